@@ -1,0 +1,28 @@
+#pragma once
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+
+namespace tvtriage {
+
+// A time limit that starts to run when it is made.
+class Deadline {
+ public:
+  explicit Deadline(double seconds) : limit_(seconds) {}
+
+  double limit() const { return limit_; }
+  double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
+  bool passed() const { return elapsed() >= limit_; }
+  // For poll(), which is asked again if the limit is further off than this.
+  int milliseconds_left() const {
+    return static_cast<int>(std::ceil(std::clamp(limit_ - elapsed(), 0.0, 3600.0) * 1000));
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+  double limit_;
+};
+
+}  // namespace tvtriage

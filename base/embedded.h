@@ -1,0 +1,17 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string_view>
+
+namespace tvtriage {
+
+// A source file that the build copied into the program (see cmake/Layers.cmake).
+struct EmbeddedFile {
+  std::string_view name;
+  std::string_view text;
+};
+
+void unpack(std::span<const EmbeddedFile> files, const std::filesystem::path& folder);
+
+}  // namespace tvtriage

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <utility>
+
+namespace tvtriage {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint64_t kKiB = 1024;
+constexpr std::uint64_t kMiB = 1024 * kKiB;
+
+// Owns a file descriptor.
+class Fd {
+ public:
+  Fd() = default;
+  explicit Fd(int fd) : fd_(fd) {}
+  Fd(Fd&& other) noexcept : fd_(std::exchange(other.fd_, -1)) {}
+  Fd& operator=(Fd&& other) noexcept;
+  ~Fd() { close(); }
+
+  int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+  void close();
+
+ private:
+  int fd_ = -1;
+};
+
+// Every descriptor made here is closed on exec.
+Fd open_file(const fs::path& path, int flags, int mode = 0666);
+std::pair<Fd, Fd> make_socket_pair();
+
+// Reads until `size` bytes are in or the input ends; returns how many came.
+std::size_t read_fully(int fd, char* buffer, std::size_t size);
+void write_fully(int fd, std::string_view bytes);
+
+// Refuses a file of more than `limit` bytes.
+std::string read_file(const fs::path& path, std::uint64_t limit);
+// Of a file over `limit` bytes, keeps both ends and marks the gap.
+std::string read_file_ends(const fs::path& path, std::size_t limit);
+void write_file(const fs::path& path, std::string_view bytes);
+
+// Creates `wanted`, or the first of `name-2.ext`, `name-3.ext`... that does not exist.
+fs::path create_at_free_name(const fs::path& wanted);
+
+// $TMPDIR if it is a usable folder, else /tmp.
+fs::path temporary_root();
+
+// A private folder, removed with its contents.
+class TempDir {
+ public:
+  explicit TempDir(const fs::path& parent = temporary_root());
+  TempDir(const TempDir&) = delete;
+  TempDir& operator=(const TempDir&) = delete;
+  ~TempDir();
+
+  const fs::path& path() const { return path_; }
+
+ private:
+  fs::path path_;
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tvtriage {
+
+std::string_view trim(std::string_view text);
+
+// Without their line ends, LF or CRLF.
+std::vector<std::string_view> split_lines(std::string_view text);
+
+inline bool contains(std::string_view text, std::string_view part) {
+  return text.find(part) != std::string_view::npos;
+}
+
+// Spells out control characters and invalid bytes, so that text from a run cannot drive a
+// terminal. `printable` keeps line feeds and tabs; `printable_line` keeps neither.
+std::string printable(std::string_view text);
+std::string printable_line(std::string_view text);
+
+// At most `limit` bytes, cut between characters and marked with "...".
+std::string clip(std::string_view text, std::size_t limit);
+
+// As one word of a POSIX shell command.
+std::string shell_quote(std::string_view word);
+
+// "1 candidate", "2 candidates".
+std::string counted(std::int64_t count, std::string_view noun);
+
+}  // namespace tvtriage

@@ -1,0 +1,83 @@
+#include "bundle/blobs.h"
+
+#include <zstd.h>
+
+#include <memory>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "bundle/digest.h"
+
+namespace tvtriage {
+namespace {
+
+// A larger base would cost more to unpack for every file than it saves.
+constexpr std::uint64_t kMaxBaseSize = 2 * kMiB;
+
+std::string compress(std::string_view bytes, std::string_view base) {
+  thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                  ZSTD_freeCCtx);
+  ZSTD_CCtx_refPrefix(context.get(), base.data(), base.size());
+  std::string frame(ZSTD_compressBound(bytes.size()), '\0');
+  const std::size_t size =
+      ZSTD_compress2(context.get(), frame.data(), frame.size(), bytes.data(), bytes.size());
+  if (ZSTD_isError(size) != 0) throw Error("cannot compress: {}", ZSTD_getErrorName(size));
+  frame.resize(size);
+  return frame;
+}
+
+std::optional<std::string> decompress(std::string_view frame, std::int64_t size,
+                                      std::string_view base) {
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
+  const auto expected = static_cast<std::uint64_t>(size);
+  if (expected > kMaxFileSize || ZSTD_getFrameContentSize(frame.data(), frame.size()) != expected) {
+    return std::nullopt;
+  }
+  ZSTD_DCtx_reset(context.get(), ZSTD_reset_session_and_parameters);
+  ZSTD_DCtx_refPrefix(context.get(), base.data(), base.size());
+  std::string bytes(expected, '\0');
+  if (ZSTD_decompressDCtx(context.get(), bytes.data(), bytes.size(), frame.data(), frame.size()) !=
+      expected) {
+    return std::nullopt;
+  }
+  return bytes;
+}
+
+std::optional<std::string> read_base(const sqlite::Database& database, std::int64_t id) {
+  sqlite::Rows row = database.query("SELECT size, data FROM blobs WHERE id = ? AND base IS NULL", id);
+  return row.next() ? decompress(row.bytes(1), row.integer(0), {}) : std::nullopt;
+}
+
+}  // namespace
+
+FileRef put_blob(sqlite::Database& database, std::string_view bytes, const FileRef* similar) {
+  if (bytes.size() > kMaxFileSize) throw Error("a file is over {} MiB", kMaxFileSize / kMiB);
+  FileRef file{sha256(bytes), bytes.size()};
+  if (database.integer("SELECT 1 FROM blobs WHERE sha256 = ?", file.sha256)) return file;
+
+  std::optional<std::int64_t> base_id;
+  if (similar != nullptr && similar->size <= kMaxBaseSize) {
+    base_id = database.integer("SELECT ifnull(base, id) FROM blobs WHERE sha256 = ?", similar->sha256);
+  }
+  const std::string base = base_id ? read_base(database, *base_id).value_or("") : "";
+  if (base.empty()) base_id.reset();
+  const std::string frame = compress(bytes, base);
+  database.execute("INSERT INTO blobs (sha256, size, base, data) VALUES (?, ?, ?, ?)", file.sha256,
+                   static_cast<std::int64_t>(file.size), base_id, sqlite::Blob{frame});
+  return file;
+}
+
+std::string read_blob(const sqlite::Database& database, const FileRef& file) {
+  sqlite::Rows row =
+      database.query("SELECT size, base, data FROM blobs WHERE sha256 = ?", file.sha256);
+  if (row.next()) {
+    const std::string base = row.is_null(1) ? "" : read_base(database, row.integer(1)).value_or("");
+    std::optional<std::string> bytes = decompress(row.bytes(2), row.integer(0), base);
+    if (bytes && sha256(*bytes) == file.sha256) return std::move(*bytes);
+  }
+  throw Error("{}: damaged: the file with SHA-256 {} does not match it", database.label(),
+              clip(file.sha256, 15));
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+#include "bundle/records.h"
+#include "bundle/sqlite.h"
+
+// The contents of files, stored once per SHA-256 as a zstd frame. A task's candidates are nearly
+// alike, so a frame may be compressed against another blob, its `base`. A base has no base.
+namespace tvtriage {
+
+constexpr std::uint64_t kMaxFileSize = 512 * kMiB;
+
+// `similar`, if given, is a stored file that these bytes are likely to resemble.
+FileRef put_blob(sqlite::Database& database, std::string_view bytes, const FileRef* similar);
+
+// Throws Error unless the bytes have the recorded size and hash.
+std::string read_blob(const sqlite::Database& database, const FileRef& file);
+
+}  // namespace tvtriage

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "bundle/records.h"
+#include "bundle/sqlite.h"
+
+namespace tvtriage {
+
+struct Counts {
+  std::int64_t total = 0;
+  std::int64_t failed = 0;
+  std::int64_t unfinished = 0;
+
+  std::int64_t passed() const { return total - failed - unfinished; }
+};
+
+// The records and files of captured runs, in an SQLite database.
+class Bundle {
+ public:
+  // Opens either form, told apart by content, for reading. Throws Error naming file and reason.
+  static Bundle open(const fs::path& path);
+  // `path` must be an existing empty file.
+  static Bundle create(const fs::path& path);
+  // One that lasts as long as this object. `label` names it in messages.
+  static Bundle create_temporary(std::string label);
+
+  const std::string& label() const { return database_.label(); }
+
+  std::vector<Run> runs() const;
+  std::map<std::int64_t, Task> tasks() const;
+  Task task(std::int64_t id) const;
+  Counts counts() const;
+  // Throws Error, with the range of numbers, if there is no such candidate.
+  Candidate candidate(std::int64_t number) const;
+  // In order of number. No lock is held while `visit` runs, so a slow reader cannot stall capture.
+  void for_each_candidate(const std::function<void(const Candidate&)>& visit) const;
+  std::string read(const FileRef& file) const;
+  // Empty if there is no such file.
+  std::string read(const Files& files, std::string_view name) const;
+
+  // Runs `write` as one transaction.
+  void transaction(const std::function<void()>& write);
+  FileRef put_file(std::string_view bytes, const FileRef* similar = nullptr);
+  // These replace the record of the same id. Its files must have been put.
+  void put(const Run& run);
+  void put(const Task& task);
+  void put(const Candidate& candidate);
+
+ private:
+  explicit Bundle(sqlite::Database database) : database_(std::move(database)) {}
+
+  template <typename Record>
+  Record parse(std::string_view kind, const sqlite::Rows& row) const;
+  void put_files(std::string_view kind, std::int64_t owner, const Files& files);
+
+  sqlite::Database database_;
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,46 @@
+#include "bundle/digest.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+
+#include <array>
+
+#include "base/error.h"
+
+namespace tvtriage {
+namespace {
+
+using Digest = std::array<unsigned char, 32>;
+
+std::string hexadecimal(const Digest& digest) { return fmt::format("{:02x}", fmt::join(digest, "")); }
+
+}  // namespace
+
+std::string sha256(std::string_view bytes) {
+  Digest digest{};
+  if (EVP_Digest(bytes.data(), bytes.size(), digest.data(), nullptr, EVP_sha256(), nullptr) != 1) {
+    throw Error("OpenSSL cannot compute SHA-256");
+  }
+  return hexadecimal(digest);
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view bytes) {
+  Digest digest{};
+  if (HMAC(EVP_sha256(), key.data(), static_cast<int>(key.size()),
+           reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data(),
+           nullptr) == nullptr) {
+    throw Error("OpenSSL cannot compute HMAC-SHA-256");
+  }
+  return hexadecimal(digest);
+}
+
+std::string random_key() {
+  Digest key{};
+  if (RAND_bytes(key.data(), key.size()) != 1) throw Error("OpenSSL has no random bytes");
+  return hexadecimal(key);
+}
+
+}  // namespace tvtriage

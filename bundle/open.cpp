@@ -1,0 +1,68 @@
+// Bundle::open: works out what a file is, and says so when it is not a bundle.
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "bundle/bundle.h"
+#include "bundle/schema.h"
+#include "bundle/zip_form.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::string_view kSqliteMagic("SQLite format 3\0", 16);
+constexpr std::size_t kSqliteHeaderSize = 100;
+
+std::uint64_t big_endian(std::string_view bytes) {
+  std::uint64_t value = 0;
+  for (const char byte : bytes) value = value << 8 | static_cast<unsigned char>(byte);
+  return value;
+}
+
+// The header gives the page size at byte 16 (1 stands for 65,536) and the page count at byte 28.
+void check_length(const fs::path& path, std::string_view header) {
+  const std::uint64_t actual = fs::file_size(path);
+  if (header.size() < kSqliteHeaderSize) {
+    throw Error("{}: cut off after {} bytes; copy it again", path.native(), actual);
+  }
+  const std::uint64_t page_size = big_endian(header.substr(16, 2));
+  const std::uint64_t expected = (page_size == 1 ? 65536 : page_size) * big_endian(header.substr(28, 4));
+  if (actual < expected) {
+    throw Error("{}: cut off after {} of {} bytes; copy it again", path.native(), actual, expected);
+  }
+}
+
+std::string read_header(const fs::path& path) {
+  std::error_code failed;
+  const fs::file_status status = fs::status(path, failed);
+  if (failed) throw Error("{}: {}", path.native(), failed.message());
+  if (!fs::is_regular_file(status)) {
+    throw Error("{}: not a tvtriage bundle (it is {})", path.native(),
+                fs::is_directory(status) ? "a folder" : "not a regular file");
+  }
+  std::string header(kSqliteHeaderSize, '\0');
+  header.resize(read_fully(open_file(path, O_RDONLY).get(), header.data(), header.size()));
+  if (header.empty()) throw Error("{}: the file is empty", path.native());
+  return header;
+}
+
+}  // namespace
+
+Bundle Bundle::open(const fs::path& path) {
+  const std::string header = read_header(path);
+  if (header.starts_with("PK")) return read_zip(path);
+  if (!kSqliteMagic.starts_with(header.substr(0, kSqliteMagic.size()))) {
+    throw Error("{}: not a tvtriage bundle (expected a .tvt from capture or a .zip from export)",
+                path.native());
+  }
+  // A journal means that capture is writing, or was killed while it did. SQLite needs write
+  // access to undo the half-written part.
+  const bool has_journal = ::access((path.native() + "-journal").c_str(), F_OK) == 0;
+  if (!has_journal) check_length(path, header);
+  using Access = sqlite::Database::Access;
+  Bundle bundle({path, has_journal ? Access::kReadWrite : Access::kReadOnly, path});
+  check_schema(bundle.database_);
+  return bundle;
+}
+
+}  // namespace tvtriage

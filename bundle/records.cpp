@@ -1,0 +1,193 @@
+#include "bundle/records.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::array<std::string_view, 8> kStepNames = {
+    "build", "connect", "upload", "load", "allocate", "run", "time", "cost-model"};
+constexpr std::array<std::string_view, 3> kOutcomeNames = {"unfinished", "passed", "failed"};
+
+template <typename Enum, typename Names>
+Enum named(const Names& names, std::string_view kind, std::string_view name) {
+  const auto found = std::find(names.begin(), names.end(), name);
+  if (found == names.end()) throw Error("unknown {} '{}'", kind, clip(name, 40));
+  return static_cast<Enum>(found - names.begin());
+}
+
+template <typename T>
+Json or_null(const std::optional<T>& value) {
+  return value ? Json(*value) : Json();
+}
+
+// An absent key keeps the default, so that a later release can add keys.
+template <typename T>
+void read(const Json& json, std::string_view key, T& field) {
+  const Json& value = member(json, key);
+  try {
+    if (!value.is_null()) field = value.get<T>();
+  } catch (const Json::exception&) {
+    throw Error("'{}' has the wrong type", key);
+  }
+}
+
+template <typename T>
+void read(const Json& json, std::string_view key, std::optional<T>& field) {
+  if (!member(json, key).is_null()) read(json, key, field.emplace());
+}
+
+}  // namespace
+
+bool is_safe_file_name(std::string_view name) {
+  const auto is_odd = [](char c) { return static_cast<unsigned char>(c) < 0x20 || c == '\\'; };
+  if (name.size() > 300 || std::any_of(name.begin(), name.end(), is_odd)) return false;
+  const std::string enclosed = fmt::format("/{}/", name);
+  return !contains(enclosed, "//") && !contains(enclosed, "/./") && !contains(enclosed, "/../");
+}
+
+std::vector<std::string> names_under(const Files& files, std::string_view folder) {
+  std::vector<std::string> names;
+  for (const auto& [name, file] : files) {
+    if (name.starts_with(folder)) names.push_back(name);
+  }
+  return names;
+}
+
+std::optional<std::string> artifact_of(const Candidate& candidate) {
+  const std::vector<std::string> names = names_under(candidate.files, file_name::kArtifactFolder);
+  return names.empty() ? std::nullopt : std::optional(names.front());
+}
+
+std::string_view name_of(Step step) { return kStepNames.at(static_cast<std::size_t>(step)); }
+
+std::string_view name_of(Outcome outcome) {
+  return kOutcomeNames.at(static_cast<std::size_t>(outcome));
+}
+
+Step step_named(std::string_view name) { return named<Step>(kStepNames, "step", name); }
+
+Outcome outcome_named(std::string_view name) {
+  return named<Outcome>(kOutcomeNames, "outcome", name);
+}
+
+void to_json(Json& json, const Ending& ending) {
+  json = Json::object();
+  if (ending.exit_code) json["exit_code"] = *ending.exit_code;
+  if (!ending.signal.empty()) json["signal"] = ending.signal;
+  if (ending.timeout_seconds) json["timeout_seconds"] = *ending.timeout_seconds;
+}
+
+void from_json(const Json& json, Ending& ending) {
+  read(json, "exit_code", ending.exit_code);
+  read(json, "signal", ending.signal);
+  read(json, "timeout_seconds", ending.timeout_seconds);
+}
+
+void to_json(Json& json, const Argument& argument) {
+  json["dtype"] = argument.dtype;
+  json["shape"] = argument.shape;
+}
+
+void from_json(const Json& json, Argument& argument) {
+  read(json, "dtype", argument.dtype);
+  read(json, "shape", argument.shape);
+}
+
+void to_json(Json& json, const FileRef& file) {
+  json["sha256"] = file.sha256;
+  json["size"] = file.size;
+}
+
+void from_json(const Json& json, FileRef& file) {
+  read(json, "sha256", file.sha256);
+  read(json, "size", file.size);
+}
+
+void to_json(Json& json, const Run& run) {
+  json["id"] = run.id;
+  json["tvtriage_version"] = run.tvtriage_version;
+  json["command"] = run.command;
+  json["directory"] = run.directory;
+  json["started"] = run.started;
+  json["ended"] = or_null(run.ended);
+  json["ending"] = run.ending;
+  json["ending_explained"] = run.ending_explained;
+  json["environment"] = run.environment;
+  json["gaps"] = run.gaps;
+}
+
+void from_json(const Json& json, Run& run) {
+  read(json, "id", run.id);
+  read(json, "tvtriage_version", run.tvtriage_version);
+  read(json, "command", run.command);
+  read(json, "directory", run.directory);
+  read(json, "started", run.started);
+  read(json, "ended", run.ended);
+  read(json, "ending", run.ending);
+  read(json, "ending_explained", run.ending_explained);
+  read(json, "environment", run.environment);
+  read(json, "gaps", run.gaps);
+}
+
+void to_json(Json& json, const Task& task) {
+  json["id"] = task.id;
+  json["run"] = task.run;
+  json["name"] = task.name;
+  json["tuner"] = task.tuner;
+  json["target"] = task.target;
+  json["device_type"] = task.device_type;
+  json["settings"] = task.settings;
+}
+
+void from_json(const Json& json, Task& task) {
+  read(json, "id", task.id);
+  read(json, "run", task.run);
+  read(json, "name", task.name);
+  read(json, "tuner", task.tuner);
+  read(json, "target", task.target);
+  read(json, "device_type", task.device_type);
+  read(json, "settings", task.settings);
+}
+
+void to_json(Json& json, const Candidate& candidate) {
+  json["number"] = candidate.number;
+  json["task"] = candidate.task;
+  json["trial"] = or_null(candidate.trial);
+  json["outcome"] = name_of(candidate.outcome);
+  json["step"] = candidate.step ? Json(name_of(*candidate.step)) : Json();
+  json["proposed"] = candidate.proposed;
+  json["decisions"] = candidate.decisions;
+  json["arguments"] = candidate.arguments;
+  json["entry"] = candidate.entry;
+  json["launches"] = candidate.launches;
+  json["device"] = candidate.device;
+  json["run_seconds"] = candidate.run_seconds;
+  json["step_seconds"] = candidate.step_seconds;
+  json["worker"] = candidate.worker;
+  json["seal"] = candidate.seal;
+}
+
+void from_json(const Json& json, Candidate& candidate) {
+  read(json, "number", candidate.number);
+  read(json, "task", candidate.task);
+  read(json, "trial", candidate.trial);
+  candidate.outcome = outcome_named(text_member(json, "outcome", "unfinished"));
+  if (!member(json, "step").is_null()) candidate.step = step_named(text_member(json, "step"));
+  read(json, "proposed", candidate.proposed);
+  read(json, "decisions", candidate.decisions);
+  read(json, "arguments", candidate.arguments);
+  read(json, "entry", candidate.entry);
+  read(json, "launches", candidate.launches);
+  read(json, "device", candidate.device);
+  read(json, "run_seconds", candidate.run_seconds);
+  read(json, "step_seconds", candidate.step_seconds);
+  read(json, "worker", candidate.worker);
+  read(json, "seal", candidate.seal);
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,132 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+
+// What a bundle holds. docs/formats.md describes each field.
+namespace tvtriage {
+
+// Raised only by a change that an older reader would misread; new keys and files are not one.
+constexpr int kFormatVersion = 1;
+
+struct FileRef {
+  std::string sha256;  // in hexadecimal
+  std::uint64_t size = 0;
+
+  bool operator==(const FileRef&) const = default;
+};
+using Files = std::map<std::string, FileRef, std::less<>>;
+
+namespace file_name {
+constexpr std::string_view kError = "error.txt";
+constexpr std::string_view kOutput = "output.txt";
+constexpr std::string_view kIrJson = "ir.json";
+constexpr std::string_view kIrScript = "ir.py";
+constexpr std::string_view kTraceScript = "trace.py";
+constexpr std::string_view kArtifactFolder = "artifact/";
+constexpr std::string_view kSourceFolder = "source/";
+constexpr std::string_view kErrorFolder = "errors/";
+}  // namespace file_name
+
+// True for a relative path that stays inside its folder on every system.
+bool is_safe_file_name(std::string_view name);
+std::vector<std::string> names_under(const Files& files, std::string_view folder);
+
+// In the order in which a candidate goes through them.
+enum class Step { kBuild, kConnect, kUpload, kLoad, kAllocate, kRun, kTime, kCostModel };
+enum class Outcome { kUnfinished, kPassed, kFailed };
+
+std::string_view name_of(Step step);
+std::string_view name_of(Outcome outcome);
+// These throw Error on any other name.
+Step step_named(std::string_view name);
+Outcome outcome_named(std::string_view name);
+
+// How a process ended. All empty: it did not end, or nobody saw how.
+struct Ending {
+  std::optional<int> exit_code;
+  std::string signal;
+  std::optional<double> timeout_seconds;  // it was killed after this long
+
+  bool known() const { return exit_code || !signal.empty() || timeout_seconds; }
+};
+
+struct Run {
+  std::int64_t id = 1;
+  std::string tvtriage_version;
+  std::vector<std::string> command;
+  std::string directory;
+  double started = 0;  // seconds since 1970
+  std::optional<double> ended;
+  Ending ending;
+  bool ending_explained = false;  // a failed candidate accounts for it
+  Json environment = Json::object();
+  std::vector<std::string> gaps;  // what could not be recorded, and why
+  Files files;
+};
+
+struct Task {
+  std::int64_t id = 0;
+  std::int64_t run = 1;
+  std::string name;
+  std::string tuner;
+  Json target = Json::object();
+  int device_type = 1;  // DLPack's number
+  Json settings = Json::object();
+  Files files;
+};
+
+struct Argument {
+  std::string dtype;
+  std::vector<std::int64_t> shape;
+};
+
+struct Candidate {
+  std::int64_t number = 0;
+  std::int64_t task = 0;
+  std::optional<std::int64_t> trial;  // the tuner's own number, within the task
+  Outcome outcome = Outcome::kUnfinished;
+  std::optional<Step> step;  // the last one begun: where it failed, if it did
+  double proposed = 0;
+  Json decisions = Json::array();
+  std::vector<Argument> arguments;
+  std::string entry;
+  Json launches = Json::array();
+  Json device = Json::object();
+  std::vector<double> run_seconds;
+  std::map<std::string, double> step_seconds;
+  Ending worker;
+  std::string seal;
+  Files files;
+};
+
+std::optional<std::string> artifact_of(const Candidate& candidate);
+
+// These leave out `files`, which each form of the bundle keeps in its own way.
+void to_json(Json& json, const Ending& ending);
+void to_json(Json& json, const Argument& argument);
+void to_json(Json& json, const Run& run);
+void to_json(Json& json, const Task& task);
+void to_json(Json& json, const Candidate& candidate);
+void to_json(Json& json, const FileRef& file);
+void from_json(const Json& json, Ending& ending);
+void from_json(const Json& json, Argument& argument);
+void from_json(const Json& json, Run& run);
+void from_json(const Json& json, Task& task);
+void from_json(const Json& json, Candidate& candidate);
+void from_json(const Json& json, FileRef& file);
+
+template <typename Record>
+Json json_with_files(const Record& record) {
+  Json json = record;
+  json["files"] = record.files;
+  return json;
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bundle/records.h"
+
+namespace tvtriage {
+
+// Proves that this user captured a candidate on this machine. A name or id in the bundle could
+// be copied into a forged one, so the seal is a keyed hash of all that a replay would run.
+class Sealer {
+ public:
+  // Both give nothing if the key cannot be had. Only the first makes one.
+  static std::optional<Sealer> load_or_create();
+  static std::optional<Sealer> load();
+
+  explicit Sealer(std::string key) : key_(std::move(key)) {}
+
+  std::string seal(const Task& task, const Candidate& candidate) const;
+  bool is_own(const Task& task, const Candidate& candidate) const {
+    return candidate.seal == seal(task, candidate);
+  }
+
+ private:
+  std::string key_;
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,89 @@
+#include "bundle/zip_archive.h"
+
+#include <archive.h>
+#include <archive_entry.h>
+
+#include <array>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::uint64_t kMaxMembers = 5'000'000;
+
+std::string reason(archive* handle) {
+  const char* text = archive_error_string(handle);
+  return std::string(trim(text == nullptr ? "unknown error" : text));
+}
+
+}  // namespace
+
+void ArchiveCloser::operator()(archive* handle) const { archive_free(handle); }
+
+ZipWriter::ZipWriter(const fs::path& path, std::int64_t modified)
+    : path_(path), modified_(modified), archive_(archive_write_new()) {
+  check(archive_write_set_format_zip(archive_.get()) == ARCHIVE_OK);
+  check(archive_write_open_filename(archive_.get(), path.c_str()) == ARCHIVE_OK);
+}
+
+void ZipWriter::add(const std::string& name, std::string_view bytes) {
+  const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
+                                                                            archive_entry_free);
+  archive_entry_set_pathname(entry.get(), name.c_str());
+  archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
+  archive_entry_set_size(entry.get(), static_cast<la_int64_t>(bytes.size()));
+  archive_entry_set_mtime(entry.get(), modified_, 0);
+  check(archive_write_header(archive_.get(), entry.get()) >= ARCHIVE_WARN);
+  check(bytes.empty() || archive_write_data(archive_.get(), bytes.data(), bytes.size()) ==
+                             static_cast<la_ssize_t>(bytes.size()));
+}
+
+void ZipWriter::finish() { check(archive_write_close(archive_.get()) == ARCHIVE_OK); }
+
+void ZipWriter::check(bool ok) const {
+  if (ok) return;
+  const int code = archive_errno(archive_.get());
+  throw Error("{}: {}", path_.native(), code > 0 ? errno_text(code) : reason(archive_.get()));
+}
+
+ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(archive_read_new()) {
+  // The seekable reader starts from the index at the end, and so notices a cut-off file.
+  archive_read_support_format_zip_seekable(archive_.get());
+  if (archive_read_open_filename(archive_.get(), path.c_str(), 64 * kKiB) != ARCHIVE_OK) {
+    throw Error("{}: cut off or damaged: the zip has no index; copy it again", path.native());
+  }
+}
+
+std::optional<std::string> ZipReader::next() {
+  for (archive_entry* entry = nullptr;;) {
+    const int result = archive_read_next_header(archive_.get(), &entry);
+    if (result == ARCHIVE_EOF) return std::nullopt;
+    if (result < ARCHIVE_WARN) fail();
+    if (++members_ > kMaxMembers) {
+      throw Error("{}: refused: over {} members", path_.native(), kMaxMembers);
+    }
+    const char* name = archive_entry_pathname(entry);
+    if (name != nullptr && archive_entry_filetype(entry) == AE_IFREG) return name_ = name;
+  }
+}
+
+std::string ZipReader::read(std::uint64_t limit) {
+  std::string bytes;
+  std::array<char, 64 * kKiB> chunk;
+  while (const la_ssize_t count = archive_read_data(archive_.get(), chunk.data(), chunk.size())) {
+    if (count < 0) fail();
+    bytes.append(chunk.data(), static_cast<std::size_t>(count));
+    if (bytes.size() > limit) {
+      throw Error("{}: refused: {} unpacks to over {} bytes", path_.native(), name_, limit);
+    }
+  }
+  return bytes;
+}
+
+void ZipReader::fail() const {
+  throw Error("{}: damaged: {}", path_.native(), reason(archive_.get()));
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/file.h"
+
+struct archive;
+
+// libarchive, limited to zip files with regular members.
+namespace tvtriage {
+
+struct ArchiveCloser {
+  void operator()(archive* handle) const;
+};
+
+class ZipWriter {
+ public:
+  // Every member gets the time `modified`, so the same contents give the same bytes.
+  ZipWriter(const fs::path& path, std::int64_t modified);
+
+  void add(const std::string& name, std::string_view bytes);
+  void finish();
+
+ private:
+  void check(bool ok) const;
+
+  fs::path path_;
+  std::int64_t modified_;
+  std::unique_ptr<archive, ArchiveCloser> archive_;
+};
+
+class ZipReader {
+ public:
+  explicit ZipReader(const fs::path& path);
+
+  // The name of the next regular file.
+  std::optional<std::string> next();
+  // The current member. Refuses one that unpacks to more than `limit` bytes.
+  std::string read(std::uint64_t limit);
+
+ private:
+  [[noreturn]] void fail() const;
+
+  fs::path path_;
+  std::string name_;
+  std::uint64_t members_ = 0;
+  std::unique_ptr<archive, ArchiveCloser> archive_;
+};
+
+}  // namespace tvtriage
