@@ -20,7 +20,8 @@ std::vector<std::string> environment_with(const std::map<std::string, std::strin
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string_view text = *entry;
-    if (!variables.contains(std::string(text.substr(0, text.find('='))))) entries.emplace_back(text);
+    if (!variables.contains(std::string(text.substr(0, text.find('=')))))
+      entries.emplace_back(text);
   }
   for (const auto& [name, value] : variables) entries.push_back(fmt::format("{}={}", name, value));
   return entries;

@@ -45,7 +45,8 @@ std::optional<std::string> decompress(std::string_view frame, std::int64_t size,
 }
 
 std::optional<std::string> read_base(const sqlite::Database& database, std::int64_t id) {
-  sqlite::Rows row = database.query("SELECT size, data FROM blobs WHERE id = ? AND base IS NULL", id);
+  sqlite::Rows row =
+      database.query("SELECT size, data FROM blobs WHERE id = ? AND base IS NULL", id);
   return row.next() ? decompress(row.bytes(1), row.integer(0), {}) : std::nullopt;
 }
 
@@ -58,7 +59,8 @@ FileRef put_blob(sqlite::Database& database, std::string_view bytes, const FileR
 
   std::optional<std::int64_t> base_id;
   if (similar != nullptr && similar->size <= kMaxBaseSize) {
-    base_id = database.integer("SELECT ifnull(base, id) FROM blobs WHERE sha256 = ?", similar->sha256);
+    base_id =
+        database.integer("SELECT ifnull(base, id) FROM blobs WHERE sha256 = ?", similar->sha256);
   }
   const std::string base = base_id ? read_base(database, *base_id).value_or("") : "";
   if (base.empty()) base_id.reset();

@@ -75,13 +75,6 @@ Task Bundle::task(std::int64_t id) const {
   return parse<Task>(kTask, row);
 }
 
-Counts Bundle::counts() const {
-  sqlite::Rows row = database_.query(
-      "SELECT count(*), sum(outcome = 'failed'), sum(outcome = 'unfinished') FROM candidates");
-  row.next();
-  return {row.integer(0), row.integer(1), row.integer(2)};
-}
-
 Candidate Bundle::candidate(std::int64_t number) const {
   sqlite::Rows row = database_.query("SELECT id, record FROM candidates WHERE id = ?", number);
   if (row.next()) return parse<Candidate>(kCandidate, row);

@@ -13,14 +13,6 @@
 
 namespace tvtriage {
 
-struct Counts {
-  std::int64_t total = 0;
-  std::int64_t failed = 0;
-  std::int64_t unfinished = 0;
-
-  std::int64_t passed() const { return total - failed - unfinished; }
-};
-
 // The records and files of captured runs, in an SQLite database.
 class Bundle {
  public:
@@ -36,7 +28,6 @@ class Bundle {
   std::vector<Run> runs() const;
   std::map<std::int64_t, Task> tasks() const;
   Task task(std::int64_t id) const;
-  Counts counts() const;
   // Throws Error, with the range of numbers, if there is no such candidate.
   Candidate candidate(std::int64_t number) const;
   // In order of number. No lock is held while `visit` runs, so a slow reader cannot stall capture.

@@ -15,7 +15,9 @@ namespace {
 
 using Digest = std::array<unsigned char, 32>;
 
-std::string hexadecimal(const Digest& digest) { return fmt::format("{:02x}", fmt::join(digest, "")); }
+std::string hexadecimal(const Digest& digest) {
+  return fmt::format("{:02x}", fmt::join(digest, ""));
+}
 
 }  // namespace
 

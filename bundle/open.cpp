@@ -26,7 +26,8 @@ void check_length(const fs::path& path, std::string_view header) {
     throw Error("{}: cut off after {} bytes; copy it again", path.native(), actual);
   }
   const std::uint64_t page_size = big_endian(header.substr(16, 2));
-  const std::uint64_t expected = (page_size == 1 ? 65536 : page_size) * big_endian(header.substr(28, 4));
+  const std::uint64_t expected =
+      (page_size == 1 ? 65536 : page_size) * big_endian(header.substr(28, 4));
   if (actual < expected) {
     throw Error("{}: cut off after {} of {} bytes; copy it again", path.native(), actual, expected);
   }

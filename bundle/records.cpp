@@ -63,6 +63,11 @@ std::optional<std::string> artifact_of(const Candidate& candidate) {
   return names.empty() ? std::nullopt : std::optional(names.front());
 }
 
+Ending ending_of(ExitStatus status) {
+  if (status.signal != 0) return {.signal = signal_name(status.signal)};
+  return {.exit_code = status.code};
+}
+
 std::string_view name_of(Step step) { return kStepNames.at(static_cast<std::size_t>(step)); }
 
 std::string_view name_of(Outcome outcome) {

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "base/process.h"
 
 // What a bundle holds. docs/formats.md describes each field.
 namespace tvtriage {
@@ -25,7 +26,9 @@ using Files = std::map<std::string, FileRef, std::less<>>;
 
 namespace file_name {
 constexpr std::string_view kError = "error.txt";
-constexpr std::string_view kOutput = "output.txt";
+constexpr std::string_view kEarlierError = "earlier-error.txt";
+constexpr std::string_view kBuildOutput = "build-output.txt";
+constexpr std::string_view kRunOutput = "run-output.txt";
 constexpr std::string_view kIrJson = "ir.json";
 constexpr std::string_view kIrScript = "ir.py";
 constexpr std::string_view kTraceScript = "trace.py";
@@ -56,6 +59,8 @@ struct Ending {
 
   bool known() const { return exit_code || !signal.empty() || timeout_seconds; }
 };
+
+Ending ending_of(ExitStatus status);
 
 struct Run {
   std::int64_t id = 1;

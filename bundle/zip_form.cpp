@@ -26,7 +26,8 @@ struct Contents {
 Files members_of(const Contents& contents) {
   Files members;
   const auto add = [&](std::string_view folder, std::int64_t id, const Files& files) {
-    for (const auto& [name, file] : files) members[fmt::format("{}/{}/{}", folder, id, name)] = file;
+    for (const auto& [name, file] : files)
+      members[fmt::format("{}/{}/{}", folder, id, name)] = file;
   };
   for (const Run& run : contents.runs) add("runs", run.id, run.files);
   for (const Task& task : contents.tasks) add("tasks", task.id, task.files);
@@ -44,7 +45,8 @@ Contents select(const Bundle& bundle, const std::set<std::int64_t>& selection) {
       return;
     }
     std::erase_if(copy.files, [](const auto& file) {
-      return file.first != file_name::kError && file.first != file_name::kOutput;
+      return file.first != file_name::kError && file.first != file_name::kBuildOutput &&
+             file.first != file_name::kRunOutput;
     });
   });
   // Read after the candidates, so that a capture under way cannot leave one without its task.
@@ -115,7 +117,8 @@ Manifest find_manifest(const fs::path& path) {
 
 Contents parse_contents(const fs::path& path, const Json& manifest) {
   const Json& version = member(manifest, "version");
-  check_format_version(path.native(), version.is_number_integer() ? version.get<std::int64_t>() : 0);
+  check_format_version(path.native(),
+                       version.is_number_integer() ? version.get<std::int64_t>() : 0);
   try {
     Contents contents{parse_records<Run>(manifest, "runs"), parse_records<Task>(manifest, "tasks"),
                       parse_records<Candidate>(manifest, "candidates")};
@@ -139,7 +142,8 @@ void check_sizes(const fs::path& path, const Files& members) {
     total += file.size;
   }
   if (total > kMaxTotalSize) {
-    throw Error("{}: refused: it unpacks to over {} GiB", path.native(), kMaxTotalSize / kMiB / kKiB);
+    throw Error("{}: refused: it unpacks to over {} GiB", path.native(),
+                kMaxTotalSize / kMiB / kKiB);
   }
 }
 
@@ -154,7 +158,8 @@ void load_members(const fs::path& path, const std::string& folder, Files wanted,
     }
     wanted.erase(found);
   }
-  if (!wanted.empty()) throw Error("{}: damaged: {} is missing", path.native(), wanted.begin()->first);
+  if (!wanted.empty())
+    throw Error("{}: damaged: {} is missing", path.native(), wanted.begin()->first);
 }
 
 }  // namespace

@@ -31,10 +31,12 @@ bool is_crash(std::string_view signal) {
 void add_run_failures(const Bundle& bundle, const Run& run, const Catalogue& catalogue,
                       FindingCollector& collector) {
   for (const std::string& name : names_under(run.files, file_name::kErrorFolder)) {
-    collector.add(diagnose({.error = bundle.read(run.files, name)}, catalogue), "run", std::nullopt);
+    collector.add(diagnose({.error = bundle.read(run.files, name)}, catalogue), "run",
+                  std::nullopt);
   }
   if (is_crash(run.ending.signal) && !run.ending_explained && run.environment.contains("tvm")) {
-    collector.add(diagnose({.ending = run.ending, .process = "tuner"}, catalogue), "run", std::nullopt);
+    collector.add(diagnose({.ending = run.ending, .process = "tuner"}, catalogue), "run",
+                  std::nullopt);
   }
 }
 
@@ -47,13 +49,21 @@ void add_notes(const Run& run, std::vector<std::string>& notes) {
   for (const std::string& gap : run.gaps) notes.push_back("Not recorded: " + gap);
 }
 
-}  // namespace
-
 Failure failure_of(const Bundle& bundle, const Candidate& candidate) {
+  const bool at_build = candidate.step == Step::kBuild;
+  const std::string_view output = at_build ? file_name::kBuildOutput : file_name::kRunOutput;
   return {.step = candidate.step,
           .error = bundle.read(candidate.files, file_name::kError),
-          .output = bundle.read(candidate.files, file_name::kOutput),
+          .output = candidate.step == Step::kCostModel ? "" : bundle.read(candidate.files, output),
           .ending = candidate.worker};
+}
+
+}  // namespace
+
+std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate& candidate,
+                                           const Catalogue& catalogue) {
+  if (candidate.outcome != Outcome::kFailed) return std::nullopt;
+  return diagnose(failure_of(bundle, candidate), catalogue);
 }
 
 Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue) {

@@ -62,8 +62,8 @@ const Clue* best_of(const Clues& clues) {
     });
     return std::tuple(clue.hit.pattern->generic, clue.cause().symptom, explained, clue.confidence);
   };
-  const auto best = std::min_element(clues.begin(), clues.end(),
-                                     [&](const Clue& a, const Clue& b) { return rank(a) < rank(b); });
+  const auto best = std::min_element(
+      clues.begin(), clues.end(), [&](const Clue& a, const Clue& b) { return rank(a) < rank(b); });
   return best == clues.end() ? nullptr : &*best;
 }
 
@@ -117,7 +117,8 @@ Diagnosis unknown(const Catalogue& catalogue, std::string_view message) {
 }  // namespace
 
 std::string describe(const Ending& ending) {
-  if (ending.timeout_seconds) return fmt::format("ran past its limit of {:g} s", *ending.timeout_seconds);
+  if (ending.timeout_seconds)
+    return fmt::format("ran past its limit of {:g} s", *ending.timeout_seconds);
   if (!ending.signal.empty()) return "was killed by " + ending.signal;
   return ending.exit_code ? fmt::format("exited with status {}", *ending.exit_code) : "";
 }
@@ -125,7 +126,8 @@ std::string describe(const Ending& ending) {
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue) {
   // How the process ended is put into words, so that signatures decide on it as on any message.
   const std::string ending =
-      failure.ending.known() ? fmt::format("the {} {}", failure.process, describe(failure.ending)) : "";
+      failure.ending.known() ? fmt::format("the {} {}", failure.process, describe(failure.ending))
+                             : "";
   Clues clues = find_clues(catalogue, {ending}, failure.step, "exit status");
   const std::vector<Lines> chain = exception_chain(failure.error);
   for (Clue& clue : find_clues(catalogue, chain.front(), failure.step, "error")) {

@@ -68,11 +68,13 @@ std::string_view each_placeholder(std::string_view advice, Visit visit) {
 std::string fact_of_group(const Signature& signature, const std::string& group) {
   const std::string stem = group.substr(0, group.rfind('_'));
   const auto found = signature.fact_types.find(stem);
-  const bool is_element = found != signature.fact_types.end() && found->second == FactType::kIntegers;
+  const bool is_element =
+      found != signature.fact_types.end() && found->second == FactType::kIntegers;
   return is_element ? stem : group;
 }
 
-bool capture_facts(const Signature& signature, const RE2& regex, std::string_view line, Json& facts) {
+bool capture_facts(const Signature& signature, const RE2& regex, std::string_view line,
+                   Json& facts) {
   const std::map<int, std::string>& names = regex.CapturingGroupNames();
   std::vector<re2::StringPiece> groups(names.empty() ? 0 : names.rbegin()->first + 1);
   if (!regex.Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, groups.data(),

@@ -44,7 +44,8 @@ void FindingCollector::add(const Diagnosis& diagnosis, std::string_view subject,
   if (shown.size() >= kMaxEvidence || diagnosis.evidence.empty()) return;
   const Evidence& line = diagnosis.evidence.front();
   const auto repeats = [&](const Evidence& evidence) { return evidence.text == line.text; };
-  if (diagnosis.facts != finding.diagnosis.facts && std::none_of(shown.begin(), shown.end(), repeats)) {
+  if (diagnosis.facts != finding.diagnosis.facts &&
+      std::none_of(shown.begin(), shown.end(), repeats)) {
     shown.push_back(about(subject, line));
   }
 }

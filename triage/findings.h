@@ -20,7 +20,8 @@ struct Finding {
 class FindingCollector {
  public:
   // `subject` prefixes each piece of evidence: "candidate 3", "run".
-  void add(const Diagnosis& diagnosis, std::string_view subject, std::optional<std::int64_t> candidate);
+  void add(const Diagnosis& diagnosis, std::string_view subject,
+           std::optional<std::int64_t> candidate);
   std::vector<Finding> take() { return std::move(findings_); }
 
  private:

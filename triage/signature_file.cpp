@@ -46,7 +46,8 @@ class SignatureParser {
 
  private:
   [[noreturn]] void fail(const toml::node& node, std::string_view reason) const {
-    throw Error("{}:{}: {}", file_, std::max<toml::source_index>(node.source().begin.line, 1), reason);
+    throw Error("{}:{}: {}", file_, std::max<toml::source_index>(node.source().begin.line, 1),
+                reason);
   }
 
   void allow_only(const toml::table& parent, std::initializer_list<std::string_view> keys) const {
@@ -146,7 +147,8 @@ class SignatureParser {
 
   Json fact_value(const toml::node& node, FactType type) const {
     if (type == FactType::kString) return text(node);
-    if (type == FactType::kNumber && node.is_floating_point()) return node.as_floating_point()->get();
+    if (type == FactType::kNumber && node.is_floating_point())
+      return node.as_floating_point()->get();
     if (type != FactType::kIntegers && node.is_integer()) return node.as_integer()->get();
     if (type != FactType::kIntegers || !node.is_homogeneous(toml::node_type::integer) ||
         !node.is_array()) {
@@ -216,7 +218,8 @@ class SignatureParser {
       result.confidence = one_of<Confidence>(*node, {"certain", "likely", "possible"});
     }
     for (const toml::node& node : list(source, "steps")) result.steps.push_back(step(node));
-    for (const toml::node& node : list(source, "examples")) result.examples.push_back(example(node));
+    for (const toml::node& node : list(source, "examples"))
+      result.examples.push_back(example(node));
     return result;
   }
 

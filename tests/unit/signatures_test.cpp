@@ -35,7 +35,8 @@ void check_example(const Signature& signature, const Pattern& pattern, const Exa
   EXPECT_EQ(name_of(diagnosis.scope), name_of(pattern.scope));
   EXPECT_EQ(name_of(diagnosis.confidence), name_of(pattern.confidence));
   for (const auto& fact : example.facts.items()) {
-    EXPECT_EQ(dump_json(member(diagnosis.facts, fact.key())), dump_json(fact.value())) << fact.key();
+    EXPECT_EQ(dump_json(member(diagnosis.facts, fact.key())), dump_json(fact.value()))
+        << fact.key();
   }
   EXPECT_THAT(diagnosis.advice, Not(HasSubstr(" ?"))) << "a placeholder has no value or fallback";
 }

@@ -1,0 +1,128 @@
+"""What holds for a whole run: versions, build options, and errors that end it."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import platform
+import shutil
+import sys
+import traceback
+from typing import Any
+
+from . import HOOKS_FOLDER, jobs
+from .patching import guarded, report_gap
+from .spool import emit
+
+_PACKAGES = ("apache-tvm-ffi", "cloudpickle", "numpy", "psutil", "tornado", "xgboost")
+_BACK_ENDS = ("llvm", "cuda", "opencl", "metal", "vulkan", "rocm", "hexagon", "webgpu")
+_VARIABLES = (
+    "ANDROID_NDK_HOME",
+    "CC",
+    "CUDA_HOME",
+    "CUDA_PATH",
+    "CUDA_VISIBLE_DEVICES",
+    "CXX",
+    "HIP_VISIBLE_DEVICES",
+    "LD_LIBRARY_PATH",
+    "OMP_NUM_THREADS",
+    "ROCM_PATH",
+    "TVM_BIND_THREADS",
+    "TVM_COMPILE_FORCE_FALLBACK",
+    "TVM_CUDA_COMPILE_MODE",
+    "TVM_CUDA_PTXAS_EXTRA_OPTS",
+    "TVM_CUDA_PTXAS_REG_LEVEL",
+    "TVM_HOME",
+    "TVM_LIBRARY_PATH",
+    "TVM_NDK_CC",
+    "TVM_NUM_THREADS",
+)
+_REPORTED = "_tvtriage_reported"
+
+
+def _package_versions() -> dict[str, str]:
+    versions = {}
+    if sys.version_info >= (3, 8):
+        from importlib import metadata
+
+        for package in _PACKAGES:
+            with contextlib.suppress(metadata.PackageNotFoundError):
+                versions[package] = metadata.version(package)
+    return versions
+
+
+def _build_options(tvm: Any) -> dict[str, Any]:
+    """Asks the library: where it has no GetLibInfo, `tvm.support.libinfo()` makes values up."""
+
+    def function(name: str) -> Any:
+        return tvm.get_global_func(name, allow_missing=True)
+
+    options: dict[str, Any] = {
+        "code_generators": [name for name in _BACK_ENDS if function(f"target.build.{name}")],
+        "runtimes": [name for name in ("cpu", *_BACK_ENDS) if function(f"device_api.{name}")],
+    }
+    for key, name in (("llvm", "target.llvm_version_major"), ("cmake", "support.GetLibInfo")):
+        if function(name):
+            options[key] = function(name)()
+    return options
+
+
+def _compilers() -> dict[str, str]:
+    """Where the tools are; capture asks them for their versions."""
+    host = os.environ.get("CXX") or os.environ.get("CC") or shutil.which("g++") or "c++"
+    names = {"host": host, "linker": "ld", "nvcc": "nvcc", "ndk": os.environ.get("TVM_NDK_CC", "")}
+    paths = {role: shutil.which(name) for role, name in names.items() if name}
+    return {role: os.path.abspath(path) for role, path in paths.items() if path}
+
+
+def report(tuning: bool) -> None:
+    tvm = sys.modules["tvm"]
+    variables = {name: os.environ[name] for name in _VARIABLES if name in os.environ}
+    path = [p for p in os.environ.get("PYTHONPATH", "").split(os.pathsep) if p != HOOKS_FOLDER]
+    if any(path):
+        variables["PYTHONPATH"] = os.pathsep.join(path)
+    environment = {
+        "tvm": {"version": tvm.__version__, "path": tvm.__path__[0], **_build_options(tvm)},
+        "python": {"version": platform.python_version(), "executable": sys.executable},
+        "packages": _package_versions(),
+        "variables": variables,
+    }
+    emit("environment", environment=environment, compilers=_compilers(), tuning=tuning)
+
+
+def traceback_of(error: BaseException) -> str:
+    return "".join(traceback.format_exception(type(error), error, error.__traceback__))
+
+
+def mark_reported(error: BaseException) -> None:
+    setattr(error, _REPORTED, True)
+
+
+def report_error(error: BaseException | None) -> None:
+    """An error of the run itself, unless it is Ctrl-C or a candidate has been blamed for it."""
+    if isinstance(error, Exception) and not getattr(error, _REPORTED, False):
+        mark_reported(error)
+        emit("error", {"error.txt": traceback_of(error)})
+
+
+def report_uncaught_error_at_exit() -> None:
+    def at_exit() -> None:
+        with guarded("saving the script's error"):
+            # At a prompt or in a notebook, the last error is only the user's last typo.
+            if not hasattr(sys, "ps1"):
+                report_error(getattr(sys, "last_value", None))
+
+    atexit.register(at_exit)
+
+
+def report_other_tuner(module: Any) -> None:
+    report_gap(f"candidates of {module.__name__}: capture knows only tvm.s_tir.meta_schedule")
+
+
+def attach(_: Any) -> None:
+    if not jobs.in_worker():
+        report(tuning=False)
+    elif hasattr(sys.stdout, "reconfigure"):
+        # TVM ends workers with SIGKILL, which would lose what they had buffered.
+        sys.stdout.reconfigure(line_buffering=True)

@@ -1,0 +1,154 @@
+"""Inside the tuner: follows each MetaSchedule batch through builder, runner and results."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import re
+from pathlib import Path
+from typing import Any, Hashable
+
+from . import cost_model, environment, jobs, pool
+from .jobs import Job
+from .patching import Arguments, Observation, guarded, observe, observed, report_gap
+from .records import Candidate, Setup, announce_task, describe_arguments
+from .session import Session, current
+from .spool import emit
+
+_ARTIFACT_LIMIT = 512 * 1024 * 1024
+
+# The candidates that built each artifact and have yet to be given to a runner.
+_unrun: dict[str, list[str]] = {}
+_tasks_without_scheduler: dict[Hashable, str] = {}
+
+
+def _batch_without_scheduler(builder: Any, inputs: list[Any]) -> list[Candidate]:
+    """A script, or TVM's post-optimisation, that calls the builder itself."""
+    environment.report(tuning=True)
+    setup = Setup(builder)
+    batch = []
+    for each in inputs:
+        kind = (str(each.target), str(setup.settings))
+        if kind not in _tasks_without_scheduler:
+            _tasks_without_scheduler[kind] = announce_task("direct build", None, each.target, setup)
+        batch.append(Candidate(_tasks_without_scheduler[kind], each.mod, None))
+    return batch
+
+
+def _save_artifact(candidate: str, path: Path) -> None:
+    if not path.is_file() or path.stat().st_size > _ARTIFACT_LIMIT:
+        report_gap("an artifact that is missing, not one file, or over 512 MiB")
+        return
+    name = re.sub(r"[^A-Za-z0-9_.+-]", "_", path.name)
+    emit("detail", {f"artifact/{name}": path}, candidate=candidate)
+
+
+def _record_build(candidate: str, result: Any) -> None:
+    if result.error_msg is not None:
+        emit("result", {"error.txt": str(result.error_msg)}, candidate=candidate, step="build")
+        return
+    _unrun.setdefault(str(result.artifact_path), []).append(candidate)
+    with guarded("saving an artifact"):
+        _save_artifact(candidate, Path(str(result.artifact_path)))
+
+
+def _watch_build(arguments: Arguments) -> Observation:
+    if current.building:  # A custom builder that hands its batch on to LocalBuilder.
+        return
+    inputs = list(arguments["build_inputs"])
+    batch = current.session.batch_to_build() if current.session else None
+    if batch is None:
+        batch = _batch_without_scheduler(arguments["self"], inputs)
+    for each, candidate in zip(inputs, batch):
+        pool.expect(each.mod, Job(candidate.key, "build"))
+    current.building = True
+    outcome = yield
+    current.building = False
+    for each in inputs:
+        pool.forget(each.mod)
+    for candidate, result in zip(batch, outcome.value or ()):
+        _record_build(candidate.key, result)
+
+
+def _watch_run(arguments: Arguments) -> Observation:
+    rpc = getattr(arguments["self"], "rpc_config", None)
+    for each in arguments["runner_inputs"]:
+        path = str(each.artifact_path)
+        if path not in _unrun:
+            continue
+        candidate = _unrun[path].pop(0)
+        if not _unrun[path]:
+            del _unrun[path]
+        pool.expect(path, Job(candidate, "connect" if rpc else "load", str(each.device_type)))
+        device = {"type": each.device_type}
+        device.update({"key": rpc.tracker_key} if rpc else {"host": os.uname().nodename})
+        emit("detail", candidate=candidate, device=device, arguments=describe_arguments(each.args_info))
+    yield
+
+
+def _record_results(task_index: int, proposals: Any, built: Any, results: Any) -> None:
+    assert current.session is not None
+    batch = current.session.tasks[task_index].batch(proposals)
+    for candidate, build, result in zip(batch, built, results):
+        if build.error_msg is not None:
+            continue
+        _unrun.pop(str(build.artifact_path), None)
+        if result.error_msg is None:
+            emit("result", candidate=candidate.key, run_seconds=result.run_secs)
+        else:
+            emit("result", {"error.txt": str(result.error_msg)}, candidate=candidate.key)
+
+
+def _derived(base: type, **methods: Any) -> Any:
+    """An instance of one of TVM's `Py*` base classes that C++ can call."""
+    try:
+        utils = importlib.import_module("tvm.ir.utils")
+    except ImportError:
+        utils = importlib.import_module("tvm.s_tir.meta_schedule.utils")
+    return utils.derived_object(type(f"Tvtriage{base.__name__}", (base,), methods))()
+
+
+def _results_callback(ms: Any) -> Any:
+    def apply(_self: Any, _scheduler: Any, *batch: Any) -> None:
+        with guarded("saving a batch's results"):
+            _record_results(*batch)
+
+    return _derived(ms.measure_callback.PyMeasureCallback, apply=apply)
+
+
+def _watched_builder(ms: Any, builder: Any) -> Any:
+    """Stands in front of a custom builder, whose class is the user's and stays untouched."""
+
+    def build(self: Any, build_inputs: Any) -> Any:
+        return builder.build(build_inputs)
+
+    return _derived(ms.builder.PyBuilder, build=observed(build, _watch_build))
+
+
+def attach(ms: Any) -> None:
+    def watch_tune(arguments: Arguments) -> Observation:
+        with guarded("describing the environment"):
+            environment.report(tuning=True)
+        builder = arguments["builder"]
+        setup = Setup(builder, arguments["runner"], arguments["cost_model"])
+        session = Session(arguments["self"], list(arguments["tasks"]), setup)
+        # First, because the default callbacks delete artifacts and may end the run.
+        arguments["measure_callbacks"] = [_results_callback(ms), *arguments["measure_callbacks"]]
+        if not isinstance(builder, ms.builder.LocalBuilder):
+            arguments["builder"] = _watched_builder(ms, builder)
+        outer, current.session = current.session, session
+        outcome = yield
+        current.session = outer
+        if outcome.error is not None and session.blamed:
+            environment.mark_reported(outcome.error)
+        environment.report_error(outcome.error)
+
+    if jobs.in_worker():
+        return
+    environment.report_uncaught_error_at_exit()
+    observe(ms.task_scheduler.TaskScheduler, "tune", watch_tune)
+    # C++ calls the class inside each `derived_object` shell, never the shell.
+    observe(ms.builder.LocalBuilder._cls, "build", _watch_build)
+    observe(ms.runner.LocalRunner._cls, "run", _watch_run)
+    observe(ms.runner.RPCRunner._cls, "run", _watch_run)
+    observe(ms.feature_extractor.FeatureExtractor, "extract_from", cost_model.watch_extraction)

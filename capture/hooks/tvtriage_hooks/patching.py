@@ -1,0 +1,79 @@
+"""Watching TVM's functions without changing what they do."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import inspect
+from typing import Any, Callable, Dict, Generator, Iterator, NamedTuple
+
+from .spool import emit
+
+
+class Outcome(NamedTuple):
+    value: Any
+    error: BaseException | None
+
+
+# An observer gets the call's arguments by name. It runs up to its `yield` before the call and
+# gets the outcome there afterwards. It may return without yielding.
+Arguments = Dict[str, Any]
+Observation = Generator[None, Outcome, None]
+Observer = Callable[[Arguments], Observation]
+
+_reported: set[str] = set()
+
+
+def report_gap(text: str) -> None:
+    if text not in _reported:
+        _reported.add(text)
+        with contextlib.suppress(Exception):
+            emit("gap", text=text)
+
+
+@contextlib.contextmanager
+def guarded(activity: str) -> Iterator[None]:
+    """Keeps a failure of ours from the user's run, and tells the bundle what is missing."""
+    try:
+        yield
+    except Exception as error:
+        reason = error.strerror if isinstance(error, OSError) else str(error)[:200]
+        report_gap(f"{activity} failed ({type(error).__name__}: {reason})")
+
+
+def observed(original: Callable[..., Any], observer: Observer) -> Callable[..., Any]:
+    signature = inspect.signature(original)
+    activity = f"watching {original.__qualname__}"
+
+    def finish(observation: Observation | None, outcome: Outcome) -> None:
+        if observation is not None:
+            with guarded(activity), contextlib.suppress(StopIteration):
+                observation.send(outcome)
+
+    # `wraps` keeps the name, by which TVM's pool sends functions to its workers.
+    @functools.wraps(original)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        observation = None
+        with guarded(activity), contextlib.suppress(StopIteration):
+            call = signature.bind(*args, **kwargs)
+            started = observer(call.arguments)
+            next(started)
+            observation, args, kwargs = started, call.args, call.kwargs
+        try:
+            value = original(*args, **kwargs)
+        except BaseException as error:
+            # Keeps this frame out of the user's tracebacks, on Python 3.11 and later.
+            error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+            finish(observation, Outcome(None, error))
+            raise
+        finish(observation, Outcome(value, None))
+        return value
+
+    return wrapper
+
+
+def observe(owner: Any, name: str, observer: Observer) -> None:
+    with guarded(f"hooking {owner.__name__}.{name}"):
+        wrapper = observed(getattr(owner, name), observer)
+        is_static = isinstance(vars(owner).get(name), staticmethod)
+        setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)

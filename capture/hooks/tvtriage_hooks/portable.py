@@ -1,0 +1,83 @@
+"""Saves the user's own functions, so that replay can repeat a stage on another machine."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import inspect
+import os
+import sys
+import sysconfig
+from types import ModuleType
+from typing import Any
+
+_LIMIT = 16 * 1024 * 1024
+
+
+def _is_users_own(module: Any) -> bool:
+    """Whether it is a plain source file that no package manager installed."""
+    file = vars(module).get("__file__") if type(module) is ModuleType else None
+    if not isinstance(file, str) or not file.endswith(".py"):
+        return False
+    if module.__name__.split(".")[0] in ("tvm", "tvm_ffi", "__main__", __package__):
+        return False
+    installed = "site-packages" in file or "dist-packages" in file
+    return not installed and not file.startswith(sysconfig.get_path("stdlib") + os.sep)
+
+
+def _dumps_with_own_modules(cloudpickle: Any, value: Any) -> bytes:
+    registered = cloudpickle.list_registry_pickle_by_value()
+    modules = [
+        module
+        for name, module in list(sys.modules.items())
+        if _is_users_own(module) and name == module.__name__ and name not in registered
+    ]
+    with contextlib.ExitStack() as undo:
+        for module in modules:
+            cloudpickle.register_pickle_by_value(module)
+            undo.callback(cloudpickle.unregister_pickle_by_value, module)
+        return bytes(cloudpickle.dumps(value))
+
+
+def dumps(value: Any) -> bytes | None:
+    """None if it cannot be pickled, or holds so much that it must be data."""
+    import cloudpickle  # TVM's pool needs it too.
+
+    for dump in (lambda v: _dumps_with_own_modules(cloudpickle, v), cloudpickle.dumps):
+        with contextlib.suppress(Exception):
+            data = bytes(dump(value))
+            if len(data) <= _LIMIT:
+                return data
+    return None
+
+
+def python_part(component: Any) -> Any:
+    """The user's object inside one of TVM's `derived_object` shells, fit to pickle."""
+    inner = getattr(component, "_inst", None)
+    if inner is None:
+        return component
+    inner = copy.copy(inner)
+    vars(inner).pop("_outer", None)
+    return inner
+
+
+def name_of(function: Any) -> str:
+    if isinstance(function, str):
+        return function
+    return str(getattr(function, "__qualname__", type(function).__qualname__))
+
+
+def saved(stem: str, parts: dict[str, Any]) -> dict[str, str | bytes]:
+    """A pickle of `parts` for replay, and their source for people to read."""
+    files: dict[str, str | bytes] = {}
+    pickled = dumps(parts) if parts else None
+    if pickled is not None:
+        files[f"{stem}.pickle"] = pickled
+    sources = []
+    for role, part in parts.items():
+        with contextlib.suppress(OSError, TypeError):
+            code = part if inspect.isroutine(part) else type(part)
+            sources.append(f"# {role}\n{inspect.getsource(code)}")
+    if sources:
+        files[f"{stem}.py"] = "\n\n".join(sources)
+    return files

@@ -1,0 +1,58 @@
+"""The state of one call of `TaskScheduler.tune`."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any, Hashable
+
+from .pool import identity
+from .records import Candidate, Setup, announce_task
+
+
+class Task:
+    def __init__(self, context: Any, setup: Setup) -> None:
+        self.key = announce_task(str(context.task_name), context.mod, context.target, setup)
+        self.trials = 0
+        self._proposals: list[Any] = []  # kept alive, so that their addresses stay theirs
+        self._batch: dict[Hashable, Candidate] = {}
+
+    def batch(self, proposals: Any) -> list[Candidate]:
+        """The records of a batch, which is announced unless it has been already."""
+        if not all(self.measured(proposal) for proposal in proposals):
+            self._proposals, self._batch = list(proposals), {}
+            for proposal in proposals:
+                self.trials += 1
+                record = Candidate(self.key, proposal.sch.mod, proposal, self.trials)
+                self._batch[identity(proposal)] = record
+        return [self._batch[identity(proposal)] for proposal in proposals]
+
+    def measured(self, proposal: Any) -> Candidate | None:
+        return self._batch.get(identity(proposal))
+
+
+class Session:
+    def __init__(self, scheduler: Any, contexts: list[Any], setup: Setup) -> None:
+        self.scheduler = scheduler
+        self.tasks = [Task(context, setup) for context in contexts]
+        self.blamed = False  # a candidate accounts for the error now on its way up
+        self._contexts = contexts
+
+    def task_of(self, context: Any) -> Task | None:
+        pairs = zip(self._contexts, self.tasks)
+        return next((task for known, task in pairs if known.same_as(context)), None)
+
+    def batch_to_build(self) -> list[Candidate] | None:
+        """BuilderInput has no trace; the scheduler holds the batch that it came from."""
+        for task, record in zip(self.tasks, self.scheduler.tasks_):
+            if record.measure_candidates is not None and record.builder_results is None:
+                return task.batch(record.measure_candidates)
+        return None
+
+
+class _Current(threading.local):
+    session: Session | None = None
+    building = False
+    extracting = False
+
+
+current = _Current()

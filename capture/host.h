@@ -1,0 +1,14 @@
+#pragma once
+
+#include "base/json.h"
+
+// Facts about this machine. The only code that knows of /proc; elsewhere it finds fewer facts.
+namespace tvtriage {
+
+Json describe_host();
+Json driver_versions();
+
+// For each role and path in `paths`: the path and what `--version` says.
+Json compiler_versions(const Json& paths);
+
+}  // namespace tvtriage

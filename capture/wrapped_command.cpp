@@ -1,0 +1,150 @@
+#include "capture/wrapped_command.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cstdio>
+#include <thread>
+
+namespace tvtriage {
+namespace {
+
+constexpr std::array kRelayed = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
+                                 SIGUSR2, SIGALRM, SIGTSTP, SIGXCPU};
+
+void forbid_core_dump() {
+  const rlimit none{0, 0};
+  ::setrlimit(RLIMIT_CORE, &none);
+}
+
+bool is_pending(int signal) {
+  sigset_t pending;
+  return ::sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
+// Raises a blocked signal and lets it take its usual effect.
+void suffer(int signal) {
+  sigset_t only;
+  sigemptyset(&only);
+  sigaddset(&only, signal);
+  ::raise(signal);
+  ::pthread_sigmask(SIG_UNBLOCK, &only, nullptr);
+  ::pthread_sigmask(SIG_BLOCK, &only, nullptr);
+}
+
+}  // namespace
+
+WrappedCommand::WrappedCommand() {
+  sigemptyset(&handled_);
+  for (const int signal : kRelayed) sigaddset(&handled_, signal);
+  for (const int signal : {SIGCHLD, SIGCONT, SIGWINCH}) sigaddset(&handled_, signal);
+  sigset_t blocked = handled_;
+  // A closed pipe or a file size limit must give us an error, not end the user's run.
+  sigaddset(&blocked, SIGPIPE);
+  sigaddset(&blocked, SIGXFSZ);
+  ::pthread_sigmask(SIG_BLOCK, &blocked, &original_mask_);
+  // Were SIGCHLD ignored, the command's status would be thrown away.
+  struct sigaction noticed {};
+  noticed.sa_handler = [](int) {};
+  ::sigaction(SIGCHLD, &noticed, &original_child_action_);
+}
+
+void WrappedCommand::start(const std::vector<std::string>& words,
+                           const std::map<std::string, std::string>& variables) {
+  child_ = spawn({.words = words, .variables = variables, .before_exec = [this] {
+                    ::sigaction(SIGCHLD, &original_child_action_, nullptr);
+                    ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+                  }});
+  // After the command, so that a signal which came before it existed is relayed.
+  post_witness();
+}
+
+ExitStatus WrappedCommand::wait() {
+  for (;;) {
+    int status = 0;
+    if (::waitpid(child_, &status, WNOHANG) == child_) {
+      dismiss_witness();
+      return ExitStatus::from_wait(status);
+    }
+    int signal = 0;
+    if (::sigwait(&handled_, &signal) == 0 && signal != SIGCHLD) relay(signal);
+  }
+}
+
+bool WrappedCommand::stop_requested() {
+  return is_pending(SIGINT) || is_pending(SIGTERM) || is_pending(SIGQUIT);
+}
+
+void WrappedCommand::relay(int signal) {
+  // These two leave no mark on the witness, and do no harm when they come twice.
+  const bool repeatable = signal == SIGCONT || signal == SIGWINCH;
+  if (repeatable || !witness_got(signal) || ::getpgid(child_) != ::getpgrp())
+    ::kill(child_, signal);
+  // The shell waits for us to stop, not for the command.
+  if (signal == SIGTSTP && !is_pending(SIGCONT)) suffer(SIGTSTP);
+}
+
+// A signal sent to the whole group, as by Ctrl-C or `kill -- -PGID`, has reached the command
+// already; one sent to us alone has not. Nothing in the signal says which, so an idle `cat` sits
+// in the group: if the signal killed or stopped it, the group got it.
+void WrappedCommand::post_witness() {
+  try {
+    auto [ours, its] = make_socket_pair();
+    const Fd nothing = open_file("/dev/null", O_WRONLY);
+    witness_ = spawn({.words = {"/bin/cat"},
+                      .descriptors = {{0, its.get()}, {1, its.get()}, {2, nothing.get()}},
+                      .before_exec = [] {
+                        forbid_core_dump();
+                        for (const int signal : kRelayed) std::signal(signal, SIG_DFL);
+                        sigset_t none;
+                        sigemptyset(&none);
+                        ::sigprocmask(SIG_SETMASK, &none, nullptr);
+                      }});
+    witness_line_ = std::move(ours);
+  } catch (const Error&) {
+    witness_ = -1;  // every signal is then relayed
+  }
+}
+
+bool WrappedCommand::witness_got(int signal) {
+  if (witness_ < 0) return false;
+  // The kernel signals a group one member at a time.
+  std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  char byte = '?';
+  [[maybe_unused]] const ssize_t written = ::write(witness_line_.get(), &byte, 1);
+  int status = 0;
+  for (const Deadline deadline(2); !deadline.passed();) {
+    if (::waitpid(witness_, &status, WNOHANG | WUNTRACED) == witness_) {
+      if (!WIFSTOPPED(status)) witness_ = -1;
+      break;
+    }
+    pollfd line{.fd = witness_line_.get(), .events = POLLIN};
+    if (::poll(&line, 1, 5) == 1 && ::read(line.fd, &byte, 1) == 1) return false;
+  }
+  dismiss_witness();
+  post_witness();
+  return WIFSTOPPED(status) ? WSTOPSIG(status) == signal
+                            : ExitStatus::from_wait(status).signal == signal;
+}
+
+void WrappedCommand::dismiss_witness() {
+  if (witness_ < 0) return;
+  ::kill(witness_, SIGKILL);
+  wait_for(std::exchange(witness_, -1));
+}
+
+void exit_like(ExitStatus status) {
+  std::fflush(nullptr);
+  if (status.signal != 0) {
+    forbid_core_dump();
+    std::signal(status.signal, SIG_DFL);
+    suffer(status.signal);
+  }
+  ::_exit(status.signal != 0 ? 128 + status.signal : status.code);
+}
+
+}  // namespace tvtriage

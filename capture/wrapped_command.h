@@ -1,0 +1,47 @@
+#pragma once
+
+#include <csignal>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/process.h"
+
+namespace tvtriage {
+
+// Runs the user's command so that our being in between does not show: it has our process group,
+// descriptors, signal mask and ignored signals, and gets each signal meant for it exactly once.
+// Make one before starting any thread: it blocks signals for the rest of this process's life.
+class WrappedCommand {
+ public:
+  WrappedCommand();
+  WrappedCommand(const WrappedCommand&) = delete;
+  WrappedCommand& operator=(const WrappedCommand&) = delete;
+  ~WrappedCommand() { dismiss_witness(); }
+
+  // Throws SpawnError.
+  void start(const std::vector<std::string>& words,
+             const std::map<std::string, std::string>& variables);
+  ExitStatus wait();
+
+  // Whether someone has asked us to stop since the command ended.
+  static bool stop_requested();
+
+ private:
+  void relay(int signal);
+  void post_witness();
+  bool witness_got(int signal);
+  void dismiss_witness();
+
+  sigset_t handled_{};
+  sigset_t original_mask_{};
+  struct sigaction original_child_action_ {};
+  pid_t child_ = -1;
+  pid_t witness_ = -1;
+  Fd witness_line_;
+};
+
+// Ends this process as `status` says, by dying of the same signal if need be.
+[[noreturn]] void exit_like(ExitStatus status);
+
+}  // namespace tvtriage

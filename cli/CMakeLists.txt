@@ -1,0 +1,8 @@
+add_layer(cli
+  SOURCES arguments.cpp capture.cpp explain.cpp export.cpp list.cpp replay.cpp show.cpp terminal.cpp triage.cpp
+  USES capture replay report
+  LIBRARIES CLI11::CLI11)
+
+add_executable(tvtriage main.cpp)
+target_link_libraries(tvtriage PRIVATE cli)
+set_target_properties(tvtriage PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+// One request type and one `run` for each subcommand. `run` returns the exit status, and throws
+// Error for bad usage or unreadable input.
+namespace tvtriage::cli {
+
+constexpr int kFailed = 1;
+constexpr int kBadInput = 2;
+constexpr int kNotTried = 125;
+
+struct Request {
+  std::string format = "text";
+
+  bool wants_json() const { return format == "json"; }
+};
+
+struct CaptureRequest : Request {
+  std::string output = "run.tvt";
+  std::vector<std::string> command;
+};
+
+struct TriageRequest : Request {
+  std::string input;
+  std::string fail_on;
+};
+
+struct ListRequest : Request {
+  std::string bundle;
+  bool failed = false;
+  std::string cause;
+};
+
+struct ShowRequest : Request {
+  std::string bundle;
+  std::int64_t number = 0;
+  std::string part;  // config, ir, source, error or logs
+  std::string file;
+};
+
+struct ReplayRequest : Request {
+  std::string bundle;
+  std::vector<std::int64_t> numbers;
+  std::optional<std::string> server;
+  std::string key;
+  std::string python;
+  std::optional<double> timeout;
+  bool trust = false;
+};
+
+struct ExportRequest : Request {
+  std::string input;
+  std::vector<std::int64_t> numbers;
+  std::string output = "bug.zip";
+};
+
+struct ExplainRequest : Request {
+  std::string cause;
+};
+
+int run(const CaptureRequest& request);
+int run(const TriageRequest& request);
+int run(const ListRequest& request);
+int run(const ShowRequest& request);
+int run(const ReplayRequest& request);
+int run(const ExportRequest& request);
+int run(const ExplainRequest& request);
+
+// Parses the command line and runs what it asks for.
+int dispatch(int argc, char** argv);
+
+}  // namespace tvtriage::cli

@@ -1,0 +1,38 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "report/candidate_report.h"
+#include "triage/bundle_triage.h"
+
+namespace tvtriage::cli {
+
+int run(const ListRequest& request) {
+  const Catalogue& catalogue = Catalogue::builtin();
+  const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
+  const Bundle bundle = Bundle::open(request.bundle);
+  std::optional<Task> task;
+  Json rows = Json::array();
+  std::string text = list_heading(style_of(STDOUT_FILENO));
+  bundle.for_each_candidate([&](const Candidate& candidate) {
+    if (!task || task->id != candidate.task) task = bundle.task(candidate.task);
+    const CandidateView view{candidate, *task, diagnose_recorded(bundle, candidate, catalogue)};
+    if (request.failed && !view.diagnosis) return;
+    if (cause != nullptr && (!view.diagnosis || view.diagnosis->cause != cause)) return;
+    if (request.wants_json()) {
+      rows.push_back(list_json(view));
+    } else {
+      text += list_line(view);
+    }
+  });
+  if (request.wants_json()) {
+    Json report = new_report();
+    report["candidates"] = std::move(rows);
+    print_json(report);
+  } else {
+    print(text);
+  }
+  return 0;
+}
+
+}  // namespace tvtriage::cli

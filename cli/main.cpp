@@ -1,0 +1,29 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <exception>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+
+namespace {
+
+// Otherwise the next file opened would take a closed stream's number, and get our messages.
+// A captured command still finds the stream closed.
+void occupy_closed_streams() {
+  for (int stream = STDIN_FILENO; stream <= STDERR_FILENO; ++stream) {
+    if (::fcntl(stream, F_GETFD) < 0) ::open("/dev/null", O_RDWR | O_CLOEXEC);
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  occupy_closed_streams();
+  try {
+    return tvtriage::cli::dispatch(argc, argv);
+  } catch (const std::exception& error) {
+    tvtriage::cli::tell(error.what());
+    return tvtriage::cli::kBadInput;
+  }
+}

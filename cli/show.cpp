@@ -1,0 +1,83 @@
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "report/candidate_report.h"
+#include "triage/bundle_triage.h"
+
+namespace tvtriage::cli {
+namespace {
+
+using Contents = std::vector<std::pair<std::string, std::string>>;
+
+std::vector<std::string_view> prefixes_of(std::string_view part) {
+  if (part == "config") return {file_name::kTraceScript};
+  if (part == "ir") return {file_name::kIrScript};
+  if (part == "source") return {file_name::kSourceFolder};
+  if (part == "error") return {file_name::kError, file_name::kEarlierError};
+  if (part == "logs") return {file_name::kBuildOutput, file_name::kRunOutput};
+  return {};
+}
+
+Contents requested_files(const Bundle& bundle, const CandidateView& view,
+                         const ShowRequest& request) {
+  if (!request.file.empty()) {
+    for (const Files* files : {&view.candidate.files, &view.task.files}) {
+      if (files->contains(request.file)) return {{request.file, bundle.read(*files, request.file)}};
+    }
+    throw Error("{}: candidate {} has no file '{}'; `show` without options lists its files",
+                bundle.label(), request.number, request.file);
+  }
+  Contents contents;
+  for (const std::string_view prefix : prefixes_of(request.part)) {
+    for (const std::string& name : names_under(view.candidate.files, prefix)) {
+      contents.emplace_back(name, bundle.read(view.candidate.files, name));
+    }
+  }
+  return contents;
+}
+
+// A pipe or file gets the bytes as they were stored.
+void print_files(const Contents& contents, const ShowRequest& request) {
+  for (const auto& [name, bytes] : contents) {
+    if (contents.size() > 1) print(fmt::format("==> {} <==\n", printable_line(name)));
+    print(::isatty(STDOUT_FILENO) == 1 ? printable(bytes) : bytes);
+    if (request.file.empty() && !bytes.ends_with('\n')) print("\n");
+  }
+  if (contents.empty()) tell(fmt::format("candidate {} has no {}", request.number, request.part));
+}
+
+Run run_of(const Bundle& bundle, const Task& task) {
+  for (const Run& run : bundle.runs()) {
+    if (run.id == task.run) return run;
+  }
+  throw Error("{}: damaged: run {} is missing", bundle.label(), task.run);
+}
+
+}  // namespace
+
+int run(const ShowRequest& request) {
+  const Bundle bundle = Bundle::open(request.bundle);
+  const Candidate candidate = bundle.candidate(request.number);
+  const Task task = bundle.task(candidate.task);
+  CandidateView view{candidate, task};
+  const Contents contents = requested_files(bundle, view, request);
+  const bool wants_files = !request.part.empty() || !request.file.empty();
+  if (wants_files && !request.wants_json()) {
+    print_files(contents, request);
+    return 0;
+  }
+  view.diagnosis = diagnose_recorded(bundle, candidate, Catalogue::builtin());
+  if (request.wants_json()) {
+    Json report = candidate_json(view, run_of(bundle, task));
+    report["contents"] = Json::object();
+    for (const auto& [name, bytes] : contents) report["contents"][name] = bytes;
+    print_json(report);
+  } else {
+    print(candidate_text(view, run_of(bundle, task), style_of(STDOUT_FILENO)));
+  }
+  return 0;
+}
+
+}  // namespace tvtriage::cli

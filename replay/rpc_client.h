@@ -1,0 +1,52 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "replay/channel.h"
+#include "replay/rpc_codec.h"
+
+namespace tvtriage::rpc {
+
+// An error that the server reports. The session lives on.
+class RemoteError : public Error {
+ public:
+  using Error::Error;
+};
+
+// What a server on a port expects first. It ends the session, and any kernel, after
+// `session_seconds`.
+void shake_hands(Channel& channel, std::string_view key, int session_seconds,
+                 const Deadline& deadline);
+
+// One session with a TVM RPC server. Calls throw RemoteError, PeerClosed, TimedOut or
+// ProtocolError.
+class Client {
+ public:
+  // Throws ProtocolError for a server of TVM 0.20 or earlier.
+  Client(Channel& channel, const Deadline& deadline);
+
+  std::optional<Handle> find_function(std::string_view name, const Deadline& deadline);
+  Value call(Handle function, const Values& arguments, const Deadline& deadline);
+  Value call(std::string_view name, const Values& arguments, const Deadline& deadline);
+
+  bool has_device(Device device, const Deadline& deadline);
+  // Sets `tensor.data`.
+  void allocate(Tensor& tensor, const Deadline& deadline);
+  void copy_to(const Tensor& tensor, std::string_view bytes, const Deadline& deadline);
+  // Errors of a GPU kernel surface here, not at its launch.
+  void synchronise(Device device, const Deadline& deadline);
+  void shut_down(const Deadline& deadline);
+
+ private:
+  enum class Code : std::int32_t;
+
+  void send(Code code, const Writer& body, const Deadline& deadline);
+  std::string receive(const Deadline& deadline);
+  Value request(Code code, const Writer& body, const Deadline& deadline);
+
+  Channel& channel_;
+};
+
+}  // namespace tvtriage::rpc

@@ -1,0 +1,161 @@
+#include "replay/rpc_codec.h"
+
+#include <re2/re2.h>
+
+#include <bit>
+#include <map>
+
+namespace tvtriage::rpc {
+namespace {
+
+// From tvm/ffi/c_api.h.
+enum Tag : std::int32_t {
+  kNone = 0,
+  kInt = 1,
+  kBool = 2,
+  kFloat = 3,
+  kHandle = 4,
+  kDevice = 6,
+  kTensor = 7,
+  kString = 8,
+  kBytes = 9,
+  kSmallString = 11,
+  kSmallBytes = 12,
+  kStringObject = 65,
+  kBytesObject = 66,
+  kModule = 73,
+};
+
+constexpr std::int32_t kMaxValues = 1024;
+
+template <typename... Lambdas>
+struct Overloaded : Lambdas... {
+  using Lambdas::operator()...;
+};
+template <typename... Lambdas>
+Overloaded(Lambdas...) -> Overloaded<Lambdas...>;
+
+}  // namespace
+
+DataType DataType::parse(std::string_view name) {
+  // DLPack's type codes. Names that end in "#" take a width.
+  static const std::map<std::string, DataType> kinds = {{"int#", {0}},
+                                                        {"uint#", {1}},
+                                                        {"float#", {2}},
+                                                        {"bfloat#", {4}},
+                                                        {"bool", {6, 8}},
+                                                        {"float8_e3m4", {7, 8}},
+                                                        {"float8_e4m3", {8, 8}},
+                                                        {"float8_e4m3b11fnuz", {9, 8}},
+                                                        {"float8_e4m3fn", {10, 8}},
+                                                        {"float8_e4m3fnuz", {11, 8}},
+                                                        {"float8_e5m2", {12, 8}},
+                                                        {"float8_e5m2fnuz", {13, 8}},
+                                                        {"float8_e8m0fnu", {14, 8}},
+                                                        {"float6_e2m3fn", {15, 6}},
+                                                        {"float6_e3m2fn", {16, 6}},
+                                                        {"float4_e2m1fn", {17, 4}}};
+  static const RE2 form(R"((?:(bool|float\d_\w+?)|([a-z]+)(\d{1,2}))(?:x(\d{1,4}))?)");
+  std::string fixed;
+  std::string sized;
+  std::string bits;
+  std::string lanes;
+  RE2::FullMatch(std::string(name), form, &fixed, &sized, &bits, &lanes);
+  const auto found = kinds.find(fixed.empty() ? sized + "#" : fixed);
+  if (found == kinds.end()) throw Error("replay cannot allocate an argument of type '{}'", name);
+  DataType type = found->second;
+  if (!bits.empty()) type.bits = static_cast<std::uint8_t>(std::stoi(bits));
+  if (!lanes.empty()) type.lanes = static_cast<std::uint16_t>(std::stoi(lanes));
+  return type;
+}
+
+Writer& Writer::raw(std::string_view bytes) {
+  bytes_ += bytes;
+  return *this;
+}
+
+Writer& Writer::blob(std::string_view bytes) {
+  return integer<std::uint64_t>(bytes.size()).raw(bytes);
+}
+
+Writer& Writer::tensor(const Tensor& tensor) {
+  integer(tensor.data).integer(tensor.device.type).integer(tensor.device.id);
+  integer(static_cast<std::int32_t>(tensor.shape.size()));
+  integer(tensor.dtype.code).integer(tensor.dtype.bits).integer(tensor.dtype.lanes);
+  for (const std::int64_t extent : tensor.shape) integer(extent);
+  return integer<std::uint64_t>(0);  // the offset into the data
+}
+
+Writer& Writer::values(const Values& values) {
+  integer(static_cast<std::int32_t>(values.size()));
+  for (const Value& each : values) value(each);
+  return *this;
+}
+
+void Writer::value(const Value& value) {
+  std::visit(
+      Overloaded{
+          [&](std::monostate) { integer(kNone); },
+          [&](bool flag) { integer(kBool).integer<std::int64_t>(flag ? 1 : 0); },
+          [&](std::int64_t number) { integer(kInt).integer(number); },
+          [&](double number) { integer(kFloat).integer(std::bit_cast<std::uint64_t>(number)); },
+          [&](Handle handle) { integer(kHandle).integer(handle.address); },
+          [&](Module module) { integer(kModule).integer(module.address); },
+          [&](Device device) { integer(kDevice).integer(device.type).integer(device.id); },
+          [&](const Tensor& data) { integer(kTensor).tensor(data); },
+          [&](const std::string& text) { integer(kString).blob(text); },
+          [&](const Bytes& data) { integer(kBytes).blob(data.data); },
+      },
+      value);
+}
+
+std::string_view Reader::take(std::uint64_t size) {
+  if (size > rest_.size()) throw ProtocolError("a reply ends in the middle of a value");
+  const std::string_view taken = rest_.substr(0, size);
+  rest_.remove_prefix(size);
+  return taken;
+}
+
+double Reader::real() { return std::bit_cast<double>(integer<std::uint64_t>()); }
+
+std::string Reader::blob() { return std::string(take(integer<std::uint64_t>())); }
+
+Values Reader::values() {
+  const auto count = integer<std::int32_t>();
+  if (count < 0 || count > kMaxValues) throw ProtocolError("a reply claims {} values", count);
+  Values all(static_cast<std::size_t>(count));
+  for (Value& each : all) each = value();
+  return all;
+}
+
+// Only what the replies to our own requests can hold.
+Value Reader::value() {
+  switch (const auto tag = integer<std::int32_t>()) {
+    case kNone:
+      return {};
+    case kInt:
+      return integer<std::int64_t>();
+    case kBool:
+      return integer<std::int64_t>() != 0;
+    case kFloat:
+      return real();
+    case kHandle:
+      return Handle{integer<std::uint64_t>()};
+    case kString:
+      return blob();
+    case kBytes:
+      return Bytes{blob()};
+    case kSmallString:
+    case kStringObject:
+      integer<std::uint32_t>();  // objects repeat their type
+      return blob();
+    case kSmallBytes:
+    case kBytesObject:
+      integer<std::uint32_t>();
+      return Bytes{blob()};
+    default:
+      throw ProtocolError("a reply holds a value of unexpected type {}", tag);
+  }
+}
+
+}  // namespace tvtriage::rpc

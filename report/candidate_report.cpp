@@ -1,0 +1,107 @@
+#include "report/candidate_report.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "report/findings_report.h"
+#include "report/run_report.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::string_view kListColumns = "{:>6}  {:<24}  {:>5}  {:<10}  {}";
+
+std::string result_text(const CandidateView& view) {
+  const Candidate& candidate = view.candidate;
+  const std::string at = candidate.step ? fmt::format("at {}", name_of(*candidate.step)) : "";
+  if (view.diagnosis) return fmt::format("{} {}", view.diagnosis->cause->id, at);
+  return candidate.outcome == Outcome::kPassed ? duration(median(candidate.run_seconds)) : at;
+}
+
+template <typename Items, typename Describe>
+std::string listed(const Items& items, Describe describe) {
+  std::vector<std::string> parts;
+  parts.reserve(items.size());
+  for (const auto& item : items) parts.push_back(describe(item));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+std::string launches_text(const Json& launches) {
+  std::string text;
+  for (const Json& launch : launches)
+    text += row(text.empty() ? "Launches" : "", key_values(launch));
+  return text;
+}
+
+std::string steps_text(const Candidate& candidate) {
+  std::string text;
+  for (auto step = Step::kBuild; step <= Step::kCostModel;
+       step = Step(static_cast<int>(step) + 1)) {
+    const auto found = candidate.step_seconds.find(std::string(name_of(step)));
+    if (found == candidate.step_seconds.end()) continue;
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", found->first, duration(found->second));
+  }
+  return text;
+}
+
+}  // namespace
+
+std::string list_heading(Style style) {
+  return style.strong(fmt::format(kListColumns, "N", "Task", "Trial", "Outcome", "Time or cause")) +
+         "\n";
+}
+
+std::string list_line(const CandidateView& view) {
+  const Candidate& candidate = view.candidate;
+  return fmt::format(kListColumns, candidate.number, printable_line(clip(view.task.name, 60)),
+                     candidate.trial ? std::to_string(*candidate.trial) : "-",
+                     name_of(candidate.outcome), result_text(view)) +
+         "\n";
+}
+
+Json list_json(const CandidateView& view) {
+  const Json record = view.candidate;
+  Json json;
+  for (const char* key : {"number", "task", "trial", "outcome", "step", "run_seconds"})
+    json[key] = record[key];
+  json["task_name"] = view.task.name;
+  json["cause"] = view.diagnosis ? Json(view.diagnosis->cause->id) : Json();
+  return json;
+}
+
+std::string candidate_text(const CandidateView& view, const Run& run, Style style) {
+  const auto& [candidate, task, diagnosis] = view;
+  std::string text = style.strong(fmt::format("Candidate {}: {}, {}", candidate.number,
+                                              name_of(candidate.outcome), result_text(view))) +
+                     "\n";
+  if (diagnosis) text += diagnosis_text(*diagnosis);
+  const std::string trial = candidate.trial ? fmt::format(", trial {}", *candidate.trial) : "";
+  text += row("Task", fmt::format("{} ({}{})", task.name, task.tuner, trial));
+  text += row("Target", dump_json(task.target));
+  text += prose_row("Decisions", listed(candidate.decisions, [](const Json& each) {
+                      return dump_json(member(each, each.contains("value") ? "value" : "decision"));
+                    }));
+  text += prose_row("Arguments", listed(candidate.arguments, [](const Argument& each) {
+                      return fmt::format("{}[{}]", each.dtype, fmt::join(each.shape, ","));
+                    }));
+  text += row("Entry", candidate.entry) + launches_text(candidate.launches);
+  text += prose_row("Device", key_values(candidate.device));
+  text += row("Steps", steps_text(candidate)) + row("Worker", describe(candidate.worker));
+  text += prose_row("Files", listed(candidate.files, [](const auto& file) { return file.first; }));
+  text += prose_row("Task files", listed(task.files, [](const auto& file) { return file.first; }));
+  return fmt::format("{}\n{}\n{}", text, style.strong("Run"), run_text(run));
+}
+
+Json candidate_json(const CandidateView& view, const Run& run) {
+  Json report = new_report();
+  report["candidate"] = json_with_files(view.candidate);
+  report["task"] = json_with_files(view.task);
+  report["run"] = json_with_files(run);
+  std::vector<Finding> findings;
+  if (view.diagnosis) findings.push_back({*view.diagnosis, {view.candidate.number}});
+  report["findings"] = findings_json(findings);
+  return report;
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "bundle/records.h"
+#include "report/layout.h"
+#include "triage/diagnosis.h"
+
+namespace tvtriage {
+
+struct CandidateView {
+  const Candidate& candidate;
+  const Task& task;
+  std::optional<Diagnosis> diagnosis;  // if it failed
+};
+
+std::string list_heading(Style style);
+std::string list_line(const CandidateView& view);
+Json list_json(const CandidateView& view);
+
+std::string candidate_text(const CandidateView& view, const Run& run, Style style);
+Json candidate_json(const CandidateView& view, const Run& run);
+
+}  // namespace tvtriage

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "report/layout.h"
+#include "triage/signature.h"
+
+namespace tvtriage {
+
+std::string cause_list_text(const std::vector<Signature>& causes);
+std::string cause_text(const Signature& cause, Style style);
+Json cause_json(const Signature& cause);
+
+}  // namespace tvtriage

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "report/layout.h"
+#include "triage/bundle_triage.h"
+
+namespace tvtriage {
+
+Json findings_json(const std::vector<Finding>& findings);
+Json counts_json(const Counts& counts);
+Json triage_json(const Triage& triage);
+
+// The rows that say what a diagnosis is, why, and what to do.
+std::string diagnosis_text(const Diagnosis& diagnosis);
+// `bundle` is the path to use in suggested commands.
+std::string triage_text(const Triage& triage, std::string_view bundle, Style style);
+
+}  // namespace tvtriage

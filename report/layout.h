@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+
+// What the text reports share. Everything here makes the text that it is given harmless.
+namespace tvtriage {
+
+struct Style {
+  bool colour = false;
+
+  std::string strong(std::string_view text) const { return paint("1", text); }
+  std::string bad(std::string_view text) const { return paint("1;31", text); }
+  std::string good(std::string_view text) const { return paint("1;32", text); }
+  std::string paint(std::string_view code, std::string_view text) const;
+};
+
+// "  Label       text\n". `prose_row` wraps its text; `row` leaves it whole, fit to copy and
+// search.
+std::string row(std::string_view label, std::string_view text);
+std::string prose_row(std::string_view label, std::string_view text);
+std::string paragraph(std::string_view text, std::size_t indent = 0);
+
+// "1-4, 7, 9 and 12 more".
+std::string number_ranges(const std::vector<std::int64_t>& numbers);
+// "12.3 us".
+std::string duration(double seconds);
+double median(std::vector<double> values);
+// "a = 1, b = x".
+std::string key_values(const Json& object);
+
+// A JSON report, with its schema number.
+Json new_report();
+
+}  // namespace tvtriage

@@ -1,0 +1,60 @@
+#include "report/run_report.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "report/findings_report.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::string_view kContents = R"(Contents
+  manifest.json    every run, task and candidate, and the SHA-256 of each file
+  runs/N/          errors of the run itself
+  tasks/N/         the workload; the run's own build functions, as source and pickled
+  candidates/N/    trace, scheduled IR, source/, artifact/, error.txt and the workers' output
+
+`tvtriage triage`, `list`, `show` and `replay` read this zip as it is. Replay runs the code in it,
+and so asks first; pass --trust only if you trust the sender.
+)";
+
+}  // namespace
+
+std::string run_text(const Run& run) {
+  std::string command;
+  for (const std::string& word : run.command)
+    command += (command.empty() ? "" : " ") + shell_quote(word);
+  std::string text = row("Command", command) + row("Folder", run.directory);
+  const auto add = [&](std::string_view label, std::string_view key) {
+    text += prose_row(label, key_values(member(run.environment, key)));
+  };
+  add("TVM", "tvm");
+  add("Python", "python");
+  add("Packages", "packages");
+  std::string_view label = "Compilers";
+  for (const auto& compiler : member(run.environment, "compilers").items()) {
+    const std::string path = text_member(compiler.value(), "path");
+    text +=
+        row(std::exchange(label, ""),
+            fmt::format("{}: {}", compiler.key(), text_member(compiler.value(), "version", path)));
+  }
+  add("Drivers", "drivers");
+  add("Variables", "variables");
+  add("Host", "host");
+  return text;
+}
+
+std::string export_summary(const Bundle& bundle, const Triage& triage, std::string_view name) {
+  std::string text = triage_text(triage, name, Style());
+  for (const Run& run : bundle.runs()) {
+    text += fmt::format("\nRun {}, captured by tvtriage {}\n{}", run.id,
+                        printable_line(run.tvtriage_version), run_text(run));
+  }
+  for (const auto& [id, task] : bundle.tasks()) {
+    text += fmt::format("\nTask {}: {}\n{}", id, printable_line(task.name),
+                        row("Target", dump_json(task.target)));
+  }
+  return fmt::format("{}\n{}", text, kContents);
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "bundle/bundle.h"
+#include "triage/bundle_triage.h"
+
+namespace tvtriage {
+
+// Rows for the command, the versions and the machine.
+std::string run_text(const Run& run);
+
+// The page that the reader of an exported zip opens first. `name` is the zip's own.
+std::string export_summary(const Bundle& bundle, const Triage& triage, std::string_view name);
+
+}  // namespace tvtriage

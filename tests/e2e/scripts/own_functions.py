@@ -1,0 +1,16 @@
+"""Build functions in a module of the user's own, which a machine that replays does not have."""
+
+import tvm
+from tvm.support import nvcc
+
+
+def quick_build(module, target, _params):
+    """TVM's default first imports every tensor intrinsic, which takes far longer than the build."""
+    return tvm.tirx.build(module, target=target)
+
+
+def build_with_nvcc(module, target, params):
+    built = quick_build(module, target, params)
+    source = built.imports[0].inspect_source()
+    nvcc.compile_cuda(source, target_format="cubin", arch="sm_80", compiler="nvcc")
+    return built
