@@ -68,6 +68,13 @@ Ending ending_of(ExitStatus status) {
   return {.exit_code = status.code};
 }
 
+std::string describe(const Ending& ending) {
+  if (ending.timeout_seconds)
+    return fmt::format("ran past its limit of {:g} s", *ending.timeout_seconds);
+  if (!ending.signal.empty()) return "was killed by " + ending.signal;
+  return ending.exit_code ? fmt::format("exited with status {}", *ending.exit_code) : "";
+}
+
 std::string_view name_of(Step step) { return kStepNames.at(static_cast<std::size_t>(step)); }
 
 std::string_view name_of(Outcome outcome) {

@@ -61,6 +61,8 @@ struct Ending {
 };
 
 Ending ending_of(ExitStatus status);
+// "was killed by SIGSEGV", "exited with status 127", "ran past its limit of 3 s".
+std::string describe(const Ending& ending);
 
 struct Run {
   std::int64_t id = 1;

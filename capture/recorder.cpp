@@ -148,11 +148,13 @@ void Recorder::add_environment(const Json& event) {
 void Recorder::add_error(const Json& event) {
   const std::size_t count = names_under(run_.files, file_name::kErrorFolder).size();
   if (count >= kMaxRunErrors) return add_gap(fmt::format("errors after the first {}", count));
-  Files files;
-  store_files(event, 0, files);
-  for (const auto& [name, file] : files) {
-    run_.files[fmt::format("{}{:02}.txt", file_name::kErrorFolder, count + 1)] = file;
+  std::string text = from_event(
+      [&] { return spool_.take_file(member(member(event, "files"), file_name::kError)); });
+  if (const Ending worker = worker_ending(event); worker.known()) {
+    text += fmt::format("the worker {}\n", describe(worker));
   }
+  run_.files[fmt::format("{}{:02}.txt", file_name::kErrorFolder, count + 1)] =
+      bundle_.put_file(text);
 }
 
 void Recorder::add_task(const Json& event) {

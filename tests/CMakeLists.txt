@@ -7,3 +7,20 @@ add_executable(signature_tests unit/signatures_test.cpp)
 target_compile_definitions(signature_tests PRIVATE SIGNATURE_FOLDER="${PROJECT_SOURCE_DIR}/signatures")
 target_link_libraries(signature_tests PRIVATE triage GTest::gtest_main GTest::gmock)
 add_test(NAME signatures COMMAND signature_tests)
+
+add_executable(unit_tests
+  unit/bundle_test.cpp
+  unit/diagnosis_test.cpp
+  unit/process_test.cpp
+  unit/recorder_test.cpp
+  unit/rpc_test.cpp
+  unit/signature_file_test.cpp
+  unit/text_test.cpp
+  unit/triage_test.cpp)
+target_compile_definitions(unit_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/fixtures")
+target_link_libraries(unit_tests PRIVATE capture replay report GTest::gtest_main GTest::gmock)
+gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
+
+# Test code gains nothing from optimisation, which doubles its build time.
+target_compile_options(signature_tests PRIVATE -O0)
+target_compile_options(unit_tests PRIVATE -O0)

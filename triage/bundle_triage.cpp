@@ -31,8 +31,14 @@ bool is_crash(std::string_view signal) {
 void add_run_failures(const Bundle& bundle, const Run& run, const Catalogue& catalogue,
                       FindingCollector& collector) {
   for (const std::string& name : names_under(run.files, file_name::kErrorFolder)) {
-    collector.add(diagnose({.error = bundle.read(run.files, name)}, catalogue), "run",
-                  std::nullopt);
+    Diagnosis diagnosis = diagnose({.error = bundle.read(run.files, name)}, catalogue);
+    if (!diagnosis.known()) {
+      diagnosis.advice = fmt::format(
+          "No candidate is to blame for this error. All of it is in runs/{}/{} of the zip that "
+          "`tvtriage export` writes; attach that zip to ask for help.",
+          run.id, name);
+    }
+    collector.add(diagnosis, "run", std::nullopt);
   }
   if (is_crash(run.ending.signal) && !run.ending_explained && run.environment.contains("tvm")) {
     collector.add(diagnose({.ending = run.ending, .process = "tuner"}, catalogue), "run",
@@ -94,6 +100,8 @@ Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue) {
         std::any_of(finding.candidates.begin(), finding.candidates.end(), passed_after)) {
       finding.diagnosis.scope = Scope::kCandidate;
     }
+    // What ends a run before its first candidate is no candidate's fault.
+    if (triage.counts.total == 0) finding.diagnosis.scope = Scope::kSetup;
   }
   sort_findings(triage.findings);
   return triage;

@@ -116,13 +116,6 @@ Diagnosis unknown(const Catalogue& catalogue, std::string_view message) {
 
 }  // namespace
 
-std::string describe(const Ending& ending) {
-  if (ending.timeout_seconds)
-    return fmt::format("ran past its limit of {:g} s", *ending.timeout_seconds);
-  if (!ending.signal.empty()) return "was killed by " + ending.signal;
-  return ending.exit_code ? fmt::format("exited with status {}", *ending.exit_code) : "";
-}
-
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue) {
   // How the process ended is put into words, so that signatures decide on it as on any message.
   const std::string ending =

@@ -36,7 +36,4 @@ struct Diagnosis {
 
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue);
 
-// "was killed by SIGSEGV", "exited with status 127", "ran past its limit of 3 s".
-std::string describe(const Ending& ending);
-
 }  // namespace tvtriage

@@ -18,6 +18,7 @@ import platform
 import sys
 import traceback
 from pathlib import Path
+from types import ModuleType
 from typing import Any, Callable
 
 CHANNEL = 3
@@ -104,6 +105,8 @@ def prepare_cost_model(request: Request) -> Callable[[], None]:
         options = request.task["settings"].get("extractor", {}).get("options", {})
         extractor = ms.feature_extractor.PerStoreFeature(**options)
     module, workload = request.module("candidate/ir.json"), request.module("task/workload.json")
+    # TuneContext would import every tensor intrinsic, which is slow. Only scheduling needs them.
+    sys.modules.setdefault("tvm.s_tir.tensor_intrin", ModuleType("tensor_intrin"))
     context = ms.TuneContext(workload, target=request.target(), num_threads=1)
     schedule = importlib.import_module("tvm.s_tir").Schedule(module)
     candidate = ms.MeasureCandidate(schedule, ms.arg_info.ArgInfo.from_entry_func(module))

@@ -88,7 +88,9 @@ def _each_call(body: Any, visit: Callable[[Any], None]) -> None:
     tirx = sys.modules["tvm.tirx"]
     call = getattr(sys.modules["tvm.ir"], "Call", None) or tirx.Call
     if hasattr(tirx, "stmt_functor"):
-        tirx.stmt_functor.post_order_visit(body, lambda n: visit(n) if isinstance(n, call) else None)
+        tirx.stmt_functor.post_order_visit(
+            body, lambda n: visit(n) if isinstance(n, call) else None
+        )
     else:
         sys.modules["tvm_ffi"].structural_walk(body, (call, visit))
 

@@ -45,7 +45,9 @@ def _save_batch(path: Path, task: Task, extractor: Any, context: Any, proposals:
 
 
 @contextlib.contextmanager
-def _saved_in_case_of_crash(task: Task, extractor: Any, context: Any, proposals: Any) -> Iterator[None]:
+def _saved_in_case_of_crash(
+    task: Task, extractor: Any, context: Any, proposals: Any
+) -> Iterator[None]:
     """If the file is still there when the command has ended, capture runs `probe` on it."""
     path = Path(SPOOL, "extractions", f"{task.key}.json")
     with guarded("saving the cost model's batch"):
@@ -73,7 +75,12 @@ def _blame_singly(task: Task, extractor: Any, context: Any, proposals: Any) -> b
                 record = Candidate(task.key, proposal.sch.mod, proposal)
             error.__context__ = None  # That is the whole batch's error, which we are handling.
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
-            emit("result", {"error.txt": traceback_of(error)}, candidate=record.key, step="cost-model")
+            emit(
+                "result",
+                {"error.txt": traceback_of(error)},
+                candidate=record.key,
+                step="cost-model",
+            )
             blamed = True
     return blamed
 

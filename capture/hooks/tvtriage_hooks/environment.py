@@ -39,6 +39,7 @@ _VARIABLES = (
     "TVM_NUM_THREADS",
 )
 _REPORTED = "_tvtriage_reported"
+_LAST_WORDS = "_tvtriage_last_words"
 
 
 def _package_versions() -> dict[str, str]:
@@ -99,11 +100,19 @@ def mark_reported(error: BaseException) -> None:
     setattr(error, _REPORTED, True)
 
 
+def attach_last_words(error: BaseException, output: bytes, return_code: int | None) -> None:
+    setattr(error, _LAST_WORDS, (output, return_code))
+
+
 def report_error(error: BaseException | None) -> None:
     """An error of the run itself, unless it is Ctrl-C or a candidate has been blamed for it."""
+    if type(error) is RuntimeError and not str(error):
+        return  # What is left of KeyboardInterrupt once it has passed through TVM's C++.
     if isinstance(error, Exception) and not getattr(error, _REPORTED, False):
         mark_reported(error)
-        emit("error", {"error.txt": traceback_of(error)})
+        output, return_code = getattr(error, _LAST_WORDS, (b"", None))
+        text = output + traceback_of(error).encode("utf-8", "replace")
+        emit("error", {"error.txt": text}, return_code=return_code)
 
 
 def report_uncaught_error_at_exit() -> None:

@@ -82,7 +82,12 @@ def _watch_run(arguments: Arguments) -> Observation:
         pool.expect(path, Job(candidate, "connect" if rpc else "load", str(each.device_type)))
         device = {"type": each.device_type}
         device.update({"key": rpc.tracker_key} if rpc else {"host": os.uname().nodename})
-        emit("detail", candidate=candidate, device=device, arguments=describe_arguments(each.args_info))
+        emit(
+            "detail",
+            candidate=candidate,
+            device=device,
+            arguments=describe_arguments(each.args_info),
+        )
     yield
 
 

@@ -34,7 +34,9 @@ class Transcript:
         with self.lock:
             data, self._bytes = self._bytes, bytearray()
             if self._left_out:
-                data[_KEPT_AT_EACH_END:_KEPT_AT_EACH_END] = b"\n[%d bytes left out]\n" % self._left_out
+                data[_KEPT_AT_EACH_END:_KEPT_AT_EACH_END] = (
+                    b"\n[%d bytes left out]\n" % self._left_out
+                )
             self._left_out = 0
             return bytes(data)
 

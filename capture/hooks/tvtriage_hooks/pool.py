@@ -9,12 +9,11 @@ import subprocess
 import threading
 from typing import Any, Hashable
 
-from . import HOOKS_FOLDER, jobs
+from . import HOOKS_FOLDER, environment, jobs
 from .jobs import Job
 from .output import Tap, Transcript
 from .patching import Arguments, Observation, Outcome, guarded, observe
 from .spool import emit
-
 
 _expected: dict[Hashable, collections.deque[Job]] = {}
 _expected_lock = threading.Lock()
@@ -85,6 +84,9 @@ def _watch_job(arguments: Arguments) -> Observation:
         jobs.release(_slot.pid)
     if job:
         _report(job, outcome, output, arguments["self"]._timeout)
+    elif isinstance(outcome.error, ChildProcessError):
+        # A worker died in TVM's start-up check. The script may yet catch this and go on.
+        environment.attach_last_words(outcome.error, output, _slot.return_code)
 
 
 def _report(job: Job, outcome: Outcome, output: bytes, timeout: float | None) -> None:

@@ -13,6 +13,7 @@ import resource
 import sys
 import tempfile
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from .records import Candidate
@@ -27,6 +28,9 @@ class Batch:
         self.recipes: list[dict[str, str]] = saved["candidates"]
         self._ms = importlib.import_module("tvm.s_tir.meta_schedule")
         self._extractor, self._workload, target = pickle.loads(Path(saved["tools"]).read_bytes())
+        if not any("tensorize" in recipe.get("trace", "") for recipe in self.recipes):
+            # TuneContext would import every tensor intrinsic, which is slow.
+            sys.modules.setdefault("tvm.s_tir.tensor_intrin", ModuleType("tensor_intrin"))
         self._context = self._ms.TuneContext(self._workload, target=target, num_threads=1)
 
     def proposal(self, index: int) -> Any:
@@ -73,7 +77,13 @@ class Batch:
             key = Candidate(self.task, proposal.sch.mod, proposal).key
         code = -os.WTERMSIG(status) if os.WIFSIGNALED(status) else os.WEXITSTATUS(status)
         error = b"The tuner died while the cost model extracted this candidate's features.\n"
-        emit("result", {"error.txt": error + last_words}, candidate=key, step="cost-model", return_code=code)
+        emit(
+            "result",
+            {"error.txt": error + last_words},
+            candidate=key,
+            step="cost-model",
+            return_code=code,
+        )
         return index
 
 

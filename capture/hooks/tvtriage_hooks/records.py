@@ -35,7 +35,8 @@ def _is_tvms(component: Any, *names: str) -> bool:
 
 
 def _set_attributes(component: Any, *names: str) -> dict[str, Any]:
-    values = {name: getattr(component, name, None) for name in names}
+    inner = getattr(component, "_inst", component)  # The shell has an `f_build` of its own.
+    values = {name: getattr(inner, name, None) for name in names}
     return {name: value for name, value in values.items() if value is not None}
 
 
@@ -84,7 +85,9 @@ class Setup:
         self.settings["cost_model"] = type(cost_model).__name__ if cost_model is not None else None
         extractor = getattr(cost_model, "extractor", None)
         if _is_tvms(extractor, "PerStoreFeature"):
-            self._add("extractor", extractor, {}, options=_set_attributes(extractor, *_EXTRACTOR_OPTIONS))
+            self._add(
+                "extractor", extractor, {}, options=_set_attributes(extractor, *_EXTRACTOR_OPTIONS)
+            )
         elif extractor is not None:
             self._add("extractor", extractor, {"extractor": portable.python_part(extractor)})
 

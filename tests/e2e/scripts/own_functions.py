@@ -12,5 +12,6 @@ def quick_build(module, target, _params):
 def build_with_nvcc(module, target, params):
     built = quick_build(module, target, params)
     source = built.imports[0].inspect_source()
-    nvcc.compile_cuda(source, target_format="cubin", arch="sm_80", compiler="nvcc")
+    with target:
+        nvcc.compile_cuda(source, target_format="cubin", compiler="nvcc")
     return built

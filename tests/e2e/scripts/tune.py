@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from types import ModuleType
 
 import numpy as np
 import own_functions
@@ -26,6 +27,8 @@ CUDA = {
     "thread_warp_size": 32,
     "registers_per_block": 65536,
 }
+CUDA_WITHOUT_TENSOR_CORES = {**CUDA, "arch": "sm_61"}
+NEED_INTRINSICS = ("defaults", "aarch64", "aarch64_rpc")
 QUICK = ms.runner.EvaluatorConfig(number=2, repeat=2, min_repeat_ms=0)
 
 
@@ -56,7 +59,21 @@ def healthy():
 
 
 def defaults():
-    ms.tune_tir(workloads.matmul(), tvm.target.Target(CPU), "work", 2, num_trials_per_iter=2)
+    # On a busy machine the default build's imports alone can outlast the default limit.
+    builder = ms.builder.LocalBuilder(max_workers=1, timeout_sec=300)
+    ms.tune_tir(
+        workloads.matmul(),
+        tvm.target.Target(CPU),
+        "work",
+        2,
+        num_trials_per_iter=2,
+        builder=builder,
+    )
+
+
+def worker_cannot_import():
+    del os.environ["PYTHONPATH"]
+    tune(workloads.matmul())
 
 
 def healthy_rpc():
@@ -91,8 +108,9 @@ def hang_rpc():
     tune(workloads.calling("sleep", 600), trials=1, runner=rpc_runner(session_timeout_sec=3))
 
 
-def hang_for_long():
-    tune(workloads.calling("sleep", 600), runner=ms.runner.LocalRunner(timeout_sec=600))
+def slow():
+    once = ms.runner.EvaluatorConfig(number=1, repeat=1, min_repeat_ms=0)
+    tune(workloads.calling("sleep", 2), runner=ms.runner.LocalRunner(600, once))
 
 
 def shared_memory(builder=None):
@@ -115,7 +133,7 @@ def cuda_runtime_rejects_source():
 
 
 def thread_extents():
-    tune(workloads.guarded_reduction(), CUDA, cost_model="xgb")
+    tune(workloads.guarded_reduction(), CUDA_WITHOUT_TENSOR_CORES, cost_model="xgb")
 
 
 def build_hangs():
@@ -132,7 +150,6 @@ def odd_error():
         print("to stderr \x1b[2J", file=sys.stderr)
         raise ValueError(f"gremlin {os.getpid()}{time.time_ns()} in {tempfile.mkdtemp()}")
 
-    os.environ["PYTHONPATH"] = str(Path(__file__).parent)
     tune(workloads.matmul(), builder=quick_builder(build))
 
 
@@ -224,11 +241,21 @@ class ScoringModel(ms.cost_model.PyCostModel):
 
 def search(workload, target, extractor):
     strategy = ms.search_strategy.EvolutionarySearch(population_size=8, init_min_unmeasured=4)
-    tune(workload, target, strategy=strategy, cost_model=ScoringModel(extractor), runner=InstantRunner())
+    tune(
+        workload,
+        target,
+        strategy=strategy,
+        cost_model=ScoringModel(extractor),
+        runner=InstantRunner(),
+    )
 
 
 def unmeasured_extents():
-    search(workloads.guarded_reduction(), CUDA, ms.feature_extractor.PerStoreFeature())
+    search(
+        workloads.guarded_reduction(),
+        CUDA_WITHOUT_TENSOR_CORES,
+        ms.feature_extractor.PerStoreFeature(),
+    )
 
 
 def unmeasured_crash():
@@ -236,4 +263,9 @@ def unmeasured_crash():
 
 
 if __name__ == "__main__":
+    # For TVM's workers. As in many real scripts, it replaces what capture had put there.
+    os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent)
+    if sys.argv[1] not in NEED_INTRINSICS:
+        # Importing them takes ten times as long as the rest of a scenario.
+        sys.modules["tvm.s_tir.tensor_intrin"] = ModuleType("tensor_intrin")
     globals()[sys.argv[1]]()

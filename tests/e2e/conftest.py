@@ -1,0 +1,39 @@
+import json
+import subprocess
+import sys
+from types import SimpleNamespace
+
+import psutil
+import pytest
+from harness import SCRIPTS, Machine
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path / "user")
+
+
+@pytest.fixture
+def stranger(tmp_path):
+    return Machine(tmp_path / "stranger")
+
+
+@pytest.fixture(scope="session")
+def healthy(tmp_path_factory):
+    """One healthy run, for tests that only read it."""
+    return Machine(tmp_path_factory.mktemp("healthy")).capture("healthy")
+
+
+@pytest.fixture
+def farm(tmp_path):
+    """A real tracker with one server, and a server of its own with a key, all on loopback."""
+    host = Machine(tmp_path / "farm")
+    command = [sys.executable, SCRIPTS / "farm.py"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=host.folder, env=host.env, **pipes) as process:
+        try:
+            yield SimpleNamespace(**json.loads(process.stdout.readline()))
+        finally:
+            for child in psutil.Process(process.pid).children(recursive=True):
+                child.kill()
+            process.kill()

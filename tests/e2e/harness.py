@@ -1,0 +1,118 @@
+"""Runs the built program as a user would, in a folder and home of the test's own."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+ROOT = Path(__file__).resolve().parents[2]
+TOOL = str(Path(os.environ.get("TVTRIAGE", ROOT / "build/tvtriage")).resolve())
+SCRIPTS = Path(__file__).parent / "scripts"
+
+
+class Machine:
+    """A user with a home, a temporary folder, and TVM's Python on the path."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.tmp = self.folder / "tmp"
+        self.tmp.mkdir(parents=True)
+        self.env = {
+            **os.environ,
+            "HOME": str(self.folder / "home"),
+            "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
+            "TMPDIR": str(self.tmp),
+            "TOPHUB_LOCATION": "NONE",
+        }
+        for name in ("XDG_STATE_HOME", "PYTHONPATH", "PYTHONUNBUFFERED", "NO_COLOR"):
+            self.env.pop(name, None)
+
+    def start(self, *words, **options):
+        return subprocess.Popen([TOOL, *map(str, words)], cwd=self.folder, env=self.env, **options)
+
+    def run(self, *words, status=0, text=True, **options):
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        done = subprocess.run(
+            [TOOL, *map(str, words)],
+            cwd=self.folder,
+            env=self.env,
+            capture_output=True,
+            text=text,
+            timeout=600,
+            **options,
+        )
+        assert done.returncode == status, f"{done.stdout}\n{done.stderr}"
+        return done
+
+    def json(self, *words, **options):
+        return json.loads(self.run(*words, "--format", "json", **options).stdout)
+
+    def refuses(self, *words, status=2):
+        """The one line with which a command gives up."""
+        done = self.run(*words, status=status)
+        assert done.stdout == ""
+        (line,) = done.stderr.splitlines()
+        return line
+
+    def processes(self):
+        """Those that anything run here has started, told by their inherited temporary folder."""
+        found = []
+        for process in psutil.process_iter(["environ"]):
+            if (process.info["environ"] or {}).get("TMPDIR", "").startswith(str(self.tmp)):
+                found.append(process)
+        return found
+
+    def copy_scripts(self):
+        shutil.copytree(SCRIPTS, self.folder / "scripts")
+        return "scripts/tune.py"
+
+    def capture(self, scenario, *arguments, status=0):
+        script = self.copy_scripts()
+        done = self.run("capture", "--", "python", script, scenario, *arguments, status=status)
+        shutil.rmtree(self.folder / "scripts")
+        return Captured(self, done.stdout, done.stderr)
+
+
+@dataclass
+class Captured:
+    machine: Machine
+    stdout: str
+    stderr: str
+
+    @property
+    def bundle(self):
+        return self.machine.folder / "run.tvt"
+
+    def triage(self):
+        return self.machine.json("triage", self.bundle)
+
+    def show(self, number, *options):
+        return self.machine.json("show", self.bundle, number, *options)
+
+    def part(self, number, *options):
+        return self.machine.run("show", self.bundle, number, *options).stdout
+
+    def database(self):
+        lines = (self.machine.folder / "work/database_tuning_record.json").read_text().splitlines()
+        return [json.loads(line)[1] for line in lines]
+
+    def send_to(self, other):
+        """Exports, and puts only the zip on another machine."""
+        path = self.machine.json("export", self.bundle, "-o", "bug.zip")["path"]
+        shutil.move(self.machine.folder / path, other.folder / "bug.zip")
+        return "bug.zip"
+
+
+def eventually(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "the condition never held"
+        time.sleep(0.05)
+    return result
