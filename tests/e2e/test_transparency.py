@@ -68,7 +68,8 @@ def pending_signals(pid):
 
 
 def test_ignored_signals_descriptors_and_environment_are_inherited(machine):
-    report = "grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /proc/self/fd; env | sort | grep -v ^PYTHONPATH="
+    report = "grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /proc/self/fd; "
+    report += "env | sort | grep -v ^PYTHONPATH="
 
     def output(*prefix):
         setup = ["env", "--ignore-signal=HUP,CHLD", "--block-signal=USR1"]

@@ -143,8 +143,8 @@ def _watch_start(arguments: Arguments) -> Observation:
     for tap in _slot.taps:
         os.close(tap.writer)
     if outcome.error is None:
-        _slot.pid = worker._proc.pid
-        jobs.assign(worker._proc.pid, job)
+        _slot.pid = pid = arguments["self"]._proc.pid
+        jobs.assign(pid, job)
 
 
 def _watch_death(arguments: Arguments) -> Observation:

@@ -39,14 +39,17 @@ class Batch:
             schedule = s_tir.Schedule(sys.modules["tvm.ir"].load_json(recipe["ir"]))
         else:
             schedule = s_tir.Schedule(self._workload)
-            names = {"s_tir": s_tir, "T": importlib.import_module("tvm.script.tirx")}
+            names: dict[str, Any] = {
+                "s_tir": s_tir,
+                "T": importlib.import_module("tvm.script.tirx"),
+            }
             exec(recipe["trace"], names)
             names["apply_trace"](schedule)
         args_info = self._ms.arg_info.ArgInfo.from_entry_func(schedule.mod)
         return self._ms.MeasureCandidate(schedule, args_info)
 
     def extract_each(self, start: int, progress: int) -> None:
-        """Keeps in the file `progress` the index in hand, while extraction and nothing else runs."""
+        """The file `progress` holds the index in hand, while extraction and nothing else runs."""
         for index in range(start, len(self.recipes)):
             try:
                 proposal = self.proposal(index)

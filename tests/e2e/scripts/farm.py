@@ -1,4 +1,4 @@
-"""Starts a tracker and two servers on loopback, prints their ports, and waits for its input to end."""
+"""Starts a tracker and two servers on loopback, prints their ports, and waits."""
 
 import json
 import sys
