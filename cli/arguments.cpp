@@ -59,7 +59,7 @@ class CommandLine {
                   name == "capture " ? "put -- before the command; " : "", name);
     }
     if (!action_) throw Error("no command given; see `tvtriage --help`");
-    return action_();
+    return action_(Catalogue::with_folders(signature_folders_));
   }
 
  private:
@@ -71,7 +71,12 @@ class CommandLine {
     command->footer("Example: tvtriage " + name + " " + example);
     command->add_option("--format", request->format, "The report's form")
         ->check(CLI::IsMember({"text", "json"}));
-    command->callback([this, request] { action_ = [request] { return run(*request); }; });
+    command->add_option("--signatures", signature_folders_, "A folder of your own signatures")
+        ->type_name("DIR")
+        ->allow_extra_args(false);
+    command->callback([this, request] {
+      action_ = [request](const Catalogue& catalogue) { return run(*request, catalogue); };
+    });
     return {command, request};
   }
 
@@ -87,8 +92,12 @@ class CommandLine {
 
   void add_triage() {
     auto [command, request] =
-        add<TriageRequest>("triage", "Name the cause of each failure", "run.tvt");
-    command->add_option("INPUT", request->input, kBundleHelp)->required();
+        add<TriageRequest>("triage", "Name the cause of each failure", "tune.log");
+    command
+        ->add_option("INPUT", request->inputs,
+                     "Bundles, logs, record files or folders; - for standard input")
+        ->required();
+    command->add_flag("--all", request->all, "Show every finding in full, not one screen");
     command
         ->add_option("--fail-on", request->fail_on,
                      "Exit with 1 on a set-up fault, or on any unexpected failure")
@@ -165,7 +174,8 @@ class CommandLine {
 
   CLI::App app_{"Finds out why the candidates of an Apache TVM tuning run fail.", "tvtriage"};
   std::vector<std::string> captured_command_;
-  std::function<int()> action_;
+  std::vector<std::string> signature_folders_;
+  std::function<int(const Catalogue&)> action_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
+#include "triage/bundle_triage.h"
 
 namespace tvtriage::cli {
 namespace {
@@ -28,9 +29,10 @@ std::string why_no_candidates(const CaptureResult& result, const Run& run) {
          "call, with max_trials_global above 0, and that its task logs show no empty search space.";
 }
 
-void summarise(const CaptureResult& result, const CaptureRequest& request) {
+void summarise(const CaptureResult& result, const CaptureRequest& request,
+               const Catalogue& catalogue) {
   const Bundle bundle = Bundle::open(*result.bundle);
-  Triage triage = triage_bundle(bundle, Catalogue::builtin());
+  Triage triage = triage_bundle(bundle, catalogue);
   if (triage.counts.total == 0) {
     triage.notes.push_back("Capture saw no candidates: " +
                            why_no_candidates(result, bundle.runs().at(0)));
@@ -47,7 +49,7 @@ void summarise(const CaptureResult& result, const CaptureRequest& request) {
 
 }  // namespace
 
-int run(const CaptureRequest& request) {
+int run(const CaptureRequest& request, const Catalogue& catalogue) {
   if (request.command.empty())
     throw Error("capture needs a command, as in `tvtriage capture -- python tune.py`");
   CaptureResult result;
@@ -58,7 +60,7 @@ int run(const CaptureRequest& request) {
     return error.code() == ENOENT ? kNotFound : kNotExecutable;
   }
   try {
-    if (result.bundle) summarise(result, request);
+    if (result.bundle) summarise(result, request, catalogue);
   } catch (const std::exception& error) {
     tell(fmt::format("no summary: {}", error.what()));
   }

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "triage/catalogue.h"
+
 // One request type and one `run` for each subcommand. `run` returns the exit status, and throws
 // Error for bad usage or unreadable input.
 namespace tvtriage::cli {
@@ -25,7 +27,8 @@ struct CaptureRequest : Request {
 };
 
 struct TriageRequest : Request {
-  std::string input;
+  std::vector<std::string> inputs;
+  bool all = false;
   std::string fail_on;
 };
 
@@ -62,13 +65,13 @@ struct ExplainRequest : Request {
   std::string cause;
 };
 
-int run(const CaptureRequest& request);
-int run(const TriageRequest& request);
-int run(const ListRequest& request);
-int run(const ShowRequest& request);
-int run(const ReplayRequest& request);
-int run(const ExportRequest& request);
-int run(const ExplainRequest& request);
+int run(const CaptureRequest& request, const Catalogue& catalogue);
+int run(const TriageRequest& request, const Catalogue& catalogue);
+int run(const ListRequest& request, const Catalogue& catalogue);
+int run(const ShowRequest& request, const Catalogue& catalogue);
+int run(const ReplayRequest& request, const Catalogue& catalogue);
+int run(const ExportRequest& request, const Catalogue& catalogue);
+int run(const ExplainRequest& request, const Catalogue& catalogue);
 
 // Parses the command line and runs what it asks for.
 int dispatch(int argc, char** argv);

@@ -3,12 +3,10 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/cause_report.h"
-#include "triage/catalogue.h"
 
 namespace tvtriage::cli {
 
-int run(const ExplainRequest& request) {
-  const Catalogue& catalogue = Catalogue::builtin();
+int run(const ExplainRequest& request, const Catalogue& catalogue) {
   const Signature* chosen = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
   if (!request.wants_json()) {
     print(chosen == nullptr ? cause_list_text(catalogue.signatures())

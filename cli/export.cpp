@@ -4,6 +4,7 @@
 #include "cli/terminal.h"
 #include "report/findings_report.h"
 #include "report/run_report.h"
+#include "triage/bundle_triage.h"
 
 namespace tvtriage::cli {
 namespace {
@@ -28,12 +29,12 @@ fs::path publish_zip(const Bundle& bundle, const std::set<std::int64_t>& selecti
 
 }  // namespace
 
-int run(const ExportRequest& request) {
+int run(const ExportRequest& request, const Catalogue& catalogue) {
   const Bundle bundle = Bundle::open(request.input);
   std::set<std::int64_t> selection;
   for (const std::int64_t number : request.numbers)
     selection.insert(bundle.candidate(number).number);
-  const Triage triage = triage_bundle(bundle, Catalogue::builtin());
+  const Triage triage = triage_bundle(bundle, catalogue);
   const fs::path path = publish_zip(bundle, selection, triage, request.output);
   const std::uintmax_t size = fs::file_size(path);
 

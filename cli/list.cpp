@@ -7,8 +7,7 @@
 
 namespace tvtriage::cli {
 
-int run(const ListRequest& request) {
-  const Catalogue& catalogue = Catalogue::builtin();
+int run(const ListRequest& request, const Catalogue& catalogue) {
   const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
   const Bundle bundle = Bundle::open(request.bundle);
   std::optional<Task> task;

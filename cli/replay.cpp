@@ -28,7 +28,7 @@ int exit_status(Verdict verdict) {
 
 }  // namespace
 
-int run(const ReplayRequest& request) {
+int run(const ReplayRequest& request, const Catalogue& catalogue) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   ReplayOptions options{.key = request.key, .python = request.python, .timeout = request.timeout};
@@ -51,7 +51,7 @@ int run(const ReplayRequest& request) {
   std::vector<Attempt> attempts;
   for (const Candidate& candidate : candidates) {
     const Attempt& attempt = attempts.emplace_back(
-        trusted ? replay(bundle, candidate, options, Catalogue::builtin(), on_step)
+        trusted ? replay(bundle, candidate, options, catalogue, on_step)
                 : Attempt{.candidate = candidate.number,
                           .reason = warning + "; pass --trust to allow that"});
     if (attempt.verdict == Verdict::kNotRun) {

@@ -57,7 +57,7 @@ Run run_of(const Bundle& bundle, const Task& task) {
 
 }  // namespace
 
-int run(const ShowRequest& request) {
+int run(const ShowRequest& request, const Catalogue& catalogue) {
   const Bundle bundle = Bundle::open(request.bundle);
   const Candidate candidate = bundle.candidate(request.number);
   const Task task = bundle.task(candidate.task);
@@ -68,7 +68,7 @@ int run(const ShowRequest& request) {
     print_files(contents, request);
     return 0;
   }
-  view.diagnosis = diagnose_recorded(bundle, candidate, Catalogue::builtin());
+  view.diagnosis = diagnose_recorded(bundle, candidate, catalogue);
   if (request.wants_json()) {
     Json report = candidate_json(view, run_of(bundle, task));
     report["contents"] = Json::object();

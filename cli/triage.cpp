@@ -1,19 +1,38 @@
+#include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
 
 #include "cli/commands.h"
+#include "cli/progress_bar.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
+#include "triage/inputs.h"
 
 namespace tvtriage::cli {
 
-int run(const TriageRequest& request) {
-  const Triage triage = triage_bundle(Bundle::open(request.input), Catalogue::builtin());
+namespace {
+
+Triage read_inputs(const TriageRequest& request, const Catalogue& catalogue) {
+  ProgressBar bar;
+  return triage_inputs(request.inputs, catalogue,
+                       [&](std::uint64_t bytes, std::uint64_t total) { bar.update(bytes, total); });
+}
+
+std::string name_of_inputs(const std::vector<std::string>& inputs) {
+  if (inputs.size() > 1) return fmt::format("{} inputs", inputs.size());
+  return inputs.front() == "-" ? "standard input" : inputs.front();
+}
+
+}  // namespace
+
+int run(const TriageRequest& request, const Catalogue& catalogue) {
+  const Triage triage = read_inputs(request, catalogue);
   if (request.wants_json()) {
     print_json(triage_json(triage));
   } else {
-    print(triage_text(triage, request.input, style_of(STDOUT_FILENO)));
+    print(triage_text(triage, name_of_inputs(request.inputs), style_of(STDOUT_FILENO),
+                      request.all ? Length::kAll : Length::kOneScreen));
   }
   const auto trips = [&](const Finding& finding) {
     const Scope scope = finding.diagnosis.scope;

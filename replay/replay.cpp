@@ -8,6 +8,7 @@
 #include "replay/local_tvm.h"
 #include "replay/measurement.h"
 #include "triage/bundle_triage.h"
+#include "triage/fingerprint.h"
 
 namespace tvtriage {
 namespace {
@@ -177,8 +178,8 @@ Verdict verdict_on(const Attempt& attempt) {
 }  // namespace
 
 bool reproduces(const Diagnosis& seen, const Diagnosis& recorded) {
-  if (seen.cause == recorded.cause) return seen.known() || seen.facts == recorded.facts;
-  return seen.cause->can_explain(recorded.cause->id);
+  if (seen.cause != recorded.cause) return seen.cause->can_explain(recorded.cause->id);
+  return seen.known() || same_message(seen.variant, recorded.variant);
 }
 
 Attempt replay(const Bundle& bundle, const Candidate& candidate, const ReplayOptions& options,

@@ -99,7 +99,7 @@ Json candidate_json(const CandidateView& view, const Run& run) {
   report["task"] = json_with_files(view.task);
   report["run"] = json_with_files(run);
   std::vector<Finding> findings;
-  if (view.diagnosis) findings.push_back({*view.diagnosis, {view.candidate.number}});
+  if (view.diagnosis) findings.push_back({*view.diagnosis, {view.candidate.number}, 1});
   report["findings"] = findings_json(findings);
   return report;
 }

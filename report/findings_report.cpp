@@ -2,10 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <span>
+
 #include "base/text.h"
 
 namespace tvtriage {
 namespace {
+
+// With the brief ones, a report fits 50 lines.
+constexpr std::size_t kLinesInFull = 40;
+constexpr std::size_t kMaxBrief = 7;
 
 Json finding_json(const Finding& finding) {
   const Diagnosis& diagnosis = finding.diagnosis;
@@ -15,7 +22,8 @@ Json finding_json(const Finding& finding) {
   json["scope"] = name_of(diagnosis.scope);
   json["confidence"] = name_of(diagnosis.confidence);
   if (diagnosis.symptom != nullptr) json["symptom"] = diagnosis.symptom->id;
-  json["count"] = finding.candidates.size();
+  if (diagnosis.cut_off) json["cut_off"] = true;
+  json["count"] = finding.count;
   json["candidates"] = finding.candidates;
   json["facts"] = diagnosis.facts;
   json["evidence"] = Json::array();
@@ -26,31 +34,62 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
-std::string counts_text(const Counts& counts) {
+std::string counts_text(const Triage& triage) {
+  const Counts& counts = triage.counts;
   if (counts.total == 0) return "no candidates";
+  if (triage.counts_errors) return counted(counts.total, "error");
   std::string text = fmt::format("{}, {} passed, {} failed", counted(counts.total, "candidate"),
                                  counts.passed(), counts.failed);
   if (counts.unfinished > 0) text += fmt::format(", {} unfinished", counts.unfinished);
+  if (counts.unreported > 0) text += fmt::format(", {} with no outcome given", counts.unreported);
   return text;
 }
 
-std::string finding_text(const Finding& finding, std::string_view bundle, Style style) {
+std::string heading(const Finding& finding, const Triage& triage, Style style) {
   const Diagnosis& diagnosis = finding.diagnosis;
-  const auto count = static_cast<std::int64_t>(finding.candidates.size());
   const std::string& id = diagnosis.cause->id;
-  std::string text = fmt::format(
-      "{}: {} ({}, {})\n", diagnosis.scope == Scope::kExpected ? style.strong(id) : style.bad(id),
-      count == 0 ? "the run itself" : counted(count, "candidate"), name_of(diagnosis.scope),
-      name_of(diagnosis.confidence));
-  text += paragraph(diagnosis.cause->title + ".", 2);
-  text += row("Candidates", number_ranges(finding.candidates));
+  return fmt::format(
+      "{}: {} ({}, {})", diagnosis.scope == Scope::kExpected ? style.strong(id) : style.bad(id),
+      finding.count == 0 ? "the run itself"
+                         : counted(finding.count, triage.counts_errors ? "error" : "candidate"),
+      name_of(diagnosis.scope), name_of(diagnosis.confidence));
+}
+
+std::string finding_text(const Finding& finding, const Triage& triage, std::string_view input,
+                         Style style) {
+  const Diagnosis& diagnosis = finding.diagnosis;
+  std::string text = "\n" + heading(finding, triage, style) + "\n";
+  text +=
+      paragraph(diagnosis.cut_off && !diagnosis.known() ? "The error is cut off before its cause."
+                                                        : diagnosis.cause->title + ".",
+                2);
+  if (!triage.counts_errors) {
+    text += row("Candidates",
+                number_ranges(finding.candidates, finding.count - finding.candidates.size()));
+  }
   text += diagnosis_text(diagnosis);
-  if (count > 0) {
+  if (finding.count > 0 && triage.of_one_bundle) {
     text += row("Look closer", fmt::format("tvtriage show {0} {1}; tvtriage replay {0} {1}",
-                                           shell_quote(bundle), finding.candidates.front()));
+                                           shell_quote(input), finding.candidates.front()));
   }
   return text;
 }
+
+std::string brief_text(std::span<const Finding> findings, const Triage& triage, Style style) {
+  if (findings.empty()) return "";
+  std::string text = "\n";
+  for (const Finding& finding : findings.first(std::min(findings.size(), kMaxBrief))) {
+    const std::vector<Evidence>& evidence = finding.diagnosis.evidence;
+    text += heading(finding, triage, style);
+    text +=
+        evidence.empty() ? "\n" : fmt::format(": {}\n", printable_line(clip(evidence[0].text, 50)));
+  }
+  if (findings.size() > kMaxBrief)
+    text += fmt::format("And {} more. ", findings.size() - kMaxBrief);
+  return text + "`tvtriage triage --all` shows each finding in full.\n";
+}
+
+std::size_t lines_in(std::string_view text) { return std::count(text.begin(), text.end(), '\n'); }
 
 }  // namespace
 
@@ -61,7 +100,10 @@ Json findings_json(const std::vector<Finding>& findings) {
 }
 
 Json counts_json(const Counts& counts) {
-  return {{"total", counts.total}, {"failed", counts.failed}, {"unfinished", counts.unfinished}};
+  return {{"total", counts.total},
+          {"failed", counts.failed},
+          {"unfinished", counts.unfinished},
+          {"unreported", counts.unreported}};
 }
 
 Json triage_json(const Triage& triage) {
@@ -83,13 +125,23 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
   return text + prose_row("Next", diagnosis.advice);
 }
 
-std::string triage_text(const Triage& triage, std::string_view bundle, Style style) {
-  std::string text = style.strong(fmt::format("{}: {}", bundle, counts_text(triage.counts))) + "\n";
+std::string triage_text(const Triage& triage, std::string_view input, Style style, Length length) {
+  std::string text = style.strong(fmt::format("{}: {}", input, counts_text(triage))) + "\n";
   for (const std::string& note : triage.notes) text += paragraph(note);
-  if (triage.findings.empty() && triage.counts.total > 0) text += style.good("No failures.") + "\n";
-  for (const Finding& finding : triage.findings)
-    text += "\n" + finding_text(finding, bundle, style);
-  return text;
+  if (triage.findings.empty() && (triage.counts.total > 0 || !triage.of_one_bundle)) {
+    text += style.good(triage.counts.passed() == triage.counts.total && triage.counts.total > 0
+                           ? "No failures."
+                           : "No failures found.") +
+            "\n";
+  }
+  std::span<const Finding> left = triage.findings;
+  for (; !left.empty(); left = left.subspan(1)) {
+    const std::string full = finding_text(left.front(), triage, input, style);
+    const bool fits = length == Length::kAll || lines_in(text) + lines_in(full) <= kLinesInFull;
+    if (!fits && left.size() < triage.findings.size()) break;
+    text += full;
+  }
+  return text + brief_text(left, triage, style);
 }
 
 }  // namespace tvtriage

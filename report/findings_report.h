@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "report/layout.h"
-#include "triage/bundle_triage.h"
+#include "triage/tally.h"
 
 namespace tvtriage {
 
@@ -14,7 +14,10 @@ Json triage_json(const Triage& triage);
 
 // The rows that say what a diagnosis is, why, and what to do.
 std::string diagnosis_text(const Diagnosis& diagnosis);
-// `bundle` is the path to use in suggested commands.
-std::string triage_text(const Triage& triage, std::string_view bundle, Style style);
+
+enum class Length { kOneScreen, kAll };
+// `input` heads the report, and is the path in suggested commands.
+std::string triage_text(const Triage& triage, std::string_view input, Style style,
+                        Length length = Length::kOneScreen);
 
 }  // namespace tvtriage

@@ -50,7 +50,7 @@ std::string paragraph(std::string_view text, std::size_t indent) {
   return std::string(indent, ' ') + wrapped(text, indent);
 }
 
-std::string number_ranges(const std::vector<std::int64_t>& numbers) {
+std::string number_ranges(const std::vector<std::int64_t>& numbers, std::size_t unlisted) {
   std::string text;
   std::size_t next = 0;
   for (int ranges = 0; next < numbers.size() && ranges < kMaxRanges; ++ranges) {
@@ -59,7 +59,8 @@ std::string number_ranges(const std::vector<std::int64_t>& numbers) {
     text += fmt::format("{}{}", text.empty() ? "" : ", ", first);
     if (numbers[next - 1] != first) text += fmt::format("-{}", numbers[next - 1]);
   }
-  return next < numbers.size() ? fmt::format("{} and {} more", text, numbers.size() - next) : text;
+  const std::size_t more = numbers.size() - next + unlisted;
+  return more > 0 ? fmt::format("{} and {} more", text, more) : text;
 }
 
 std::string duration(double seconds) {

@@ -25,8 +25,8 @@ std::string row(std::string_view label, std::string_view text);
 std::string prose_row(std::string_view label, std::string_view text);
 std::string paragraph(std::string_view text, std::size_t indent = 0);
 
-// "1-4, 7, 9 and 12 more".
-std::string number_ranges(const std::vector<std::int64_t>& numbers);
+// "1-4, 7, 9 and 12 more". `unlisted` counts further ones.
+std::string number_ranges(const std::vector<std::int64_t>& numbers, std::size_t unlisted = 0);
 // "12.3 us".
 std::string duration(double seconds);
 double median(std::vector<double> values);

@@ -68,16 +68,15 @@ Json replay_json(const std::vector<Attempt>& attempts) {
   Json attempts_json = Json::array();
   for (const Attempt& attempt : attempts) {
     if (attempt.diagnosis) {
-      collector.add(*attempt.diagnosis, fmt::format("candidate {}", attempt.candidate),
-                    attempt.candidate);
+      collector.add({*attempt.diagnosis, attempt.candidate, 1}, [&] {
+        return about(fmt::format("candidate {}", attempt.candidate), *attempt.diagnosis);
+      });
     }
     attempts_json.push_back(attempt_json(attempt));
   }
-  std::vector<Finding> findings = collector.take();
-  sort_findings(findings);
   Json report = new_report();
   report["verdict"] = name_of(worst_verdict(attempts));
-  report["findings"] = findings_json(findings);
+  report["findings"] = findings_json(collector.take());
   report["attempts"] = attempts_json;
   return report;
 }

@@ -45,7 +45,7 @@ std::string run_text(const Run& run) {
 }
 
 std::string export_summary(const Bundle& bundle, const Triage& triage, std::string_view name) {
-  std::string text = triage_text(triage, name, Style());
+  std::string text = triage_text(triage, name, Style(), Length::kAll);
   for (const Run& run : bundle.runs()) {
     text += fmt::format("\nRun {}, captured by tvtriage {}\n{}", run.id,
                         printable_line(run.tvtriage_version), run_text(run));

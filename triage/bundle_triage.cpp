@@ -9,18 +9,6 @@
 namespace tvtriage {
 namespace {
 
-// Where each failed candidate stands among the passing ones.
-struct History {
-  std::unordered_map<std::int64_t, std::int64_t> task_of_failed;
-  std::unordered_map<std::int64_t, std::int64_t> last_passed_in_task;
-
-  // A set-up fault fails everything from then on; a later pass in the task disproves that.
-  bool passed_after(std::int64_t failed) const {
-    const auto found = last_passed_in_task.find(task_of_failed.at(failed));
-    return found != last_passed_in_task.end() && found->second > failed;
-  }
-};
-
 // Anything else was sent by someone, and is no failure of the run.
 bool is_crash(std::string_view signal) {
   constexpr std::array<std::string_view, 6> kCrashes = {"SIGSEGV", "SIGABRT", "SIGBUS",
@@ -28,8 +16,9 @@ bool is_crash(std::string_view signal) {
   return std::find(kCrashes.begin(), kCrashes.end(), signal) != kCrashes.end();
 }
 
-void add_run_failures(const Bundle& bundle, const Run& run, const Catalogue& catalogue,
-                      FindingCollector& collector) {
+std::vector<Diagnosis> run_failures(const Bundle& bundle, const Run& run,
+                                    const Catalogue& catalogue) {
+  std::vector<Diagnosis> failures;
   for (const std::string& name : names_under(run.files, file_name::kErrorFolder)) {
     Diagnosis diagnosis = diagnose({.error = bundle.read(run.files, name)}, catalogue);
     if (!diagnosis.known()) {
@@ -38,12 +27,12 @@ void add_run_failures(const Bundle& bundle, const Run& run, const Catalogue& cat
           "`tvtriage export` writes; attach that zip to ask for help.",
           run.id, name);
     }
-    collector.add(diagnosis, "run", std::nullopt);
+    failures.push_back(std::move(diagnosis));
   }
   if (is_crash(run.ending.signal) && !run.ending_explained && run.environment.contains("tvm")) {
-    collector.add(diagnose({.ending = run.ending, .process = "tuner"}, catalogue), "run",
-                  std::nullopt);
+    failures.push_back(diagnose({.ending = run.ending, .process = "tuner"}, catalogue));
   }
+  return failures;
 }
 
 void add_notes(const Run& run, std::vector<std::string>& notes) {
@@ -72,38 +61,43 @@ std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate
   return diagnose(failure_of(bundle, candidate), catalogue);
 }
 
-Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue) {
-  Triage triage;
-  FindingCollector collector;
-  History history;
+void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
+                Tally& tally) {
+  const std::string prefix = name.empty() ? "" : fmt::format("{}, ", name);
+  const std::int64_t earlier = tally.counts.total;
+  std::unordered_map<std::int64_t, std::int64_t> tasks;
   bundle.for_each_candidate([&](const Candidate& candidate) {
-    ++triage.counts.total;
+    ++tally.counts.total;
+    std::int64_t& task = tasks[candidate.task];
+    if (task == 0) task = tally.new_task();
     if (candidate.outcome == Outcome::kPassed) {
-      history.last_passed_in_task[candidate.task] = candidate.number;
+      tally.findings.add_pass(task);
     } else if (candidate.outcome == Outcome::kUnfinished) {
-      ++triage.counts.unfinished;
+      ++tally.counts.unfinished;
     } else {
-      ++triage.counts.failed;
-      history.task_of_failed[candidate.number] = candidate.task;
-      collector.add(diagnose(failure_of(bundle, candidate), catalogue),
-                    fmt::format("candidate {}", candidate.number), candidate.number);
+      ++tally.counts.failed;
+      const Diagnosis diagnosis = diagnose(failure_of(bundle, candidate), catalogue);
+      const std::int64_t number = name.empty() ? candidate.number : tally.counts.total;
+      tally.findings.add({diagnosis, number, 1, task, candidate.step == Step::kAllocate}, [&] {
+        return about(fmt::format("{}candidate {}", prefix, candidate.number), diagnosis);
+      });
     }
   });
   for (const Run& run : bundle.runs()) {
-    add_run_failures(bundle, run, catalogue, collector);
-    add_notes(run, triage.notes);
-  }
-  triage.findings = collector.take();
-  for (Finding& finding : triage.findings) {
-    const auto passed_after = [&](std::int64_t number) { return history.passed_after(number); };
-    if (finding.diagnosis.scope == Scope::kSetup &&
-        std::any_of(finding.candidates.begin(), finding.candidates.end(), passed_after)) {
-      finding.diagnosis.scope = Scope::kCandidate;
+    for (Diagnosis& diagnosis : run_failures(bundle, run, catalogue)) {
+      // What ends a run before its first candidate is no candidate's fault.
+      if (tally.counts.total == earlier) diagnosis.scope = Scope::kSetup;
+      tally.findings.add({diagnosis}, [&] { return about(prefix + "run", diagnosis); });
     }
-    // What ends a run before its first candidate is no candidate's fault.
-    if (triage.counts.total == 0) finding.diagnosis.scope = Scope::kSetup;
+    add_notes(run, tally.notes);
   }
-  sort_findings(triage.findings);
+}
+
+Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue) {
+  Tally tally;
+  add_bundle(bundle, "", catalogue, tally);
+  Triage triage = tally.finish();
+  triage.of_one_bundle = true;
   return triage;
 }
 

@@ -1,67 +1,88 @@
 #include "triage/catalogue.h"
 
-#include <re2/re2.h>
-#include <re2/set.h>
-
 #include <algorithm>
-#include <numeric>
+#include <array>
+#include <map>
+#include <set>
 
 #include "base/error.h"
-#include "triage/facts.h"
+#include "base/file.h"
+#include "triage/required_literals.h"
 
 namespace tvtriage {
+namespace {
 
-struct Catalogue::Index {
-  struct Entry {
-    const Signature* signature;
-    const Pattern* pattern;
-  };
+// In a longer line, a pattern sees only this much on either side of its literal.
+constexpr std::size_t kReach = 2048;
+constexpr std::size_t kMaxTriesPerLine = 256;
 
-  static RE2::Options options() {
-    RE2::Options options(RE2::Latin1);
-    options.set_log_errors(false);
-    options.set_max_mem(std::int64_t{64} << 20);
-    return options;
+std::vector<Signature> read_builtin() {
+  std::vector<Signature> signatures;
+  for (const EmbeddedFile& file : builtin_signatures()) {
+    signatures.push_back(parse_signature(file.text, file.name, Regexes::kTrusted));
   }
-
-  std::vector<int> entries_to_try(re2::StringPiece line) const {
-    std::vector<int> found;
-    RE2::Set::ErrorInfo error{};
-    if (!set.Match(line, &found, &error) && error.kind != RE2::Set::kNoError) {
-      // A set has no fallback when it runs out of memory; single expressions do.
-      found.resize(entries.size());
-      std::iota(found.begin(), found.end(), 0);
-    }
-    std::sort(found.begin(), found.end());
-    return found;
-  }
-
-  std::vector<Entry> entries;
-  RE2::Set set{options(), RE2::UNANCHORED};
-};
-
-Catalogue::Catalogue(std::vector<Signature> signatures)
-    : signatures_(std::move(signatures)), index_(std::make_unique<Index>()) {
-  for (const Signature& signature : signatures_) {
-    for (const Pattern& pattern : signature.patterns) {
-      index_->set.Add(pattern.regex->pattern(), nullptr);
-      index_->entries.push_back({&signature, &pattern});
-    }
-  }
-  if (!index_->set.Compile()) throw Error("the signatures' patterns are too large to compile");
+  return signatures;
 }
 
-Catalogue::~Catalogue() = default;
+std::set<fs::path> signature_files(const fs::path& folder) {
+  std::error_code failed;
+  std::set<fs::path> paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, failed)) {
+    const fs::path& path = entry.path();
+    if (path.extension() == ".toml" && !path.filename().native().starts_with('.')) {
+      paths.insert(path);
+    }
+  }
+  if (failed) throw Error("{}: {}", folder.native(), failed.message());
+  if (paths.empty()) throw Error("{}: the folder has no *.toml signature", folder.native());
+  return paths;
+}
+
+}  // namespace
+
+Catalogue::Catalogue(std::vector<Signature> signatures)
+    : signatures_(std::move(signatures)),
+      unknown_(&cause(kUnknownCause)),
+      scanner_(index_patterns()) {}
+
+std::vector<LiteralScanner::Literal> Catalogue::index_patterns() {
+  std::vector<LiteralScanner::Literal> literals;
+  for (const Signature& signature : signatures_) {
+    for (const Pattern& pattern : signature.patterns) {
+      const int index = static_cast<int>(patterns_.size());
+      patterns_.push_back({&signature, &pattern});
+      std::vector<std::string> texts =
+          required_literals(pattern.regex.source(), LiteralScanner::kMinLength);
+      if (texts.empty()) without_literals_.push_back(index);
+      for (std::string& text : texts) literals.push_back({std::move(text), index});
+    }
+  }
+  return literals;
+}
 
 const Catalogue& Catalogue::builtin() {
-  static const Catalogue catalogue([] {
-    std::vector<Signature> signatures;
-    for (const EmbeddedFile& file : builtin_signatures()) {
-      signatures.push_back(parse_signature(file.text, file.name));
-    }
-    return signatures;
-  }());
+  static const Catalogue catalogue(read_builtin());
   return catalogue;
+}
+
+Catalogue Catalogue::with_folders(const std::vector<std::string>& folders) {
+  std::vector<Signature> signatures;
+  std::map<std::string, fs::path> file_of_id;
+  for (const std::string& folder : folders) {
+    for (const fs::path& path : signature_files(folder)) {
+      signatures.push_back(parse_signature(read_file(path, kMiB), path.native()));
+      const auto [first, is_new] = file_of_id.emplace(signatures.back().id, path);
+      if (!is_new) {
+        throw Error("{}:{}: '{}' is also the id in {}", path.native(), signatures.back().id_line,
+                    first->first, first->second.native());
+      }
+    }
+  }
+  // A team's own signatures stand first, and so win ties.
+  for (Signature& signature : read_builtin()) {
+    if (!file_of_id.contains(signature.id)) signatures.push_back(std::move(signature));
+  }
+  return Catalogue(std::move(signatures));
 }
 
 const Signature& Catalogue::cause(std::string_view id) const {
@@ -71,13 +92,36 @@ const Signature& Catalogue::cause(std::string_view id) const {
   throw Error("no cause is named '{}'; `tvtriage explain` lists them", id);
 }
 
+void Catalogue::try_pattern(int index, std::string_view text, std::vector<Hit>& hits) const {
+  const auto& [signature, pattern, unused] = patterns_[index];
+  if (pattern->regex.found_in(text) && !(pattern->unless && pattern->unless.found_in(text))) {
+    hits.push_back({signature, pattern, text});
+  }
+}
+
 void Catalogue::match(std::string_view line, std::vector<Hit>& hits) const {
-  const re2::StringPiece text(line.data(), line.size());
-  for (const int index : index_->entries_to_try(text)) {
-    const auto [signature, pattern] = index_->entries[index];
-    if (pattern->unless && RE2::PartialMatch(text, *pattern->unless)) continue;
-    Hit hit{signature, pattern, line, pattern->facts};
-    if (capture_facts(*signature, *pattern->regex, line, hit.facts)) hits.push_back(std::move(hit));
+  struct Try {
+    int pattern;
+    std::size_t offset;
+  };
+  std::array<Try, kMaxTriesPerLine> tries;  // only the first `count` are set
+  std::size_t count = 0;
+  scanner_.scan(line, [&](const LiteralScanner::Literal& literal, std::size_t offset) {
+    const auto is_same = [&](const Try& other) { return other.pattern == literal.id; };
+    if (std::none_of(tries.begin(), tries.begin() + count, is_same)) {
+      tries[count++] = {literal.id, offset};
+    }
+    return count < tries.size();
+  });
+  if (count > 1) {
+    std::sort(tries.begin(), tries.begin() + count,
+              [](const Try& a, const Try& b) { return a.pattern < b.pattern; });
+  }
+  for (const int index : without_literals_) try_pattern(index, line, hits);
+  for (const auto [index, offset] : std::span(tries.data(), count)) {
+    const bool is_long = line.size() > 2 * kReach;
+    const std::size_t start = is_long ? offset - std::min(offset, kReach) : 0;
+    try_pattern(index, line.substr(start, 2 * kReach), hits);
   }
 }
 

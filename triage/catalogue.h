@@ -1,44 +1,53 @@
 #pragma once
 
-#include <memory>
 #include <span>
 #include <string_view>
 #include <vector>
 
 #include "base/embedded.h"
+#include "triage/literal_scanner.h"
 #include "triage/signature.h"
 
 namespace tvtriage {
 
 std::span<const EmbeddedFile> builtin_signatures();
 
-// A pattern that matched a line.
+// A pattern that matched a line, or that part of a very long one.
 struct Hit {
   const Signature* signature = nullptr;
   const Pattern* pattern = nullptr;
   std::string_view line;
-  Json facts = Json::object();
 };
 
 // Every signature, ready to match.
 class Catalogue {
  public:
   explicit Catalogue(std::vector<Signature> signatures);
-  ~Catalogue();
+  Catalogue(const Catalogue&) = delete;
+  Catalogue& operator=(const Catalogue&) = delete;
+
   static const Catalogue& builtin();
+  // The built-in signatures and the *.toml files of `folders`. A file replaces the built-in
+  // signature of its id. Throws Error, with the file and line of any mistake.
+  static Catalogue with_folders(const std::vector<std::string>& folders);
 
   const std::vector<Signature>& signatures() const { return signatures_; }
   // Throws Error if there is no such cause.
   const Signature& cause(std::string_view id) const;
+  const Signature& unknown() const { return *unknown_; }
 
   // Appends the patterns that match, before their `context` and `steps` are looked at.
   void match(std::string_view line, std::vector<Hit>& hits) const;
 
  private:
-  struct Index;
+  std::vector<LiteralScanner::Literal> index_patterns();
+  void try_pattern(int index, std::string_view text, std::vector<Hit>& hits) const;
 
   std::vector<Signature> signatures_;
-  std::unique_ptr<Index> index_;
+  const Signature* unknown_;
+  std::vector<Hit> patterns_;
+  std::vector<int> without_literals_;  // tried on every line
+  LiteralScanner scanner_;
 };
 
 }  // namespace tvtriage

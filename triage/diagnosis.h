@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,16 +23,27 @@ struct Evidence {
   std::string text;
 };
 
-struct Diagnosis {
+// Failures of one kind make one finding.
+struct Kind {
   const Signature* cause = nullptr;
-  const Signature* symptom = nullptr;  // what the cause showed itself as, if anything
   Scope scope = Scope::kCandidate;
+  std::uint64_t variant = 0;  // a hash of the facts that the cause is distinct by
+  bool generic = false;       // only a wrapper or an error number says so
+  bool sticky = false;        // the device goes on failing afterwards
+
+  bool known() const { return !cause->is_unknown(); }
+  bool same_as(const Kind& other) const {
+    return cause == other.cause && scope == other.scope && variant == other.variant;
+  }
+};
+
+struct Diagnosis : Kind {
+  const Signature* symptom = nullptr;  // what the cause showed itself as, if anything
   Confidence confidence = Confidence::kCertain;
+  bool cut_off = false;  // the part of the error that would say more is missing
   Json facts = Json::object();
   std::vector<Evidence> evidence;  // the deciding line first
   std::string advice;
-
-  bool known() const { return cause->id != kUnknownCause; }
 };
 
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue);

@@ -1,75 +1,184 @@
 #include "triage/error_text.h"
 
-#include <re2/re2.h>
-
 #include <algorithm>
-#include <functional>
+#include <array>
+#include <utility>
 
+#include "base/scanning.h"
 #include "base/text.h"
 
 namespace tvtriage {
 namespace {
 
-bool matches(std::string_view line, const RE2& regex) {
-  return RE2::PartialMatch({line.data(), line.size()}, regex);
+constexpr std::size_t kNone = std::string_view::npos;
+
+bool is_plumbing(const Frame& frame) {
+  constexpr std::array<std::string_view, 14> kNames = {
+      "base.py",       "packed_func.py", "function.py",     "function.pxi", "packed_func.pxi",
+      "base.pxi",      "error.pxi",      "_base.py",        "thread.py",    "threading.py",
+      "contextlib.py", "popen_pool.py",  "popen_worker.py", "packed_func.h"};
+  if (frame.file.empty()) return true;
+  const std::string_view name = base_name(frame.file);
+  return name.starts_with("rpc_") || name.starts_with('<') ||
+         std::find(kNames.begin(), kNames.end(), name) != kNames.end();
 }
 
-std::size_t indent_of(std::string_view line) {
-  return std::min(line.find_first_not_of(" \t"), line.size());
+// "    12 code" or "--> 13 code"
+bool is_notebook_source(std::string_view line) {
+  if (line.starts_with('-')) {
+    line.remove_prefix(std::min(line.find_first_not_of("-> "), line.size()));
+  }
+  return line.starts_with("(...)") || (skip_digits(line) && (line.empty() || line[0] == ' '));
 }
+
+class ExceptionParser {
+ public:
+  explicit ExceptionParser(Exception& exception) : exception_(exception) {}
+
+  void add_line(std::string_view line) {
+    std::size_t indent = 0;
+    while (indent < line.size() && (line[indent] == ' ' || line[indent] == '\t')) ++indent;
+    line = trim(line.substr(indent));
+    if (line == "...") {
+      exception_.elided = true;
+      source_indent_ = kNone;
+      return;
+    }
+    for (; !line.empty(); indent = 0) {
+      const std::size_t used = add_part(line, indent);
+      line = used == kNone ? "" : line.substr(used);
+    }
+  }
+
+ private:
+  // Each returns where something else starts on the same line, or npos.
+  std::size_t add_part(std::string_view line, std::size_t indent) {
+    if (const std::optional<Frame> frame = parse_frame(line, in_trace_)) {
+      return add_frame(*frame, line, indent);
+    }
+    if (is_source(line, indent)) {
+      if (line.front() != '^' && line.front() != '~') exception_.last_source = line;
+      if (source_indent_ == 0) source_indent_ = 1;
+      return kNone;
+    }
+    source_indent_ = kNone;
+    in_notebook_ = false;
+    const std::size_t next = find_text(line, "File \"", 1);
+    const std::string_view message = trim(line.substr(0, next));
+    in_trace_ = message.ends_with("last):") || message.ends_with("Stack trace:");
+    // An unknown prefix, such as a container's name, is all that stands before a frame.
+    frame_offset_ = next == kNone || contains(message, "last):") ? 0 : indent + next;
+    if (frame_offset_ == 0 || find_exception(message) != kNone || message.size() > kMaxPrefix) {
+      exception_.messages.push_back(message);
+    }
+    return next;
+  }
+
+  std::size_t add_frame(const Frame& frame, std::string_view line, std::size_t indent) {
+    if (!is_plumbing(frame)) exception_.origin = frame;
+    exception_.last_source = {};
+    in_trace_ = true;
+    in_notebook_ = frame.in_notebook;
+    const bool quotes_source = !frame.file.empty() && !frame.function.empty();
+    source_indent_ = !quotes_source ? kNone : indent == 0 ? 0 : indent + 1;
+    // A whole frame that ends with its function has nothing joined to it.
+    std::size_t next = kNone;
+    if (!quotes_source || frame.function.end() != line.end()) {
+      next = find_text(line, "File \"", 1);
+      next = std::min(next, find_exception(line.substr(0, next)));
+      if (next == 0) next = kNone;
+      if (next != kNone) source_indent_ = kNone;
+    }
+    exception_.last_frame = trim(line.substr(0, next));
+    prefix_ = std::exchange(frame_offset_, 0);
+    return next;
+  }
+
+  bool is_source(std::string_view line, std::size_t indent) const {
+    if (in_notebook_) return is_notebook_source(line);
+    if (source_indent_ == kNone) return false;
+    if (prefix_ > 0) {
+      return line.size() + indent > prefix_ + 1 && prefix_ >= indent &&
+             line.substr(prefix_ - indent, 2) == "  ";
+    }
+    if (indent > 0 && indent >= source_indent_) return true;
+    // Forums drop indentation. Then the line after a frame is source, unless it is an exception.
+    if (source_indent_ == 1) return line.front() == '^';
+    return source_indent_ == 0 && find_exception(line) == kNone && !names_exception(line) &&
+           !contains(line, "File \"");
+  }
+
+  static constexpr std::size_t kMaxPrefix = 60;
+
+  Exception& exception_;
+  std::size_t source_indent_ = kNone;  // the least that a source line has; npos if none can follow
+  std::size_t frame_offset_ = 0;
+  std::size_t prefix_ = 0;  // the width of what stands before the current frame
+  bool in_trace_ = false;
+  bool in_notebook_ = false;
+};
 
 bool is_wrapper(std::string_view line) {
-  static const RE2 wrapper(
-      R"(^(?:(?:Local|RPC)(?:Builder|Runner): An exception occurred|[\w.]+Error:)"
-      R"(|(?:[\w.]+: )*(?:Error caught from RPC call:|Compilation error:))"
-      R"(|(?:[\w.]+: )*Traceback \(most recent call last\):|Stack trace:|-+)"
-      R"(|The above exception was the direct cause.*|Command line: .*)$)",
-      RE2::Latin1);
-  return matches(line, wrapper);
+  constexpr std::array<std::string_view, 7> kEnds = {"An exception occurred",
+                                                     "caught from RPC call:",
+                                                     "Compilation error:",
+                                                     "Stack trace:",
+                                                     "entries:",
+                                                     "during the execution of TVM.",
+                                                     "errors.html"};
+  if (line.starts_with("The above exception was") || line.starts_with("Command line: ") ||
+      line.ends_with("recent call last):") || line.ends_with("recent call last)") ||
+      line.find_first_not_of("-=") == kNone) {
+    return true;
+  }
+  if (line.ends_with("Error:") && line.find(' ') == kNone) return true;
+  return std::any_of(kEnds.begin(), kEnds.end(), [&](auto end) { return line.ends_with(end); });
+}
+
+bool is_tool_error(std::string_view line) {
+  for (std::size_t at = find_text(line, "rror"); at != kNone;
+       at = find_text(line, "rror", at + 4)) {
+    const std::string_view rest = line.substr(at + 4);
+    const bool whole_word = at == 1 || (at > 1 && !is_word_character(line[at - 2]));
+    if (whole_word && (rest.starts_with(':') || rest.starts_with(" :"))) return true;
+  }
+  return contains(line, " fatal ") || contains(line, "LLVM ERROR");
 }
 
 }  // namespace
 
-Lines message_lines(std::string_view text) {
-  static const RE2 frame(R"(^\s*File "[^"]*", line \d+)", RE2::Latin1);
-  Lines lines;
-  std::size_t frame_indent = std::string_view::npos;
-  for (const std::string_view line : split_lines(text)) {
-    if (matches(line, frame)) {
-      frame_indent = indent_of(line);
-    } else if (frame_indent == std::string_view::npos || indent_of(line) <= frame_indent) {
-      frame_indent = std::string_view::npos;
-      if (!trim(line).empty()) lines.push_back(trim(line));
-    }
+void parse_exception(std::string_view text, Exception& exception) {
+  exception.messages.clear();
+  exception = {.text = text, .messages = std::move(exception.messages)};
+  ExceptionParser parser(exception);
+  while (!text.empty()) {
+    const std::size_t end = std::min(text.find('\n'), text.size() - 1) + 1;
+    parser.add_line(text.substr(0, end));
+    text.remove_prefix(end);
   }
-  return lines;
 }
 
-std::vector<Lines> exception_chain(std::string_view text) {
-  std::vector<Lines> chain(1);
-  for (const std::string_view line : message_lines(text)) {
-    if (line.starts_with("During handling of the above exception")) {
-      chain.emplace_back();
-    } else {
-      chain.back().push_back(line);
-    }
-  }
-  return chain;
+std::string_view take_exception(std::string_view& text) {
+  constexpr std::string_view kLink = "During handling of the above exception";
+  const std::string_view first = text.substr(0, find_text(text, kLink));
+  text.remove_prefix(std::min(first.size() + kLink.size(), text.size()));
+  skip(text, ", another exception occurred:");
+  return first;
 }
 
 std::string_view innermost_message(const Lines& lines) {
-  static const RE2 exception(R"(^[\w.]*(?:Error|Exception)\b)", RE2::Latin1);
-  static const RE2 tool_error(R"((?i)\berror\b ?:|\bfatal\b)", RE2::Latin1);
-  Lines told;
-  std::copy_if(lines.begin(), lines.end(), std::back_inserter(told), std::not_fn(is_wrapper));
   // A compiler's own complaint lies deeper than the exception that carries it.
-  for (const RE2* kind : {&tool_error, &exception}) {
-    const auto found =
-        std::find_if(told.begin(), told.end(), [&](auto line) { return matches(line, *kind); });
-    if (found != told.end()) return *found;
+  std::string_view exception;
+  std::string_view other;
+  for (const std::string_view line : lines) {
+    if (is_wrapper(line)) continue;
+    if (lines.size() > 1 && is_tool_error(line)) return line;
+    if (exception.empty() && (names_exception(line) || contains(line, "Check failed: "))) {
+      exception = line;
+    }
+    if (other.empty()) other = line;
   }
-  if (!told.empty()) return told.front();
-  return lines.empty() ? std::string_view() : lines.back();
+  return exception.empty() ? other : exception;
 }
 
 }  // namespace tvtriage

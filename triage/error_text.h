@@ -3,17 +3,28 @@
 #include <string_view>
 #include <vector>
 
+#include "triage/traceback.h"
+
 // The structure of what Python and TVM print for an error.
 namespace tvtriage {
 
 using Lines = std::vector<std::string_view>;
 
-// The lines that say something: no stack frames, nor the source code quoted under them.
-Lines message_lines(std::string_view text);
+struct Exception {
+  std::string_view text;
+  Lines messages;  // the lines that say something: no frames, nor the source quoted under them
+  Frame origin;    // the innermost frame that is not the plumbing of TVM or Python
+  std::string_view last_frame;
+  std::string_view last_source;  // quoted under the last frame
+  bool elided = false;           // a line of "..." stands for a part of it
+};
 
-// The message lines of each exception, oldest first. A later one was raised while the one before
-// was being handled, and is often only a failed clean-up.
-std::vector<Lines> exception_chain(std::string_view text);
+// One exception, even if its lines have been joined or have lost their indentation.
+void parse_exception(std::string_view text, Exception& exception);
+
+// Removes the first exception of a chain from `text` and returns it. A later one was raised while
+// the one before was being handled, and is often only a failed clean-up.
+std::string_view take_exception(std::string_view& text);
 
 // The line that best says what went wrong, without TVM's wrappers; empty if none does.
 std::string_view innermost_message(const Lines& lines);

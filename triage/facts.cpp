@@ -73,8 +73,9 @@ std::string fact_of_group(const Signature& signature, const std::string& group) 
   return is_element ? stem : group;
 }
 
-bool capture_facts(const Signature& signature, const RE2& regex, std::string_view line,
+bool capture_facts(const Signature& signature, const Regex& source, std::string_view line,
                    Json& facts) {
+  const RE2& regex = source.compiled();
   const std::map<int, std::string>& names = regex.CapturingGroupNames();
   std::vector<re2::StringPiece> groups(names.empty() ? 0 : names.rbegin()->first + 1);
   if (!regex.Match({line.data(), line.size()}, 0, line.size(), RE2::UNANCHORED, groups.data(),
@@ -96,6 +97,13 @@ bool capture_facts(const Signature& signature, const RE2& regex, std::string_vie
   }
   for (const auto& fact : captured.items()) facts.emplace(fact.key(), Json(fact.value()));
   return true;
+}
+
+std::size_t start_of_match(const Regex& regex, std::string_view line) {
+  re2::StringPiece match;
+  const bool found = regex.compiled().Match({line.data(), line.size()}, 0, line.size(),
+                                            RE2::UNANCHORED, &match, 1);
+  return found ? match.data() - line.data() : 0;
 }
 
 void add_looked_up_facts(const Signature& signature, Json& facts) {

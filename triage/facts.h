@@ -13,8 +13,11 @@ namespace tvtriage {
 std::string fact_of_group(const Signature& signature, const std::string& group);
 
 // If `regex` matches, adds its named groups to `facts`, except those that are there already.
-bool capture_facts(const Signature& signature, const re2::RE2& regex, std::string_view line,
+bool capture_facts(const Signature& signature, const Regex& source, std::string_view line,
                    Json& facts);
+
+// 0 if there is no match.
+std::size_t start_of_match(const Regex& regex, std::string_view line);
 
 void add_looked_up_facts(const Signature& signature, Json& facts);
 

@@ -4,22 +4,15 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMaxEvidence = 3;
-
-std::string key_of(const Diagnosis& diagnosis) {
-  std::string key = fmt::format("{}\n{}", diagnosis.cause->id, name_of(diagnosis.scope));
-  for (const std::string& fact : diagnosis.cause->distinct_by) {
-    key += "\n" + plain_text(member(diagnosis.facts, fact));
-  }
-  return key;
-}
-
-Evidence about(std::string_view subject, const Evidence& evidence) {
-  return {fmt::format("{}, {}", subject, evidence.where), evidence.text};
-}
+constexpr std::size_t kAlwaysListed = 10;
+constexpr std::size_t kMaxOpenTasks = 10000;
+constexpr std::uint64_t kOtherVariants = ~std::uint64_t{0};
 
 int urgency(const Diagnosis& diagnosis) {
   if (diagnosis.scope == Scope::kExpected) return 0;
@@ -27,34 +20,119 @@ int urgency(const Diagnosis& diagnosis) {
   return diagnosis.scope == Scope::kSetup ? 3 : 2;
 }
 
-}  // namespace
-
-void FindingCollector::add(const Diagnosis& diagnosis, std::string_view subject,
-                           std::optional<std::int64_t> candidate) {
-  const auto [entry, is_new] = index_by_key_.emplace(key_of(diagnosis), findings_.size());
-  if (is_new) findings_.push_back({diagnosis});
-  Finding& finding = findings_[entry->second];
-  if (candidate) finding.candidates.push_back(*candidate);
-  std::vector<Evidence>& shown = finding.diagnosis.evidence;
-  if (is_new) {
-    for (Evidence& evidence : shown) evidence = about(subject, evidence);
-    return;
-  }
-  // A further line is worth showing only if it brings other figures.
-  if (shown.size() >= kMaxEvidence || diagnosis.evidence.empty()) return;
-  const Evidence& line = diagnosis.evidence.front();
+// A further line is worth showing only if it brings other figures.
+void add_evidence(Diagnosis& shown, const Diagnosis& further) {
+  if (further.evidence.empty() || further.facts == shown.facts) return;
+  const Evidence& line = further.evidence.front();
   const auto repeats = [&](const Evidence& evidence) { return evidence.text == line.text; };
-  if (diagnosis.facts != finding.diagnosis.facts &&
-      std::none_of(shown.begin(), shown.end(), repeats)) {
-    shown.push_back(about(subject, line));
+  if (std::none_of(shown.evidence.begin(), shown.evidence.end(), repeats)) {
+    shown.evidence.push_back(line);
   }
 }
 
-void sort_findings(std::vector<Finding>& findings) {
+}  // namespace
+
+Diagnosis about(std::string_view subject, Diagnosis diagnosis) {
+  for (Evidence& evidence : diagnosis.evidence) {
+    evidence.where = fmt::format("{}, {}", subject, evidence.where);
+  }
+  return diagnosis;
+}
+
+std::size_t FindingCollector::group_of(Kind kind, const std::function<Diagnosis()>& explain) {
+  auto found = index_by_kind_.find(kind);
+  if (found == index_by_kind_.end() && groups_.size() >= kMaxFindings && kind.variant != 0) {
+    overflowed_ = true;
+    kind.variant = kOtherVariants;
+    found = index_by_kind_.find(kind);
+  }
+  if (found == index_by_kind_.end()) {
+    Diagnosis diagnosis = explain();
+    if (kind.variant == kOtherVariants) {
+      diagnosis.variant = kind.variant;
+      for (const std::string& fact : kind.cause->distinct_by) diagnosis.facts.erase(fact);
+    }
+    adopt({std::move(diagnosis)});
+    return groups_.size() - 1;
+  }
+  Group& group = groups_[found->second];
+  Diagnosis& shown = group.finding.diagnosis;
+  if (group.explanations_left > 0 && shown.known() && shown.evidence.size() < kMaxEvidence) {
+    --group.explanations_left;
+    add_evidence(shown, explain());
+  }
+  return found->second;
+}
+
+void FindingCollector::adopt(Finding finding) {
+  index_by_kind_.emplace(finding.diagnosis, groups_.size());
+  groups_.push_back({std::move(finding)});
+}
+
+void FindingCollector::add(const Occurrence& occurrence,
+                           const std::function<Diagnosis()>& explain) {
+  const std::size_t index = group_of(occurrence.kind, explain);
+  Group& group = groups_[index];
+  group.finding.count += occurrence.count;
+  std::vector<std::int64_t>& listed = group.finding.candidates;
+  for (std::int64_t i = 0; i < occurrence.count; ++i, ++listed_) {
+    if (listed_ >= kMaxListedCandidates && listed.size() >= kAlwaysListed) break;
+    listed.push_back(occurrence.first + i);
+  }
+  if (occurrence.count == 0) return;
+  if (occurrence.kind.sticky && occurrence.while_allocating) {
+    group.victims += occurrence.count;
+  } else if (occurrence.kind.sticky && group.culprits.size() < kAlwaysListed) {
+    group.culprits.push_back(occurrence.first);
+  }
+  if (occurrence.kind.scope == Scope::kSetup && !group.passed_later) {
+    if (setup_groups_by_task_.size() > kMaxOpenTasks) setup_groups_by_task_.clear();
+    std::vector<std::size_t>& open = setup_groups_by_task_[occurrence.task];
+    if (open.size() < kAlwaysListed && std::find(open.begin(), open.end(), index) == open.end()) {
+      open.push_back(index);
+    }
+  }
+}
+
+void FindingCollector::add_pass(std::int64_t task) {
+  if (setup_groups_by_task_.empty()) return;
+  if (const auto open = setup_groups_by_task_.extract(task)) {
+    for (const std::size_t index : open.mapped()) groups_[index].passed_later = true;
+  }
+}
+
+bool FindingCollector::has(const Kind& kind) const { return index_by_kind_.contains(kind); }
+
+bool FindingCollector::has_cause(const Signature& cause) const {
+  return std::any_of(groups_.begin(), groups_.end(),
+                     [&](const Group& group) { return group.finding.diagnosis.cause == &cause; });
+}
+
+// An allocation touches no bad address: it only finds the device broken by an earlier kernel.
+void FindingCollector::name_culprits(Group& group) {
+  Diagnosis& diagnosis = group.finding.diagnosis;
+  if (!group.culprits.empty()) diagnosis.facts["culprits"] = group.culprits;
+  if (group.victims == 0) return;
+  diagnosis.facts["victims"] = group.victims;
+  const std::string start = group.culprits.empty()
+                                ? "Look at the kernel that ran before"
+                                : fmt::format("Start with candidate {}", group.culprits.front());
+  diagnosis.advice = fmt::format("{}: {} failed only while allocating on the broken device. {}",
+                                 start, counted(group.victims, "candidate"), diagnosis.advice);
+}
+
+std::vector<Finding> FindingCollector::take() {
+  std::vector<Finding> findings;
+  for (Group& group : groups_) {
+    if (group.passed_later) group.finding.diagnosis.scope = Scope::kCandidate;
+    name_culprits(group);
+    findings.push_back(std::move(group.finding));
+  }
+  *this = {};
   std::stable_sort(findings.begin(), findings.end(), [](const Finding& a, const Finding& b) {
-    return std::pair(urgency(a.diagnosis), a.candidates.size()) >
-           std::pair(urgency(b.diagnosis), b.candidates.size());
+    return std::pair(urgency(a.diagnosis), a.count) > std::pair(urgency(b.diagnosis), b.count);
   });
+  return findings;
 }
 
 }  // namespace tvtriage

@@ -1,11 +1,33 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "triage/traceback.h"
+
 namespace tvtriage {
 
-// The same for two messages that differ only in paths, addresses and numbers.
-std::string fingerprint(std::string_view message);
+// FNV-1a, which unlike std::hash is the same in every build.
+class StableHash {
+ public:
+  void add(char byte) { value_ = (value_ ^ static_cast<unsigned char>(byte)) * 0x100000001B3U; }
+  void add(std::string_view bytes) {
+    for (const char byte : bytes) add(byte);
+  }
+  std::uint64_t value() const { return value_; }
+
+ private:
+  std::uint64_t value_ = 0xCBF29CE484222325U;
+};
+
+// The same for two errors that differ only in paths, addresses, numbers, spacing and the frames
+// above `origin`.
+std::uint64_t fingerprint(std::string_view message, const Frame& origin);
+// Twelve hexadecimal digits: eight for the message, four for its kind and origin.
+std::string fingerprint_text(std::uint64_t fingerprint);
+
+// Whether two fingerprints have the same message. An RPC server may send that alone.
+bool same_message(std::uint64_t fingerprint, std::uint64_t other);
 
 }  // namespace tvtriage

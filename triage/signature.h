@@ -1,17 +1,13 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "bundle/records.h"
-
-namespace re2 {
-class RE2;
-}
+#include "triage/regex.h"
 
 // One cause of failure and the messages that show it. docs/signatures.md describes the fields.
 namespace tvtriage {
@@ -25,8 +21,6 @@ enum class FactType { kString, kInteger, kNumber, kIntegers };
 std::string_view name_of(Scope scope);
 std::string_view name_of(Confidence confidence);
 
-using Regex = std::shared_ptr<const re2::RE2>;
-
 struct Example {
   std::string text;
   Json facts = Json::object();
@@ -35,10 +29,11 @@ struct Example {
 
 struct Pattern {
   Regex regex;
-  Regex unless;             // on the same line; may be null
-  Regex context;            // must match some line of the same failure; may be null
+  Regex unless;             // on the same line; may be empty
+  Regex context;            // must match somewhere in the same exception; may be empty
   std::vector<Step> steps;  // empty: any
   bool generic = false;     // a wrapper, which yields to any more specific message
+  bool harmless = false;    // a warning: neither it nor the error that it quotes is a failure
   Scope scope = Scope::kCandidate;
   Confidence confidence = Confidence::kCertain;
   std::string advice;
@@ -55,6 +50,7 @@ struct Lookup {
 
 struct Signature {
   std::string id;
+  std::size_t id_line = 0;
   std::string title;
   std::string explanation;
   std::string advice;
@@ -67,10 +63,15 @@ struct Signature {
   std::vector<Pattern> patterns;
   std::vector<std::string> near_misses;
 
+  bool is_unknown() const { return id == kUnknownCause; }
   bool can_explain(std::string_view symptom_id) const;
 };
 
+// Checking an expression compiles it. The tests do that for the built-in ones.
+enum class Regexes { kChecked, kTrusted };
+
 // Throws Error, starting with `file` and the line.
-Signature parse_signature(std::string_view toml, std::string_view file);
+Signature parse_signature(std::string_view toml, std::string_view file,
+                          Regexes regexes = Regexes::kChecked);
 
 }  // namespace tvtriage

@@ -15,7 +15,7 @@ namespace {
 
 class SignatureParser {
  public:
-  explicit SignatureParser(std::string_view file) : file_(file) {}
+  SignatureParser(std::string_view file, Regexes regexes) : file_(file), regexes_(regexes) {}
 
   Signature parse(const toml::table& root) {
     allow_only(root, {"id", "title", "explanation", "advice", "scope", "symptom", "explains",
@@ -24,6 +24,7 @@ class SignatureParser {
     if (!RE2::FullMatch(signature_.id, "[a-z0-9]+(-[a-z0-9]+)*")) {
       fail(required(root, "id"), "an id is lower-case words joined by '-'");
     }
+    signature_.id_line = required(root, "id").source().begin.line;
     signature_.title = text(required(root, "title"));
     signature_.explanation = prose(required(root, "explanation"));
     signature_.scope = scope(required(root, "scope"));
@@ -178,16 +179,17 @@ class SignatureParser {
     signature_.lookups.push_back(std::move(lookup));
   }
 
-  Regex regex(const toml::node* node) const {
-    if (node == nullptr) return nullptr;
-    RE2::Options options(RE2::Latin1);  // logs hold invalid UTF-8, which '.' must match too
-    options.set_log_errors(false);
-    auto compiled = std::make_shared<const RE2>(text(*node), options);
-    if (!compiled->ok()) fail(*node, "bad regular expression: " + compiled->error());
-    for (const auto& [group, index] : compiled->NamedCapturingGroups()) {
+  Regex regex(const toml::node* node, std::string_view flags = "") const {
+    if (node == nullptr) return {};
+    Regex result(std::string(flags) + text(*node));
+    if (regexes_ == Regexes::kTrusted) return result;
+    const RE2& compiled = result.compiled();
+    if (!compiled.ok()) fail(*node, "bad regular expression: " + compiled.error());
+    if (result.found_in("")) fail(*node, "this regular expression matches an empty line");
+    for (const auto& [group, index] : compiled.NamedCapturingGroups()) {
       declared(*node, fact_of_group(signature_, group));
     }
-    return compiled;
+    return result;
   }
 
   Example example(const toml::node& node) const {
@@ -200,18 +202,16 @@ class SignatureParser {
   }
 
   Pattern pattern(const toml::table& source) const {
-    allow_only(source, {"regex", "unless", "context", "steps", "generic", "scope", "confidence",
-                        "advice", "facts", "examples"});
+    allow_only(source, {"regex", "unless", "context", "steps", "generic", "harmless", "scope",
+                        "confidence", "advice", "facts", "examples"});
     Pattern result{.regex = regex(&required(source, "regex")),
                    .unless = regex(source.get("unless")),
-                   .context = regex(source.get("context")),
+                   .context = regex(source.get("context"), "(?m)"),
                    .generic = flag(source, "generic"),
+                   .harmless = flag(source, "harmless"),
                    .scope = signature_.scope,
                    .advice = signature_.advice,
                    .facts = fact_values(source)};
-    if (RE2::PartialMatch("", *result.regex)) {
-      fail(*source.get("regex"), "this regular expression matches an empty line");
-    }
     if (const toml::node* node = source.get("scope")) result.scope = scope(*node);
     if (const toml::node* node = source.get("advice")) result.advice = advice(*node);
     if (const toml::node* node = source.get("confidence")) {
@@ -224,14 +224,15 @@ class SignatureParser {
   }
 
   std::string_view file_;
+  Regexes regexes_;
   Signature signature_;
 };
 
 }  // namespace
 
-Signature parse_signature(std::string_view toml, std::string_view file) {
+Signature parse_signature(std::string_view toml, std::string_view file, Regexes regexes) {
   try {
-    return SignatureParser(file).parse(toml::parse(toml));
+    return SignatureParser(file, regexes).parse(toml::parse(toml));
   } catch (const toml::parse_error& error) {
     throw Error("{}:{}: {}", file, error.source().begin.line, error.description());
   }

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+
+namespace tvtriage::cli {
+
+// Drawn on standard error if that is a terminal, once the work has lasted; erased at the end.
+class ProgressBar {
+ public:
+  ProgressBar();
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  // `total` is 0 if unknown.
+  void update(std::uint64_t bytes, std::uint64_t total);
+
+ private:
+  std::chrono::steady_clock::time_point next_drawing_;
+  bool on_terminal_;
+  std::size_t drawn_width_ = 0;
+};
+
+}  // namespace tvtriage::cli

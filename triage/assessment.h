@@ -1,0 +1,61 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "triage/diagnosis.h"
+#include "triage/error_text.h"
+
+namespace tvtriage {
+
+struct FailureText {
+  std::string_view error;
+  std::string_view output;
+  std::string_view ending;
+  std::optional<Step> step;
+};
+
+// Weighs the evidence of one failure after another. A log needs the kind of every failure and the
+// explanation of few, so the two are apart. The text must outlive its assessment.
+class Assessment {
+ public:
+  explicit Assessment(const Catalogue& catalogue) : catalogue_(&catalogue) {}
+
+  void assess(const FailureText& failure);
+  const Kind& kind() const { return kind_; }
+  Diagnosis explain() const;
+
+ private:
+  struct Clue : Hit {
+    std::string_view where;
+    std::string_view context;  // the text that the pattern's context is looked for in
+    Confidence confidence = Confidence::kCertain;
+
+    Evidence evidence() const;
+    Json facts() const;
+  };
+
+  void find_clues(const Lines& lines, std::string_view context, std::string_view where);
+  void weaken_from(std::size_t first);
+  void add_later_exceptions(std::string_view rest);
+  void add_last_words(std::string_view output, const Signature& symptom);
+  template <typename Wanted>
+  const Clue* best_clue(Wanted wanted) const;
+  const Clue& deciding_clue() const;
+  const Clue& clue_with_facts(const Clue& best) const;
+  std::uint64_t variant_of(const Clue& best) const;
+  bool is_cut_off() const;
+  Diagnosis explain_unknown() const;
+
+  const Catalogue* catalogue_;
+  std::optional<Step> step_;
+  Exception first_;
+  Exception other_;
+  std::string_view message_;  // of an unknown failure
+  std::vector<Hit> hits_;
+  std::vector<Clue> clues_;
+  Kind kind_;
+};
+
+}  // namespace tvtriage

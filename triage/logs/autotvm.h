@@ -1,0 +1,28 @@
+#pragma once
+
+#include "triage/logs/log_tally.h"
+#include "triage/logs/tuner_lines.h"
+
+namespace tvtriage {
+
+// Counts AutoTVM's trials once, though progress lines and debug lines both tell of them.
+class AutoTvmReader {
+ public:
+  explicit AutoTvmReader(LogTally& tally) : tally_(tally) {}
+
+  void read_progress(const TunerLine& progress, std::int64_t line);
+  // Returns the task of the result. The caller counts the result itself.
+  std::int64_t read_result(const TunerLine& result);
+  void finish_task();
+
+ private:
+  void count_up_to(std::int64_t trial);
+
+  LogTally& tally_;
+  std::int64_t task_ = 0;
+  std::int64_t counted_ = 0;  // the last trial that is in the tally
+  TunerLine progress_;
+  std::int64_t progress_line_ = 0;
+};
+
+}  // namespace tvtriage

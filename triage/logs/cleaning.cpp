@@ -1,0 +1,150 @@
+#include "triage/logs/cleaning.h"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/scanning.h"
+#include "triage/logs/plain_bytes.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+
+// Whether the single backslash after `before` continues a word such as C:\Users or .\build.
+bool continues_windows_path(std::string_view before, std::string_view after) {
+  constexpr std::size_t kMaxPathLength = 260;
+  before.remove_prefix(before.size() - std::min(before.size(), kMaxPathLength));
+  std::size_t start = before.size();
+  while (start > 0 && before[start - 1] != '"' && before[start - 1] != '\'' &&
+         before[start - 1] != '\n' && before[start - 1] != '\\') {
+    --start;
+  }
+  if (after.size() < 2 || !(is_word_character(after[1]) || after[1] == '.')) return false;
+  // A backslash that was kept, earlier in the same word.
+  if (start > 0 && before[start - 1] == '\\') return before.find(' ', start) == kNone;
+  return before.ends_with(':') && before.size() >= 2 &&
+         (before.size() == 2 || !is_word_character(before[before.size() - 3])) &&
+         before[before.size() - 2] >= 'A' && before[before.size() - 2] <= 'Z';
+}
+
+bool take_code(std::string_view& text, std::size_t digits, unsigned& code) {
+  if (text.size() <= digits) return false;
+  const char* end = text.data() + 1 + digits;
+  if (std::from_chars(text.data() + 1, end, code, 16).ptr != end) return false;
+  text.remove_prefix(1 + digits);
+  return true;
+}
+
+void append_utf8(unsigned code, std::string& out) {
+  if (code >= 0x800) {
+    out += static_cast<char>(0xE0 | code >> 12);
+    out += static_cast<char>(0x80 | (code >> 6 & 0x3F));
+  } else if (code >= 0x80) {
+    out += static_cast<char>(0xC0 | code >> 6);
+  }
+  out += static_cast<char>(code < 0x80 ? code : 0x80 | (code & 0x3F));
+}
+
+// `text` starts after the backslashes.
+bool take_escape(std::string_view& text, std::string& out) {
+  constexpr std::string_view kLetters = "nrt'\"_*[]";
+  constexpr std::string_view kMeanings = "\n\r\t'\"_*[]";
+  unsigned code = 0;
+  if (const std::size_t index = kLetters.find(text.front()); index != kNone) {
+    out += kMeanings[index];
+    text.remove_prefix(1);
+  } else if (text.front() == 'x' && take_code(text, 2, code)) {
+    out += static_cast<char>(code);
+  } else if (text.front() == 'u' && take_code(text, 4, code)) {
+    append_utf8(code, out);
+  } else {
+    return false;
+  }
+  return true;
+}
+
+std::size_t colour_code_length(std::string_view text) {
+  if (!text.starts_with("\x1b[")) return text.starts_with("\x1b(B") ? 3 : 0;
+  const std::size_t last = text.substr(0, 64).find_first_not_of("0123456789;:?", 2);
+  return last != kNone && text[last] >= '@' ? last + 1 : 0;
+}
+
+// auto_scheduler's progress marks have stars too.
+std::size_t copy_stars(std::string_view text, std::string& out) {
+  const std::string_view marks = text.substr(0, text.find_first_not_of(".*ET"));
+  const bool among_marks = out.ends_with("..") || out.ends_with(".E") || out.ends_with(".T") ||
+                           out.ends_with("*E") || out.ends_with("*T") || marks.size() > 4 ||
+                           marks.starts_with("***") ||
+                           (marks.size() > 2 && marks.size() == text.size());
+  if (!among_marks) return 2;
+  out += marks;
+  return marks.size();
+}
+
+std::size_t copy_character(std::string_view text, std::string& out) {
+  struct Plain {
+    std::string_view fancy;
+    std::string_view plain;
+  };
+  static constexpr std::array<Plain, 10> kPlain = {{{"\u2018", "'"},
+                                                    {"\u2019", "'"},
+                                                    {"\u201C", "\""},
+                                                    {"\u201D", "\""},
+                                                    {"\u2013", "--"},
+                                                    {"\u2014", "---"},
+                                                    {"\u2026", "..."},
+                                                    {"\u00A0", " "},
+                                                    {"\u200B", ""},
+                                                    {"\uFEFF", ""}}};
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead >= 0x91 && lead <= 0x94) {  // quotes in Windows-1252
+    out += lead < 0x93 ? '\'' : '"';
+    return 1;
+  }
+  std::size_t size = 1;
+  while (lead >= 0xC0 && size < std::min<std::size_t>(text.size(), 4) &&
+         (text[size] & 0xC0) == 0x80) {
+    ++size;
+  }
+  const std::string_view character = text.substr(0, size);
+  const auto* found = std::find_if(kPlain.begin(), kPlain.end(),
+                                   [&](const Plain& each) { return each.fancy == character; });
+  out += found == kPlain.end() ? character : found->plain;
+  return size;
+}
+
+std::size_t copy_special(std::string_view text, std::string& out) {
+  if (text.front() == '*') return copy_stars(text, out);
+  if (text.front() == '\0') return std::min(text.find_first_not_of('\0'), text.size());
+  if ((text.front() & 0x80) != 0) return copy_character(text, out);
+  if (const std::size_t length = colour_code_length(text); length > 0) return length;
+  out += text.front() == '\r' ? '\n' : text.front();
+  return 1;
+}
+
+}  // namespace
+
+void unescape(std::string_view line, std::string& out) {
+  out.clear();
+  for (std::size_t at = line.find('\\'); at != kNone; at = line.find('\\')) {
+    out += line.substr(0, at);
+    // Each repr doubles the backslashes.
+    line.remove_prefix(std::min(line.find_first_not_of('\\', at), line.size()));
+    if (line.empty() || continues_windows_path(out, line) || !take_escape(line, out)) out += '\\';
+  }
+  out += line;
+}
+
+void simplify(std::string_view line, std::string& out) {
+  out.clear();
+  while (!line.empty()) {
+    const std::size_t plain = count_plain_bytes(line);
+    out += line.substr(0, plain);
+    line.remove_prefix(plain);
+    if (!line.empty()) line.remove_prefix(copy_special(line, out));
+  }
+}
+
+}  // namespace tvtriage

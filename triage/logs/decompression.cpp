@@ -1,0 +1,137 @@
+#include "triage/logs/decompression.h"
+
+#define ZLIB_CONST
+#include <zlib.h>
+#include <zstd.h>
+#include <zstd_errors.h>
+
+#include <new>
+
+#include "base/error.h"
+#include "base/file.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::uint64_t kAlwaysAllowed = 128 * kMiB;
+constexpr std::uint64_t kMaxRatio = 300;
+constexpr std::size_t kInputSize = 64 * kKiB;
+
+class Decompressor : public ByteSource {
+ public:
+  Decompressor(Source source, bool& damaged) : source_(std::move(source)), damaged_(damaged) {}
+  Decompressor(const Decompressor&) = delete;
+  Decompressor& operator=(const Decompressor&) = delete;
+
+ protected:
+  struct Progress {
+    std::size_t consumed = 0;
+    std::size_t produced = 0;
+    bool at_boundary = false;  // the stream may end here
+    bool failed = false;
+  };
+
+ private:
+  virtual Progress step(std::string_view input, char* output, std::size_t size) = 0;
+
+  std::size_t produce(char* buffer, std::size_t size) override {
+    while (!ended_) {
+      if (input_.empty()) input_ = source_->peek(kInputSize);
+      if (input_.empty() && at_boundary_) break;
+      const Progress progress = step(input_, buffer, size);
+      input_.remove_prefix(progress.consumed);
+      source_->discard(progress.consumed);
+      at_boundary_ = progress.at_boundary;
+      ended_ = progress.failed || progress.consumed + progress.produced == 0;
+      damaged_ = damaged_ || ended_;
+      check_ratio(progress);
+      if (progress.produced > 0) return progress.produced;
+    }
+    return 0;
+  }
+
+  void check_ratio(const Progress& progress) {
+    consumed_ += progress.consumed;
+    produced_ += progress.produced;
+    if (produced_ > kAlwaysAllowed && produced_ / kMaxRatio > consumed_) {
+      throw Error(
+          "past {} MiB it expands more than {} times, which is the limit; if you trust it, "
+          "decompress it into `tvtriage triage -`",
+          kAlwaysAllowed / kMiB, kMaxRatio);
+    }
+  }
+
+  Source source_;
+  bool& damaged_;
+  std::string_view input_;
+  std::uint64_t consumed_ = 0;
+  std::uint64_t produced_ = 0;
+  bool at_boundary_ = false;
+  bool ended_ = false;
+};
+
+class Gunzip : public Decompressor {
+ public:
+  Gunzip(Source source, bool& damaged) : Decompressor(std::move(source), damaged) {
+    constexpr int kGzipHeader = 16;
+    if (inflateInit2(&stream_, MAX_WBITS + kGzipHeader) != Z_OK) throw std::bad_alloc();
+  }
+  ~Gunzip() override { inflateEnd(&stream_); }
+
+ private:
+  Progress step(std::string_view input, char* output, std::size_t size) override {
+    stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
+    stream_.avail_in = input.size();
+    stream_.next_out = reinterpret_cast<Bytef*>(output);
+    stream_.avail_out = size;
+    const int status = inflate(&stream_, Z_NO_FLUSH);
+    const Progress progress{input.size() - stream_.avail_in, size - stream_.avail_out,
+                            status == Z_STREAM_END, status != Z_OK && status != Z_STREAM_END};
+    if (progress.at_boundary) inflateReset(&stream_);  // `cat a.gz b.gz` is one file
+    return progress;
+  }
+
+  z_stream stream_{};
+};
+
+class Unzstd : public Decompressor {
+ public:
+  Unzstd(Source source, bool& damaged)
+      : Decompressor(std::move(source), damaged), stream_(ZSTD_createDStream()) {
+    if (stream_ == nullptr) throw std::bad_alloc();
+  }
+  ~Unzstd() override { ZSTD_freeDStream(stream_); }
+
+ private:
+  Progress step(std::string_view input, char* output, std::size_t size) override {
+    ZSTD_inBuffer from{input.data(), input.size(), 0};
+    ZSTD_outBuffer to{output, size, 0};
+    const std::size_t status = ZSTD_decompressStream(stream_, &to, &from);
+    if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
+      throw Error(
+          "its zstd window is over the limit of 128 MiB; decompress it into `tvtriage triage -`");
+    }
+    return {from.pos, to.pos, status == 0, ZSTD_isError(status) != 0};
+  }
+
+  ZSTD_DStream* stream_;
+};
+
+}  // namespace
+
+Source decompressed(Source source, bool& damaged) {
+  const std::string_view magic = source->peek(6);
+  if (magic.starts_with("\x1F\x8B")) return std::make_unique<Gunzip>(std::move(source), damaged);
+  // pzstd starts with a frame to skip.
+  if (magic.starts_with("\x28\xB5\x2F\xFD") || magic.starts_with("\x50\x2A\x4D\x18")) {
+    return std::make_unique<Unzstd>(std::move(source), damaged);
+  }
+  if (magic.starts_with("\xFD"
+                        "7zXZ") ||
+      (magic.starts_with("BZh") && magic.ends_with("1A"))) {
+    throw Error("only gzip and zstd are read; decompress it into `tvtriage triage -`");
+  }
+  return source;
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "triage/logs/byte_source.h"
+
+namespace tvtriage {
+
+// Converts UTF-16 and UTF-32 to UTF-8, and passes other text through, valid or not.
+// Throws Error for binary data.
+Source as_utf8(Source source);
+
+}  // namespace tvtriage

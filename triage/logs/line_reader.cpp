@@ -1,0 +1,120 @@
+#include "triage/logs/line_reader.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/text.h"
+#include "triage/logs/cleaning.h"
+#include "triage/logs/margins.h"
+#include "triage/logs/plain_bytes.h"
+#include "triage/logs/records.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kReadSize = 128 * kKiB;  // stays in the processor's cache
+
+// A saved notebook holds each line of output as an indented JSON string.
+std::string_view without_notebook_quotes(std::string_view line) {
+  std::string_view text = trim(line);
+  if (text.ends_with(',')) text.remove_suffix(1);
+  if (!line.starts_with("   ") || text.size() < 2 || !text.starts_with('"') ||
+      !text.ends_with('"')) {
+    return line;
+  }
+  return text.substr(1, text.size() - 2);
+}
+
+}  // namespace
+
+LineReader::LineReader(ByteSource& source, Wrapping wrapping)
+    : source_(source), wrapping_(wrapping), buffer_(kReadSize, '\0') {}
+
+bool LineReader::refill() {
+  const std::size_t kept = unread_.size();
+  if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
+  if (kept > buffer_.size() / 2 && buffer_.size() < kMaxLineLength) {
+    buffer_.resize(buffer_.size() * 2);
+  }
+  const std::size_t count = source_.read(buffer_.data() + kept, buffer_.size() - kept);
+  unread_ = {buffer_.data(), kept + count};
+  return count > 0;
+}
+
+bool LineReader::next_stored(std::string_view& text, bool& plain) {
+  stored_number_ = line_feeds_ + 1;
+  const std::size_t plain_count = count_plain_bytes(unread_);
+  std::size_t end = plain_count;
+  plain = end < unread_.size() && unread_[end] == '\n';
+  if (!plain) end = unread_.find('\n', end);
+  while (end == kNone) {
+    const std::size_t searched = unread_.size();
+    if (searched == kMaxLineLength || !refill()) {
+      // Cutting at a progress bar's return, where there is one, breaks nothing.
+      const std::size_t cut = searched == kMaxLineLength ? unread_.find('\r', searched / 2) : kNone;
+      text = unread_.substr(0, cut);
+      unread_.remove_prefix(text.size());
+      return !text.empty();
+    }
+    end = unread_.find('\n', searched);
+  }
+  text = unread_.substr(0, end);
+  unread_.remove_prefix(end + 1);
+  ++line_feeds_;
+  while (text.ends_with('\r')) text.remove_suffix(1);
+  plain = plain_count >= text.size();
+  return true;
+}
+
+bool LineReader::next_unwrapped(std::string_view& text) {
+  bool plain = false;
+  std::string_view next;
+  if (!has_ahead_) {
+    if (!next_stored(next, plain)) return false;
+    ahead_ = next;
+  }
+  number_ = stored_number_;
+  joined_ = ahead_;
+  while ((has_ahead_ = next_stored(next, plain))) {
+    const char* joint = joined_.size() < kMaxLineLength ? wrapping_.joint(ahead_, next) : nullptr;
+    ahead_ = next;
+    if (joint == nullptr) break;
+    (joined_ += joint) += next;
+  }
+  text = joined_;
+  return true;
+}
+
+std::string_view LineReader::cleaned(std::string_view text) {
+  // The escapes in a record, and in source code under a frame, are meant.
+  if (contains(text, "\\") && !after_frame_ && !may_be_record(text)) {
+    unescape(without_notebook_quotes(text), unescaped_);
+    text = unescaped_;
+  }
+  simplify(text, simplified_);
+  return simplified_;
+}
+
+bool LineReader::next(Line& line) {
+  if (pieces_.empty()) {
+    bool plain = false;
+    if (wrapping_.width > 0) {
+      if (!next_unwrapped(line.text)) return false;
+    } else {
+      if (!next_stored(line.text, plain)) return false;
+      number_ = stored_number_;
+    }
+    if (!plain) pieces_ = line.text = cleaned(line.text);
+    after_frame_ = plain && line.text.starts_with("  File \"") && contains(line.text, ".py\"");
+  }
+  if (!pieces_.empty()) {
+    line.text = pieces_.substr(0, pieces_.find('\n'));
+    pieces_.remove_prefix(std::min(line.text.size() + 1, pieces_.size()));
+  }
+  line.number = number_;
+  line.stamps = strip_margins(line.text);
+  return true;
+}
+
+}  // namespace tvtriage

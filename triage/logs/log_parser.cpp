@@ -1,0 +1,162 @@
+#include "triage/logs/log_parser.h"
+
+#include "base/scanning.h"
+#include "base/text.h"
+#include "triage/logs/records.h"
+
+namespace tvtriage {
+namespace {
+
+// Indented IR, or a step of a trace: "l2, l3 = sch.split(...)".
+bool is_module_line(std::string_view text) {
+  if (text.empty() || text.starts_with("  ") || text.starts_with("sch.")) return true;
+  return text.size() > 1 && (text[0] == 'b' || text[0] == 'l' || text[0] == 'v') &&
+         is_digit(text[1]);
+}
+
+bool starts_module(std::string_view text) {
+  return text.starts_with("# from tvm") || text.starts_with('@') ||
+         text.starts_with("class Module");
+}
+
+}  // namespace
+
+LogParser::LogParser(const Catalogue& catalogue, LogTally& tally, MetaScheduleReader& meta_schedule,
+                     std::string file)
+    : catalogue_(catalogue),
+      tally_(tally),
+      file_(std::move(file)),
+      autotvm_(tally),
+      auto_scheduler_(tally),
+      meta_schedule_(meta_schedule),
+      loose_(catalogue, tally.loose()) {}
+
+void LogParser::read(LineReader& lines) {
+  tally_.start_file(file_);
+  for (Line line; lines.next(line);) {
+    if (in_module_) {
+      if (is_module_line(line.text) || starts_module(line.text)) continue;
+      in_module_ = false;
+    }
+    if (!may_be_record(line.text) || !read_record(line)) read_line(line);
+  }
+  close_failure();
+  loose_.close();
+  autotvm_.finish_task();
+  auto_scheduler_.finish_batch();
+}
+
+bool LogParser::read_record(const Line& line) {
+  const std::optional<Record> record = parse_record(line.text);
+  if (!record) return false;
+  close_failure();
+  if (record->format == Record::Format::kMetaSchedule) {
+    meta_schedule_.read_record(record->failed, file_, line.number);
+  } else if (record->failed) {
+    tally_.add_failed_silently(1, error_text(*record), line.number);
+  } else if (record->format != Record::Format::kWorkload) {
+    tally_.add_passed(1, 0);
+  }
+  return true;
+}
+
+void LogParser::read_line(Line line) {
+  if (!failure_ && (line.text.starts_with('.') || line.text.starts_with('*'))) {
+    auto_scheduler_.read_marks(line.text, line.number);
+  }
+  // Several lines may have been joined, so go on after each divider.
+  unsigned signs = 0;
+  for (std::size_t from = 0;;) {
+    Markers markers = find_markers(line.text, from);
+    signs = markers.signs |= signs;
+    if (!markers.divider) {
+      read_text(line, markers);
+      return;
+    }
+    const std::optional<TunerLine> said = parse_tuner_line(line.text, markers);
+    if (!said || !divides(*said)) {
+      from = markers.end;
+      continue;
+    }
+    if (said->begin > 0)
+      read_text({line.text.substr(0, said->begin), line.number, line.stamps}, markers);
+    line.text.remove_prefix(said->end);
+    act_on(*said, line);
+    if (line.text.empty()) return;
+    from = signs = 0;
+  }
+}
+
+bool LogParser::divides(const TunerLine& said) const {
+  switch (said.marker) {
+    case Marker::kTotalCost:
+    case Marker::kConfig:
+      return failure_ && !failure_->of_meta_schedule;
+    case Marker::kModule:
+      // A schedule error quotes the IR in the middle of its message.
+      return failure_ && failure_->of_meta_schedule && !error_.text().ends_with("diagnostic is:\n");
+    default:
+      return true;
+  }
+}
+
+void LogParser::read_text(const Line& line, const Markers& markers) {
+  if (failure_) {
+    error_.add(line.text, line.number, catalogue_);
+  } else {
+    loose_.read(line, markers);
+  }
+}
+
+void LogParser::act_on(const TunerLine& said, Line& rest) {
+  close_failure();
+  loose_.close();
+  switch (said.marker) {
+    case Marker::kNumberedResult:
+      add_result(said, rest,
+                 {{"No: ", said.number},
+                  said.of_auto_scheduler ? auto_scheduler_.read_result(said, rest.text)
+                                         : autotvm_.read_result(said)});
+      break;
+    case Marker::kTrial:
+      add_result(said, rest, {{"Trial #", said.number}, meta_schedule_.read_trial(said), true});
+      break;
+    case Marker::kProgress:
+      autotvm_.read_progress(said, rest.number);
+      break;
+    case Marker::kBatch:
+      auto_scheduler_.start_batch(said.number);
+      rest.text = trim(rest.text);
+      auto_scheduler_.read_marks(rest.text, rest.number);
+      break;
+    case Marker::kSentToBuilder:
+    case Marker::kBuildErrors:
+      meta_schedule_.read_scheduler_line(said, file_, rest.number);
+      break;
+    case Marker::kLoad:
+      tally_.loose().add_load();
+      break;
+    case Marker::kModule:
+      in_module_ = true;
+      break;
+    default:
+      break;
+  }
+}
+
+void LogParser::add_result(const TunerLine& said, const Line& rest, const OpenFailure& trial) {
+  if (!said.failed) {
+    tally_.add_passed(1, trial.task);
+    return;
+  }
+  failure_ = trial;
+  error_.add("", rest.number, catalogue_);
+}
+
+void LogParser::close_failure() {
+  if (!failure_) return;
+  tally_.add_failed(error_, failure_->name, failure_->task);
+  failure_.reset();
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "triage/logs/auto_scheduler.h"
+#include "triage/logs/autotvm.h"
+#include "triage/logs/loose_text.h"
+#include "triage/logs/meta_schedule.h"
+
+namespace tvtriage {
+
+// Hands each line of one file to the reader that it is for.
+class LogParser {
+ public:
+  LogParser(const Catalogue& catalogue, LogTally& tally, MetaScheduleReader& meta_schedule,
+            std::string file);
+
+  void read(LineReader& lines);
+
+ private:
+  // A failed candidate whose error has not ended yet.
+  struct OpenFailure {
+    TrialName name;
+    std::int64_t task = 0;
+    bool of_meta_schedule = false;
+  };
+
+  void read_line(Line line);
+  bool read_record(const Line& line);
+  bool divides(const TunerLine& said) const;
+  void read_text(const Line& line, const Markers& markers);
+  void act_on(const TunerLine& said, Line& rest);
+  void add_result(const TunerLine& said, const Line& rest, const OpenFailure& trial);
+  void close_failure();
+
+  const Catalogue& catalogue_;
+  LogTally& tally_;
+  std::string file_;
+  AutoTvmReader autotvm_;
+  AutoSchedulerReader auto_scheduler_;
+  MetaScheduleReader& meta_schedule_;
+  LooseText loose_;
+  std::optional<OpenFailure> failure_;
+  ErrorBlock error_;
+  bool in_module_ = false;  // MetaSchedule prints a failed candidate's IR and trace
+};
+
+}  // namespace tvtriage

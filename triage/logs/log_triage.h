@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "triage/logs/byte_source.h"
+#include "triage/logs/log_tally.h"
+#include "triage/logs/meta_schedule.h"
+#include "triage/logs/wrapping.h"
+
+namespace tvtriage {
+
+// Triages logs and record files, one after another.
+class LogTriage {
+ public:
+  LogTriage(const Catalogue& catalogue, Tally& tally)
+      : catalogue_(catalogue), tally_(tally), log_tally_(catalogue, tally) {}
+
+  // Evidence gives `name` unless it is empty. Files with the same `run` may tell of the same
+  // trials. Throws Error, without the name, if the bytes are no log.
+  void read(Source bytes, const std::string& name, const std::string& run);
+  Triage finish();
+
+ private:
+  void read_text(ByteSource& text, Wrapping wrapping, const std::string& name,
+                 const std::string& run);
+  Wrapping choose_wrapping(ByteSource& text) const;
+
+  const Catalogue& catalogue_;
+  Tally& tally_;
+  LogTally log_tally_;
+  std::map<std::string, MetaScheduleReader> work_folders_;
+};
+
+Triage triage_log(std::string_view bytes, const Catalogue& catalogue);
+
+}  // namespace tvtriage

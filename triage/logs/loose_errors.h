@@ -1,0 +1,55 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "triage/logs/judged_error.h"
+#include "triage/tally.h"
+
+namespace tvtriage {
+
+// The errors that no tuner attributed to a candidate: tracebacks, and what servers and tools
+// print. Each is held for a while, since it may be the cause or the symptom of one nearby.
+class LooseErrors {
+ public:
+  explicit LooseErrors(const Catalogue& catalogue) : catalogue_(catalogue) {}
+
+  void start_file(std::string name);
+  // A server starts on a module.
+  void add_load();
+  // Takes the text, and leaves `block` empty.
+  void add(ErrorBlock& block, bool is_traceback);
+
+  // Removes and returns the error that lies behind a candidate's, if one was printed before it.
+  std::unique_ptr<JudgedError> take_cause_of(const JudgedError& symptom);
+
+  // With no candidates in `tally`, each error stands for one, and this returns true. Otherwise
+  // they are failures of the run.
+  bool finish(Tally& tally);
+
+ private:
+  struct Held {
+    std::unique_ptr<JudgedError> error;
+    std::unique_ptr<JudgedError> symptom;
+    bool is_traceback = false;
+    std::int64_t load = 0;  // the number of the last load before it
+  };
+
+  std::unique_ptr<JudgedError> spare_error();
+  static bool absorb(Held& stronger, Held& weaker, bool adjacent);
+  void release_before(std::int64_t line);
+  void release_first();
+
+  const Catalogue& catalogue_;
+  std::string file_;
+  std::deque<Held> held_;
+  std::vector<std::unique_ptr<JudgedError>> spares_;
+  FindingCollector findings_;
+  Counts counts_;
+  std::int64_t load_ = 0;
+  std::int64_t failed_load_ = 0;
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,81 @@
+#include "triage/logs/meta_schedule.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kMaxTasks = 10000;
+constexpr std::size_t kMaxWaitingRecords = 1000000;
+
+}  // namespace
+
+std::int64_t MetaScheduleReader::read_trial(const TunerLine& trial) {
+  ++(trial.failed ? failed_ : passed_);
+  ++(trial.failed ? failed_unmatched_ : passed_unmatched_);
+  if (tasks_.size() > kMaxTasks) tasks_.clear();
+  Task& task = tasks_[trial.task];
+  // A work folder that is used again gets the next run's lines after the last's.
+  if (task.id == 0 || trial.number <= task.last_trial) task.id = tally_.new_task();
+  task.last_trial = trial.number;
+  return task.id;
+}
+
+void MetaScheduleReader::read_record(bool failed, const std::string& file, std::int64_t line) {
+  if (files_.empty() || files_.back() != file) files_.push_back(file);
+  if (!records_.empty()) {
+    Records& last = records_.back();
+    if (last.failed == failed && last.file == files_.size() - 1 && last.line + last.count == line) {
+      ++last.count;
+      return;
+    }
+  }
+  if (records_.size() >= kMaxWaitingRecords) add_records();
+  records_.push_back({failed, files_.size() - 1, line});
+}
+
+void MetaScheduleReader::read_scheduler_line(const TunerLine& said, const std::string& file,
+                                             std::int64_t line) {
+  if (said.marker == Marker::kSentToBuilder) {
+    sent_ += said.number;
+    return;
+  }
+  if (build_errors_ == 0) {
+    build_errors_file_ = file;
+    build_errors_line_ = line;
+  }
+  build_errors_ += said.number;
+}
+
+void MetaScheduleReader::add_records() {
+  for (const Records& records : std::exchange(records_, {})) {
+    std::int64_t& unmatched = records.failed ? failed_unmatched_ : passed_unmatched_;
+    const std::int64_t logged = std::min(unmatched, records.count);
+    const std::int64_t count = records.count - logged;
+    unmatched -= logged;
+    (records.failed ? failed_ : passed_) += count;
+    if (records.failed) {
+      tally_.start_file(files_[records.file]);
+      tally_.add_failed_silently(count, "a record whose run time of 1e10 s stands for a failure",
+                                 records.line + logged);
+    } else {
+      tally_.add_passed(count, 0);
+    }
+  }
+}
+
+void MetaScheduleReader::finish() {
+  add_records();
+  const std::int64_t unseen = std::max(sent_, build_errors_) - passed_ - failed_;
+  if (unseen <= 0) return;
+  const std::int64_t failed = std::clamp<std::int64_t>(build_errors_ - failed_, 0, unseen);
+  tally_.start_file(build_errors_file_);
+  tally_.add_failed_silently(failed, fmt::format("Build errors: {} sample(s)", build_errors_),
+                             build_errors_line_);
+  tally_.add_unreported(unseen - failed);
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "triage/logs/log_tally.h"
+#include "triage/logs/tuner_lines.h"
+
+namespace tvtriage {
+
+// One MetaSchedule work folder. Its task logs, database and scheduler log tell of the same
+// trials, each in less detail than the one before, and each adds only what those lack.
+class MetaScheduleReader {
+ public:
+  explicit MetaScheduleReader(LogTally& tally) : tally_(tally) {}
+
+  // Returns the task of the trial. The caller counts the trial itself.
+  std::int64_t read_trial(const TunerLine& trial);
+  void read_record(bool failed, const std::string& file, std::int64_t line);
+  void read_scheduler_line(const TunerLine& said, const std::string& file, std::int64_t line);
+  // Call once all its files are read.
+  void finish();
+
+ private:
+  struct Task {
+    std::int64_t id = 0;
+    std::int64_t last_trial = 0;
+  };
+  // Records on consecutive lines with one outcome.
+  struct Records {
+    bool failed = false;
+    std::size_t file = 0;
+    std::int64_t line = 0;
+    std::int64_t count = 1;
+  };
+
+  void add_records();
+
+  LogTally& tally_;
+  std::map<std::int64_t, Task> tasks_;
+  std::int64_t passed_ = 0;
+  std::int64_t failed_ = 0;
+  std::int64_t passed_unmatched_ = 0;  // in a log, and in no record so far
+  std::int64_t failed_unmatched_ = 0;
+  std::vector<std::string> files_;
+  std::vector<Records> records_;
+  std::int64_t sent_ = 0;
+  std::int64_t build_errors_ = 0;
+  std::string build_errors_file_;
+  std::int64_t build_errors_line_ = 0;
+};
+
+}  // namespace tvtriage

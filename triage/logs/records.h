@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+// The JSON lines in which the tuners store their measurements.
+namespace tvtriage {
+
+struct Record {
+  enum class Format { kAutoTvm, kAutoScheduler, kMetaSchedule, kWorkload };
+
+  Format format = Format::kAutoTvm;
+  bool failed = false;
+  int error_number = 0;  // MetaSchedule stores none
+};
+
+inline bool may_be_record(std::string_view line) {
+  return line.size() > 3 &&
+         (line[0] == '{' ? line[1] == '"' : line[0] == '[' && line.ends_with("]"));
+}
+
+// Nothing if the line is no whole record.
+std::optional<Record> parse_record(std::string_view line);
+
+// A failed record's error number, in the words that the tuner's log would use.
+std::string error_text(const Record& record);
+
+}  // namespace tvtriage

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace tvtriage {
+
+// Texts of at least `min_length` bytes, one of which is in every match of a valid RE2 expression,
+// apart from ASCII case. Empty if there are no such texts.
+//
+// RE2's FilteredRE2 gives the same, but only after compiling every expression, which takes longer
+// than all the rest of reading a pasted error.
+std::vector<std::string> required_literals(std::string_view regex, std::size_t min_length);
+
+}  // namespace tvtriage
