@@ -11,6 +11,11 @@ add_test(NAME signatures COMMAND signature_tests)
 add_executable(unit_tests
   unit/bundle_test.cpp
   unit/diagnosis_test.cpp
+  unit/literals_test.cpp
+  unit/log_bytes_test.cpp
+  unit/log_errors_test.cpp
+  unit/log_tuners_test.cpp
+  unit/pasting_test.cpp
   unit/process_test.cpp
   unit/recorder_test.cpp
   unit/rpc_test.cpp

@@ -17,6 +17,11 @@ Evidence evidence_of(std::string_view where, std::string_view line) {
   return {std::string(where), clip(line, kMaxEvidenceLength)};
 }
 
+bool raises(std::string_view source) {
+  return source.starts_with("raise ") || contains(source, "CHECK") ||
+         contains(source, "LOG(FATAL)") || contains(source, "_THROW(");
+}
+
 }  // namespace
 
 Evidence Assessment::Clue::evidence() const {
@@ -91,7 +96,7 @@ void Assessment::add_last_words(std::string_view output, const Signature& sympto
   }
 }
 
-// Specific before generic, causes before symptoms, then the surest, then the earliest.
+// Specific before generic, causes before symptoms, then the user's own, the surest, the earliest.
 template <typename Wanted>
 const Assessment::Clue* Assessment::best_clue(Wanted wanted) const {
   const auto rank = [&](const Clue& clue) {
@@ -100,7 +105,8 @@ const Assessment::Clue* Assessment::best_clue(Wanted wanted) const {
         std::any_of(clues_.begin(), clues_.end(), [&](const Clue& other) {
           return wanted(other) && other.signature->can_explain(clue.signature->id);
         });
-    return std::tuple(clue.pattern->generic, clue.signature->symptom, explained, clue.confidence);
+    return std::tuple(clue.pattern->generic, clue.signature->symptom, explained,
+                      !clue.signature->is_own, clue.confidence);
   };
   const Clue* best = nullptr;
   for (const Clue& clue : clues_) {
@@ -151,7 +157,7 @@ void Assessment::assess(const FailureText& failure) {
   parse_exception(take_exception(rest), first_);
   find_clues(first_.messages, first_.text, "error");
   add_later_exceptions(rest);
-  if (clues_.empty() && !first_.last_source.empty() && is_cut_off()) {
+  if (clues_.empty() && raises(first_.last_source) && is_cut_off()) {
     // The line that raised the error often spells out its message.
     find_clues({first_.last_source}, first_.text, "error");
     weaken_from(0);

@@ -16,6 +16,24 @@ namespace {
 constexpr std::size_t kReach = 2048;
 constexpr std::size_t kMaxTriesPerLine = 256;
 
+struct Try {
+  int pattern;
+  std::size_t offset;  // of its literal
+};
+
+// The catalogue's order decides between patterns for one message. In joined lines, the first
+// message comes first.
+void put_in_order(std::span<Try> tries) {
+  constexpr std::size_t kOneMessage = 48;
+  std::size_t first = tries.front().offset;
+  for (const Try& each : tries) first = std::min(first, each.offset);
+  const auto key = [&](const Try& each) {
+    return std::pair(each.offset > first + kOneMessage, each.pattern);
+  };
+  std::sort(tries.begin(), tries.end(),
+            [&](const Try& a, const Try& b) { return key(a) < key(b); });
+}
+
 std::vector<Signature> read_builtin() {
   std::vector<Signature> signatures;
   for (const EmbeddedFile& file : builtin_signatures()) {
@@ -71,6 +89,7 @@ Catalogue Catalogue::with_folders(const std::vector<std::string>& folders) {
   for (const std::string& folder : folders) {
     for (const fs::path& path : signature_files(folder)) {
       signatures.push_back(parse_signature(read_file(path, kMiB), path.native()));
+      signatures.back().is_own = true;
       const auto [first, is_new] = file_of_id.emplace(signatures.back().id, path);
       if (!is_new) {
         throw Error("{}:{}: '{}' is also the id in {}", path.native(), signatures.back().id_line,
@@ -78,7 +97,6 @@ Catalogue Catalogue::with_folders(const std::vector<std::string>& folders) {
       }
     }
   }
-  // A team's own signatures stand first, and so win ties.
   for (Signature& signature : read_builtin()) {
     if (!file_of_id.contains(signature.id)) signatures.push_back(std::move(signature));
   }
@@ -100,10 +118,6 @@ void Catalogue::try_pattern(int index, std::string_view text, std::vector<Hit>& 
 }
 
 void Catalogue::match(std::string_view line, std::vector<Hit>& hits) const {
-  struct Try {
-    int pattern;
-    std::size_t offset;
-  };
   std::array<Try, kMaxTriesPerLine> tries;  // only the first `count` are set
   std::size_t count = 0;
   scanner_.scan(line, [&](const LiteralScanner::Literal& literal, std::size_t offset) {
@@ -113,10 +127,7 @@ void Catalogue::match(std::string_view line, std::vector<Hit>& hits) const {
     }
     return count < tries.size();
   });
-  if (count > 1) {
-    std::sort(tries.begin(), tries.begin() + count,
-              [](const Try& a, const Try& b) { return a.pattern < b.pattern; });
-  }
+  if (count > 1) put_in_order({tries.data(), count});
   for (const int index : without_literals_) try_pattern(index, line, hits);
   for (const auto [index, offset] : std::span(tries.data(), count)) {
     const bool is_long = line.size() > 2 * kReach;

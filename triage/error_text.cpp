@@ -58,8 +58,9 @@ class ExceptionParser {
     }
     if (is_source(line, indent)) {
       if (line.front() != '^' && line.front() != '~') exception_.last_source = line;
-      if (source_indent_ == 0) source_indent_ = 1;
-      return kNone;
+      if (source_indent_ != 0) return kNone;
+      source_indent_ = 1;
+      return find_text(line, "File \"", 1);
     }
     source_indent_ = kNone;
     in_notebook_ = false;
@@ -76,7 +77,7 @@ class ExceptionParser {
 
   std::size_t add_frame(const Frame& frame, std::string_view line, std::size_t indent) {
     if (!is_plumbing(frame)) exception_.origin = frame;
-    exception_.last_source = {};
+    if (!frame.file.empty()) exception_.last_source = {};
     in_trace_ = true;
     in_notebook_ = frame.in_notebook;
     const bool quotes_source = !frame.file.empty() && !frame.function.empty();
@@ -104,8 +105,7 @@ class ExceptionParser {
     if (indent > 0 && indent >= source_indent_) return true;
     // Forums drop indentation. Then the line after a frame is source, unless it is an exception.
     if (source_indent_ == 1) return line.front() == '^';
-    return source_indent_ == 0 && find_exception(line) == kNone && !names_exception(line) &&
-           !contains(line, "File \"");
+    return source_indent_ == 0 && find_exception(line) == kNone && !names_exception(line);
   }
 
   static constexpr std::size_t kMaxPrefix = 60;

@@ -55,6 +55,7 @@ struct Signature {
   std::string explanation;
   std::string advice;
   Scope scope = Scope::kCandidate;
+  bool is_own = false;  // the user's, not built in
   bool symptom = false;
   std::vector<std::string> explains;     // symptoms that this cause can lie behind
   std::vector<std::string> distinct_by;  // facts that make separate findings when they differ

@@ -5,7 +5,9 @@
 #include <set>
 
 #include "base/file.h"
-#include "triage/diagnosis.h"
+#include "base/text.h"
+#include "triage/logs/log_triage.h"
+#include "triage/required_literals.h"
 
 namespace tvtriage {
 namespace {
@@ -30,6 +32,11 @@ const Catalogue& catalogue() {
 
 void check_example(const Signature& signature, const Pattern& pattern, const Example& example) {
   SCOPED_TRACE(signature.id + ": " + example.text);
+  EXPECT_TRUE(pattern.regex.found_in(example.text) || contains(example.text, "\n"));
+  if (pattern.harmless) {
+    EXPECT_TRUE(triage_log(example.text, catalogue()).findings.empty());
+    return;
+  }
   const Diagnosis diagnosis = diagnose({.step = example.step, .error = example.text}, catalogue());
   ASSERT_EQ(diagnosis.cause->id, signature.id);
   EXPECT_EQ(name_of(diagnosis.scope), name_of(pattern.scope));
@@ -52,9 +59,22 @@ TEST(Signatures, EveryPatternHasExamplesThatGiveItsCauseAndFacts) {
 
 TEST(Signatures, NearMissesDoNotGiveTheCause) {
   for (const Signature& signature : catalogue().signatures()) {
-    EXPECT_TRUE(signature.patterns.empty() || !signature.near_misses.empty()) << signature.id;
+    EXPECT_TRUE(signature.is_unknown() || !signature.near_misses.empty()) << signature.id;
     for (const std::string& text : signature.near_misses) {
       EXPECT_NE(diagnose({.error = text}, catalogue()).cause->id, signature.id) << text;
+      for (const Finding& finding : triage_log(text, catalogue()).findings) {
+        EXPECT_NE(finding.diagnosis.cause->id, signature.id) << text;
+      }
+    }
+  }
+}
+
+// Any other pattern would have to be tried on every line of a log.
+TEST(Signatures, EveryPatternHasLiteralsToBeFoundBy) {
+  for (const Signature& signature : catalogue().signatures()) {
+    for (const Pattern& pattern : signature.patterns) {
+      EXPECT_FALSE(required_literals(pattern.regex.source(), LiteralScanner::kMinLength).empty())
+          << pattern.regex.source();
     }
   }
 }

@@ -12,7 +12,14 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 
-// Whether the single backslash after `before` continues a word such as C:\Users or .\build.
+bool ends_with_drive(std::string_view text) {
+  if (text.size() < 2 || text.back() != ':') return false;
+  const char letter = static_cast<char>(text[text.size() - 2] | 0x20);
+  return letter >= 'c' && letter <= 'z' &&
+         (text.size() == 2 || !is_word_character(text[text.size() - 3]));
+}
+
+// Whether the backslash after `before` continues a word such as C:\Users\me.
 bool continues_windows_path(std::string_view before, std::string_view after) {
   constexpr std::size_t kMaxPathLength = 260;
   before.remove_prefix(before.size() - std::min(before.size(), kMaxPathLength));
@@ -21,12 +28,12 @@ bool continues_windows_path(std::string_view before, std::string_view after) {
          before[start - 1] != '\n' && before[start - 1] != '\\') {
     --start;
   }
-  if (after.size() < 2 || !(is_word_character(after[1]) || after[1] == '.')) return false;
+  if (after.size() < 2) return false;
+  const bool name_goes_on = is_word_character(after[1]) || after[1] == '.';
   // A backslash that was kept, earlier in the same word.
-  if (start > 0 && before[start - 1] == '\\') return before.find(' ', start) == kNone;
-  return before.ends_with(':') && before.size() >= 2 &&
-         (before.size() == 2 || !is_word_character(before[before.size() - 3])) &&
-         before[before.size() - 2] >= 'A' && before[before.size() - 2] <= 'Z';
+  if (start > 0 && before[start - 1] == '\\')
+    return name_goes_on && before.find(' ', start) == kNone;
+  return (name_goes_on || after[1] == '\\') && ends_with_drive(before);
 }
 
 bool take_code(std::string_view& text, std::size_t digits, unsigned& code) {

@@ -127,6 +127,7 @@ Source as_utf8(Source source) {
   if (const Encoding* encoding = wide_encoding_of(source->peek(kSampleSize))) {
     source = std::make_unique<Converter>(std::move(source), *encoding);
   }
+  if (source->peek(3) == "\uFEFF") source->discard(3);
   skip_hole(*source);
   if (is_binary(source->peek(kSampleSize))) {
     throw Error("not a tvtriage bundle or a log: binary data (over the limit of 4% control bytes)");

@@ -6,6 +6,7 @@
 #include <array>
 
 #include "base/scanning.h"
+#include "base/text.h"
 
 namespace tvtriage {
 namespace {
@@ -18,6 +19,9 @@ std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome) {
   const std::string known = diagnosis.known() ? diagnosis.advice + " " : "";
   if (diagnosis.cut_off) {
     return fmt::format("{}The error is cut off in this log. To get all of it, {}", known, kCapture);
+  }
+  if (contains(known, "`tvtriage show") || contains(known, "`tvtriage replay")) {
+    return fmt::format("{}`show` and `replay` need a bundle: {}", known, kCapture);
   }
   if (diagnosis.known()) return diagnosis.advice;
   if (only_an_outcome) {

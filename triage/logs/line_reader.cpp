@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/text.h"
 #include "triage/logs/cleaning.h"
@@ -13,17 +14,24 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
+constexpr std::size_t kOverlap = 200;
 constexpr std::size_t kReadSize = 128 * kKiB;  // stays in the processor's cache
 
 // A saved notebook holds each line of output as an indented JSON string.
 std::string_view without_notebook_quotes(std::string_view line) {
-  std::string_view text = trim(line);
+  std::string_view inner = line;
+  strip_margins(inner);
+  std::string_view text = trim(inner);
   if (text.ends_with(',')) text.remove_suffix(1);
-  if (!line.starts_with("   ") || text.size() < 2 || !text.starts_with('"') ||
+  if (!inner.starts_with("   ") || text.size() < 2 || !text.starts_with('"') ||
       !text.ends_with('"')) {
     return line;
   }
   return text.substr(1, text.size() - 2);
+}
+
+bool has_source_under_it(std::string_view frame) {
+  return frame.substr(frame.rfind('"') - 1).starts_with("y\", line");
 }
 
 }  // namespace
@@ -42,26 +50,34 @@ bool LineReader::refill() {
   return count > 0;
 }
 
+// A cut at a progress bar's return breaks nothing. Elsewhere, the next piece repeats the last
+// words.
+std::string_view LineReader::take_piece() {
+  const std::size_t cut = unread_.find('\r', unread_.size() / 2);
+  const std::string_view piece = unread_.substr(0, cut);
+  unread_.remove_prefix(cut == kNone ? piece.size() - kOverlap : cut);
+  return piece;
+}
+
 bool LineReader::next_stored(std::string_view& text, bool& plain) {
   stored_number_ = line_feeds_ + 1;
-  const std::size_t plain_count = count_plain_bytes(unread_);
+  std::size_t plain_count = count_plain_bytes(unread_);
   std::size_t end = plain_count;
-  plain = end < unread_.size() && unread_[end] == '\n';
-  if (!plain) end = unread_.find('\n', end);
-  while (end == kNone) {
+  if (end == unread_.size() || unread_[end] != '\n') end = unread_.find('\n', end);
+  while (end == kNone && unread_.size() < kMaxLineLength) {
     const std::size_t searched = unread_.size();
-    if (searched == kMaxLineLength || !refill()) {
-      // Cutting at a progress bar's return, where there is one, breaks nothing.
-      const std::size_t cut = searched == kMaxLineLength ? unread_.find('\r', searched / 2) : kNone;
-      text = unread_.substr(0, cut);
-      unread_.remove_prefix(text.size());
-      return !text.empty();
-    }
+    if (!refill()) break;
     end = unread_.find('\n', searched);
+    plain_count += count_plain_bytes(unread_.substr(plain_count));
   }
-  text = unread_.substr(0, end);
-  unread_.remove_prefix(end + 1);
-  ++line_feeds_;
+  if (end == kNone) {
+    text = unread_.size() < kMaxLineLength ? std::exchange(unread_, {}) : take_piece();
+    if (text.empty()) return false;
+  } else {
+    text = unread_.substr(0, end);
+    unread_.remove_prefix(end + 1);
+    ++line_feeds_;
+  }
   while (text.ends_with('\r')) text.remove_suffix(1);
   plain = plain_count >= text.size();
   return true;
@@ -80,6 +96,7 @@ bool LineReader::next_unwrapped(std::string_view& text) {
     const char* joint = joined_.size() < kMaxLineLength ? wrapping_.joint(ahead_, next) : nullptr;
     ahead_ = next;
     if (joint == nullptr) break;
+    strip_margins(next);
     (joined_ += joint) += next;
   }
   text = joined_;
@@ -88,10 +105,12 @@ bool LineReader::next_unwrapped(std::string_view& text) {
 
 std::string_view LineReader::cleaned(std::string_view text) {
   // The escapes in a record, and in source code under a frame, are meant.
-  if (contains(text, "\\") && !after_frame_ && !may_be_record(text)) {
+  escaped_ = contains(text, "\\") && !after_frame_ && !may_be_record(text);
+  if (escaped_) {
     unescape(without_notebook_quotes(text), unescaped_);
     text = unescaped_;
   }
+  if (count_plain_bytes(text) == text.size()) return text;
   simplify(text, simplified_);
   return simplified_;
 }
@@ -105,8 +124,8 @@ bool LineReader::next(Line& line) {
       if (!next_stored(line.text, plain)) return false;
       number_ = stored_number_;
     }
+    escaped_ = false;
     if (!plain) pieces_ = line.text = cleaned(line.text);
-    after_frame_ = plain && line.text.starts_with("  File \"") && contains(line.text, ".py\"");
   }
   if (!pieces_.empty()) {
     line.text = pieces_.substr(0, pieces_.find('\n'));
@@ -114,6 +133,7 @@ bool LineReader::next(Line& line) {
   }
   line.number = number_;
   line.stamps = strip_margins(line.text);
+  after_frame_ = !escaped_ && line.text.starts_with("  File \"") && has_source_under_it(line.text);
   return true;
 }
 

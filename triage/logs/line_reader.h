@@ -31,6 +31,7 @@ class LineReader {
   bool next_stored(std::string_view& text, bool& plain);
   bool next_unwrapped(std::string_view& text);
   bool refill();
+  std::string_view take_piece();
   std::string_view cleaned(std::string_view text);
 
   ByteSource& source_;
@@ -46,6 +47,7 @@ class LineReader {
   std::int64_t line_feeds_ = 0;
   std::int64_t stored_number_ = 0;
   std::int64_t number_ = 0;
+  bool escaped_ = false;
   bool after_frame_ = false;
 };
 

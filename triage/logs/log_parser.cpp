@@ -7,16 +7,11 @@
 namespace tvtriage {
 namespace {
 
-// Indented IR, or a step of a trace: "l2, l3 = sch.split(...)".
-bool is_module_line(std::string_view text) {
-  if (text.empty() || text.starts_with("  ") || text.starts_with("sch.")) return true;
+// "sch.bind(...)", "l2, l3 = sch.split(...)"
+bool is_trace_line(std::string_view text) {
+  if (text.starts_with("sch.")) return true;
   return text.size() > 1 && (text[0] == 'b' || text[0] == 'l' || text[0] == 'v') &&
          is_digit(text[1]);
-}
-
-bool starts_module(std::string_view text) {
-  return text.starts_with("# from tvm") || text.starts_with('@') ||
-         text.starts_with("class Module");
 }
 
 }  // namespace
@@ -34,16 +29,23 @@ LogParser::LogParser(const Catalogue& catalogue, LogTally& tally, MetaScheduleRe
 void LogParser::read(LineReader& lines) {
   tally_.start_file(file_);
   for (Line line; lines.next(line);) {
-    if (in_module_) {
-      if (is_module_line(line.text) || starts_module(line.text)) continue;
-      in_module_ = false;
-    }
+    if (dump_ != Dump::kNone && skips_dump(line)) continue;
     if (!may_be_record(line.text) || !read_record(line)) read_line(line);
   }
   close_failure();
   loose_.close();
   autotvm_.finish_task();
   auto_scheduler_.finish_batch();
+}
+
+bool LogParser::skips_dump(const Line& line) {
+  if (is_trace_line(line.text)) {
+    dump_ = Dump::kTrace;
+    return true;
+  }
+  if (line.text.starts_with("    ")) return true;
+  if (dump_ == Dump::kTrace || line.stamps > dump_stamps_) dump_ = Dump::kNone;
+  return false;
 }
 
 bool LogParser::read_record(const Line& line) {
@@ -103,7 +105,8 @@ bool LogParser::divides(const TunerLine& said) const {
 void LogParser::read_text(const Line& line, const Markers& markers) {
   if (failure_) {
     error_.add(line.text, line.number, catalogue_);
-  } else {
+  } else if (dump_ == Dump::kNone || markers.signs != 0) {
+    dump_ = Dump::kNone;
     loose_.read(line, markers);
   }
 }
@@ -111,6 +114,7 @@ void LogParser::read_text(const Line& line, const Markers& markers) {
 void LogParser::act_on(const TunerLine& said, Line& rest) {
   close_failure();
   loose_.close();
+  dump_ = Dump::kNone;
   switch (said.marker) {
     case Marker::kNumberedResult:
       add_result(said, rest,
@@ -137,7 +141,8 @@ void LogParser::act_on(const TunerLine& said, Line& rest) {
       tally_.loose().add_load();
       break;
     case Marker::kModule:
-      in_module_ = true;
+      dump_ = Dump::kModule;
+      dump_stamps_ = rest.stamps;
       break;
     default:
       break;

@@ -26,6 +26,10 @@ class LogParser {
     bool of_meta_schedule = false;
   };
 
+  // MetaSchedule prints a failed candidate's IR and trace, which are no evidence.
+  enum class Dump { kNone, kModule, kTrace };
+
+  bool skips_dump(const Line& line);
   void read_line(Line line);
   bool read_record(const Line& line);
   bool divides(const TunerLine& said) const;
@@ -43,7 +47,8 @@ class LogParser {
   LooseText loose_;
   std::optional<OpenFailure> failure_;
   ErrorBlock error_;
-  bool in_module_ = false;  // MetaSchedule prints a failed candidate's IR and trace
+  Dump dump_ = Dump::kNone;
+  int dump_stamps_ = 0;
 };
 
 }  // namespace tvtriage

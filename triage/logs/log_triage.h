@@ -6,7 +6,6 @@
 #include "triage/logs/byte_source.h"
 #include "triage/logs/log_tally.h"
 #include "triage/logs/meta_schedule.h"
-#include "triage/logs/wrapping.h"
 
 namespace tvtriage {
 
@@ -22,10 +21,6 @@ class LogTriage {
   Triage finish();
 
  private:
-  void read_text(ByteSource& text, Wrapping wrapping, const std::string& name,
-                 const std::string& run);
-  Wrapping choose_wrapping(ByteSource& text) const;
-
   const Catalogue& catalogue_;
   Tally& tally_;
   LogTally log_tally_;

@@ -115,7 +115,7 @@ bool LooseErrors::finish(Tally& tally) {
   std::erase_if(findings, [&](const Finding& finding) {
     const Diagnosis& diagnosis = finding.diagnosis;
     return tally.findings.has(diagnosis) ||
-           (diagnosis.known() && tally.findings.has_cause(*diagnosis.cause));
+           (diagnosis.facts.empty() && tally.findings.has_cause(*diagnosis.cause));
   });
   for (Finding& finding : findings) tally.findings.adopt({std::move(finding.diagnosis)});
   return false;

@@ -69,7 +69,13 @@ bool LooseText::continues_harmless(const Line& line, const Markers& markers) {
   const bool is_new_record = stamps_ > 0 ? line.stamps >= stamps_ : line.stamps > 0;
   const bool is_new_error = (markers.has(Marker::kFrame) && is_python_frame(text)) ||
                             (names_exception(text) && std::exchange(has_exception_, true));
-  return !is_new_record && !is_new_error && ++quiet_lines_ <= kQuietAfterTraceback;
+  // What a search catches is one candidate's fault, never a crash or a broken set-up.
+  hits_.clear();
+  catalogue_.match(text, hits_);
+  const bool is_grave = std::any_of(hits_.begin(), hits_.end(), [](const Hit& hit) {
+    return hit.signature->symptom || hit.pattern->scope == Scope::kSetup;
+  });
+  return !is_new_record && !is_new_error && !is_grave && ++quiet_lines_ <= kQuietAfterTraceback;
 }
 
 bool LooseText::continues_traceback(const Line& line, const Markers& markers) {

@@ -67,10 +67,8 @@ bool skip_margin(std::string_view& line, int& stamps) {
     return true;
   }
   if (first == '>') return skip(line, "> ") || skip(line, ">");
-  if (first == '`') {
-    // A fence may name a language.
-    const bool is_fence = line.starts_with("```") && !contains(line, " ");
-    line.remove_prefix(is_fence ? line.size() : std::min(line.find_first_not_of('`'), line.size()));
+  if (skip(line, "```")) {
+    if (!contains(line, " ")) line = {};  // the fence names a language
     return true;
   }
   if (first == 'E' && skip(line, "E   ")) return true;
