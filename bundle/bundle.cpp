@@ -24,6 +24,10 @@ Bundle Bundle::create(const fs::path& path) {
   return bundle;
 }
 
+Bundle Bundle::resume(const fs::path& path) {
+  return Bundle({path, sqlite::Database::Access::kReadWrite, path});
+}
+
 Bundle Bundle::create_temporary(std::string label) {
   Bundle bundle({"", sqlite::Database::Access::kReadWrite, std::move(label)});
   create_schema(bundle.database_);

@@ -20,6 +20,8 @@ class Bundle {
   static Bundle open(const fs::path& path);
   // `path` must be an existing empty file.
   static Bundle create(const fs::path& path);
+  // Goes on writing one that `create` began.
+  static Bundle resume(const fs::path& path);
   // One that lasts as long as this object. `label` names it in messages.
   static Bundle create_temporary(std::string label);
 

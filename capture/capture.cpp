@@ -5,28 +5,16 @@
 
 #include "capture/crash_probe.h"
 #include "capture/host.h"
+#include "capture/output_bundle.h"
 #include "capture/recorder.h"
 #include "capture/wrapped_command.h"
 
 namespace tvtriage {
 namespace {
 
-using Notify = std::function<void(std::string_view)>;
+using Notify = OutputBundle::Notify;
 
 constexpr auto kDrainInterval = std::chrono::milliseconds(500);
-
-fs::path claim_bundle_path(const fs::path& wanted, const Notify& notify) {
-  try {
-    fs::path path = create_at_free_name(wanted);
-    if (path != wanted)
-      notify(fmt::format("{} exists; writing {}", wanted.native(), path.native()));
-    return path;
-  } catch (const Error& error) {
-    fs::path path = create_at_free_name(temporary_root() / "run.tvt");
-    notify(fmt::format("{}; writing {}", error.what(), path.native()));
-    return path;
-  }
-}
 
 Run new_run(const std::vector<std::string>& command) {
   std::error_code ignored;
@@ -38,19 +26,19 @@ Run new_run(const std::vector<std::string>& command) {
   return run;
 }
 
-// A shell reports its child's death by a signal as 128 more than the signal.
+// A shell reports its child's death by a signal as 128 more than the signal. SIGKILL may be
+// the kernel's, for lack of memory.
 bool was_stopped_on_purpose(ExitStatus status) {
   const int signal = status.signal != 0 ? status.signal : status.code - 128;
-  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT ||
-         signal == SIGKILL;
+  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
 }
 
 // Drains the spool into the bundle, on a thread of its own so that signals are relayed at once.
 class Recording {
  public:
-  Recording(const fs::path& path, const std::vector<std::string>& command)
-      : bundle_(Bundle::create(path)),
-        recorder_(bundle_, spool_, new_run(command), Sealer::load_or_create()),
+  Recording(OutputBundle& output, const std::vector<std::string>& command)
+      : output_(output),
+        recorder_(output.bundle(), spool_, new_run(command), Sealer::load_or_create()),
         draining_(std::async(std::launch::async, [this] { drain_until_stopped(); })) {}
   Recording(const Recording&) = delete;
   Recording& operator=(const Recording&) = delete;
@@ -62,7 +50,7 @@ class Recording {
     stop();
     try {
       draining_.get();
-      recorder_.drain();
+      drain();
       if (!was_stopped_on_purpose(status)) find_cost_model_culprits(notify);
     } catch (const std::exception& error) {
       notify(fmt::format("recording stopped early: {}", error.what()));
@@ -76,10 +64,14 @@ class Recording {
     if (!std::exchange(stopped_, true)) stop_.set_value();
   }
 
+  void drain() {
+    output_.restore_if_removed();
+    recorder_.drain();
+  }
+
   void drain_until_stopped() {
     try {
-      while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout)
-        recorder_.drain();
+      while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) drain();
     } catch (...) {
       spool_.refuse_events();
       throw;
@@ -91,15 +83,19 @@ class Recording {
       notify("the tuner died in the cost model; looking for the candidate (Ctrl-C skips this)");
       try {
         probe_cost_model_crash(spool_, batch, WrappedCommand::stop_requested);
+        drain();
+        if (!recorder_.ending_explained())
+          throw Error(
+              "the tuner died while extracting features, but no candidate fails there alone");
       } catch (const Error& error) {
         recorder_.add_gap(fmt::format("which candidate crashed the cost model: {}", error.what()));
       }
-      recorder_.drain();
+      drain();
     }
   }
 
+  OutputBundle& output_;
   Spool spool_;
-  Bundle bundle_;
   Recorder recorder_;
   bool stopped_ = false;
   std::promise<void> stop_;
@@ -107,10 +103,10 @@ class Recording {
   std::future<void> draining_;  // last: its thread uses the rest, and is joined first
 };
 
-void discard(std::optional<fs::path>& bundle) {
+void discard(std::optional<OutputBundle>& output) {
   std::error_code ignored;
-  if (bundle) fs::remove(*bundle, ignored);
-  bundle.reset();
+  if (output) fs::remove(output->path(), ignored);
+  output.reset();
 }
 
 }  // namespace
@@ -119,20 +115,21 @@ CaptureResult capture(const std::vector<std::string>& command, const fs::path& w
                       const Notify& notify) {
   WrappedCommand wrapped;
   CaptureResult result;
+  std::optional<OutputBundle> output;
   std::unique_ptr<Recording> recording;
   try {
-    result.bundle = claim_bundle_path(wanted, notify);
-    recording = std::make_unique<Recording>(*result.bundle, command);
+    output.emplace(wanted, notify);
+    recording = std::make_unique<Recording>(*output, command);
   } catch (const std::exception& error) {
     notify(fmt::format("running the command without recording it: {}", error.what()));
-    discard(result.bundle);
+    discard(output);
   }
   try {
     wrapped.start(command,
                   recording ? recording->spool().variables() : decltype(Command::variables)());
   } catch (const SpawnError&) {
     recording.reset();
-    discard(result.bundle);
+    discard(output);
     throw;
   }
   result.status = wrapped.wait();
@@ -143,6 +140,8 @@ CaptureResult capture(const std::vector<std::string>& command, const fs::path& w
   } catch (const std::exception& error) {
     notify(fmt::format("the bundle is incomplete: {}", error.what()));
   }
+  recording.reset();
+  result.bundle = output->path();
   return result;
 }
 

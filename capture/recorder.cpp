@@ -161,6 +161,9 @@ void Recorder::add_task(const Json& event) {
   auto task = from_event([&] { return event.get<Task>(); });
   task.id = static_cast<std::int64_t>(tasks_.size()) + 1;
   task.run = run_.id;
+  // Replay sets them again, so they go where the seal covers them.
+  const Json& variables = member(run_.environment, "variables");
+  if (!variables.empty() && task.settings.is_object()) task.settings["variables"] = variables;
   store_files(event, 0, task.files);
   bundle_.put(task);
   task_ids_[text_member(event, "task_key")] = task.id;

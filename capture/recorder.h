@@ -20,6 +20,7 @@ class Recorder {
   // the bundle cannot be written.
   void drain();
   void add_gap(const std::string& text);
+  bool ending_explained() const { return run_.ending_explained; }
   void finish(const Ending& ending);
 
  private:

@@ -17,7 +17,7 @@ bool is_own_capture(const Bundle& bundle, const std::vector<Candidate>& candidat
   const std::optional<Sealer> sealer = Sealer::load();
   return sealer &&
          std::all_of(candidates.begin(), candidates.end(), [&](const Candidate& candidate) {
-           return sealer->is_own(bundle.task(candidate.task), candidate);
+           return !has_code(candidate) || sealer->is_own(bundle.task(candidate.task), candidate);
          });
 }
 
@@ -50,10 +50,11 @@ int run(const ReplayRequest& request, const Catalogue& catalogue) {
   };
   std::vector<Attempt> attempts;
   for (const Candidate& candidate : candidates) {
-    const Attempt& attempt = attempts.emplace_back(
-        trusted ? replay(bundle, candidate, options, catalogue, on_step)
-                : Attempt{.candidate = candidate.number,
-                          .reason = warning + "; pass --trust to allow that"});
+    const Attempt& attempt =
+        attempts.emplace_back(trusted || !has_code(candidate)
+                                  ? replay(bundle, candidate, options, catalogue, on_step)
+                                  : Attempt{.candidate = candidate.number,
+                                            .reason = warning + "; pass --trust to allow that"});
     if (attempt.verdict == Verdict::kNotRun) {
       print_aside("tvtriage: " + verdict_text(attempt, Style()));
     } else if (!request.wants_json()) {

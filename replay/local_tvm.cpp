@@ -35,7 +35,8 @@ std::string find_python(const std::vector<std::string>& choices) {
 }
 
 LocalTvm::LocalTvm(const std::string& python, std::string_view mode, const Bundle& bundle,
-                   const Task& task, const Candidate& candidate) {
+                   const Task& task, const Candidate& candidate,
+                   std::map<std::string, std::string> variables) {
   const fs::path& folder = scratch_.path();
   unpack(helper_files(), folder / "helper");
   write_file(folder / "task.json", dump_json(task));
@@ -44,9 +45,10 @@ LocalTvm::LocalTvm(const std::string& python, std::string_view mode, const Bundl
 
   auto [ours, theirs] = make_socket_pair();
   // TVM's temporary files go into our folder, because it cannot remove them if it crashes.
+  variables["TMPDIR"] = folder;
   process_ = std::make_unique<ContainedProcess>(
       Command{.words = {python, "-u", folder / "helper/local_tvm.py", std::string(mode), folder},
-              .variables = {{"TMPDIR", folder}},
+              .variables = std::move(variables),
               .descriptors = {{kChannelDescriptor, theirs.get()}}},
       scratch_);
   theirs.close();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -25,7 +26,7 @@ class LocalTvm {
  public:
   // Returns once TVM is ready, so that its slow start counts against no step. Throws NotRun.
   LocalTvm(const std::string& python, std::string_view mode, const Bundle& bundle, const Task& task,
-           const Candidate& candidate);
+           const Candidate& candidate, std::map<std::string, std::string> variables);
 
   Channel& channel() { return *channel_; }
   const std::string& version() const { return version_; }

@@ -25,6 +25,7 @@ std::string zeros_for(const rpc::Tensor& tensor) {
 Measurement::Measurement(const Bundle& bundle, const Task& task, const Candidate& candidate)
     : entry_(candidate.entry.empty() ? "main" : candidate.entry),
       evaluator_(member(member(task.settings, "runner"), "evaluator_config")),
+      allocations_(number_member(member(task.settings, "runner"), "alloc_repeat", 1)),
       device_{task.device_type, 0} {
   const std::string artifact = artifact_of(candidate).value();
   file_name_ = fs::path(artifact).filename();
@@ -96,6 +97,8 @@ std::vector<double> Measurement::time(rpc::Client& client, const Deadline& deadl
     return static_cast<std::int64_t>(
         std::clamp(number_member(evaluator_, name, fallback), 0.0, 1e9));
   };
+  const std::int64_t repeats =
+      setting("repeat", 1) * static_cast<std::int64_t>(std::clamp(allocations_, 1.0, 1e6));
   const std::int64_t zero_time_iterations = 100;
   const std::int64_t cooldown_milliseconds = 0;
   const std::int64_t repeats_to_cooldown = 1;
@@ -104,7 +107,7 @@ std::vector<double> Measurement::time(rpc::Client& client, const Deadline& deadl
   const rpc::Handle evaluator{address_in(
       client.call("runtime.RPCTimeEvaluator",
                   {module_, entry_, std::int64_t{device_.type}, std::int64_t{device_.id},
-                   setting("number", 3), setting("repeat", 1), setting("min_repeat_ms", 100),
+                   setting("number", 3), repeats, setting("min_repeat_ms", 100),
                    zero_time_iterations, cooldown_milliseconds, repeats_to_cooldown,
                    cache_flush_bytes, std::string(flush ? "cache_flush_cpu_non_first_arg" : "")},
                   deadline))};

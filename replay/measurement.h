@@ -34,6 +34,7 @@ class Measurement {
   rpc::Bytes artifact_;
   std::string entry_;
   Json evaluator_;
+  double allocations_;  // the run timed each set of arguments within one limit
   rpc::Device device_;
   rpc::Values arguments_;
   rpc::Module module_;

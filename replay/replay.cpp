@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "replay/local_tvm.h"
 #include "replay/measurement.h"
@@ -34,6 +35,10 @@ class Replay {
   bool device_missing() const { return device_missing_; }
 
   void run() {
+    if (!has_code(candidate_)) {
+      throw NotRun(
+          "the bundle has neither its artifact nor its IR; export it by number to keep them");
+    }
     if (candidate_.step == Step::kCostModel) return repeat_stage(Step::kCostModel, kCostModelLimit);
     if (artifact_of(candidate_)) return run_artifact();
     repeat_stage(Step::kBuild, number_member(setting("builder"), "timeout_sec", kDefaultLimit));
@@ -60,21 +65,33 @@ class Replay {
     return choices;
   }
 
+  // A variable that is set wins, so that the user can try a fix.
+  std::map<std::string, std::string> unset_variables() const {
+    std::map<std::string, std::string> unset;
+    for (const auto& variable : setting("variables").items()) {
+      if (std::getenv(variable.key().c_str()) == nullptr)
+        unset[variable.key()] = plain_text(variable.value());
+    }
+    return unset;
+  }
+
   void start_local_tvm(std::string_view mode) {
     const std::string python = find_python(python_choices());
-    local_.emplace(python, mode, bundle_, task_, candidate_);
+    const std::map<std::string, std::string> variables = unset_variables();
+    local_.emplace(python, mode, bundle_, task_, candidate_,
+                   options_.own_capture ? variables : decltype(variables)());
     attempt_.where = fmt::format("this machine, with TVM {} ({})", local_->version(), python);
     attempt_.notes = local_->notes();
+    for (const auto& [name, value] : variables) {
+      attempt_.notes.push_back(fmt::format("{} is not set here; the run's value {}: {}", name,
+                                           options_.own_capture ? "is used" : "was", value));
+    }
     const std::string recorded = text_member(task_.settings, "tvm_version");
     if (recorded != local_->version())
       attempt_.notes.push_back(fmt::format("The run used TVM {}.", recorded));
   }
 
   void repeat_stage(Step stage, double limit) {
-    if (!candidate_.files.contains(file_name::kIrJson)) {
-      throw NotRun(
-          "the bundle has neither its artifact nor its IR; export it by number to keep them");
-    }
     start_local_tvm(name_of(stage));
     attempt_.notes.push_back(fmt::format("Only the {} step was repeated, from the stored IR{}.",
                                          name_of(stage),
@@ -114,8 +131,10 @@ class Replay {
         const rpc::Device device = measurement.device();
         device_missing_ = device.type != kCpu && !client_->has_device(device, deadline);
       } catch (const TimedOut& error) {
-        throw NotRun("cannot connect to {}: {} (a server takes one client at a time)",
-                     attempt_.where, error.what());
+        throw NotRun(
+            "cannot connect to {}: {} (a server takes one client at a time, and TVM's Python "
+            "server needs a restart after a kernel has crashed it)",
+            attempt_.where, error.what());
       } catch (const Error& error) {
         throw NotRun("cannot connect to {}: {}", attempt_.where, error.what());
       }
@@ -149,7 +168,12 @@ class Replay {
     } catch (const TimedOut& error) {
       failure.ending.timeout_seconds = error.limit();
     } catch (const PeerClosed& error) {
-      if (local_) failure.ending = local_->ending();
+      if (local_) {
+        failure.ending = local_->ending();
+      } else {
+        attempt_.notes.emplace_back(
+            "If the server is TVM's Python one, restart it before the next replay.");
+      }
       if (!failure.ending.known()) failure.error = error.what();
     }
     failure.step = attempt_.steps.back().step;
@@ -169,13 +193,60 @@ class Replay {
   bool device_missing_ = false;
 };
 
-Verdict verdict_on(const Attempt& attempt) {
+bool is_loopback(std::string_view address) {
+  return address.starts_with("127.") || address.starts_with("localhost") ||
+         address.starts_with("0.0.0.0");
+}
+
+bool stopped_short(const Failure& failure, const Candidate& candidate) {
+  return candidate.outcome == Outcome::kPassed || failure.step < candidate.step;
+}
+
+// Whether a cause seen now could have been behind the recorded symptom, rather than being a fault
+// of the place where it is replayed.
+bool fits_the_record(const Attempt& attempt, const Candidate& candidate, bool replayed_here) {
+  const Ending& now = attempt.failure->ending;
+  const Ending& then = candidate.worker;
+  const bool both_died =
+      now.known() && then.known() && !now.timeout_seconds && !then.timeout_seconds;
+  if (both_died && (now.signal != then.signal || now.exit_code != then.exit_code)) return false;
+  if (attempt.diagnosis->scope != Scope::kSetup) return true;
+  const std::string address = text_member(candidate.device, "address");
+  const bool measured_elsewhere = !address.empty() && !is_loopback(address);
+  return !stopped_short(*attempt.failure, candidate) && !(replayed_here && measured_elsewhere);
+}
+
+Verdict verdict_on(const Attempt& attempt, const Candidate& candidate, bool replayed_here) {
   if (!attempt.diagnosis) return Verdict::kPassed;
-  const bool same = attempt.recorded && reproduces(*attempt.diagnosis, *attempt.recorded);
-  return same ? Verdict::kReproduced : Verdict::kDifferentFailure;
+  if (!attempt.recorded || !reproduces(*attempt.diagnosis, *attempt.recorded)) {
+    return Verdict::kDifferentFailure;
+  }
+  const bool same_cause = attempt.diagnosis->cause == attempt.recorded->cause;
+  return same_cause || fits_the_record(attempt, candidate, replayed_here)
+             ? Verdict::kReproduced
+             : Verdict::kDifferentFailure;
+}
+
+// Why a failure that is not the recorded one says nothing of the candidate; empty if it does.
+std::string unfit_place(const Attempt& attempt, const Candidate& candidate, bool device_missing) {
+  if (device_missing) {
+    return fmt::format("there is no {} device on {}; pass --rpc for a server that has one",
+                       text_member(candidate.device, "type", "suitable"), attempt.where);
+  }
+  if (attempt.diagnosis->cause->id == "relocation-format" && attempt.failure->step == Step::kLoad &&
+      stopped_short(*attempt.failure, candidate)) {
+    return fmt::format(
+        "it was built for {} and does not load on {}; pass --rpc for a server like the run's",
+        text_member(attempt.diagnosis->facts, "machine", "another machine"), attempt.where);
+  }
+  return "";
 }
 
 }  // namespace
+
+bool has_code(const Candidate& candidate) {
+  return artifact_of(candidate) || candidate.files.contains(file_name::kIrJson);
+}
 
 bool reproduces(const Diagnosis& seen, const Diagnosis& recorded) {
   if (seen.cause != recorded.cause) return seen.cause->can_explain(recorded.cause->id);
@@ -190,12 +261,12 @@ Attempt replay(const Bundle& bundle, const Candidate& candidate, const ReplayOpt
     Replay replay(bundle, candidate, options, attempt, on_step);
     replay.run();
     if (attempt.failure) attempt.diagnosis = diagnose(*attempt.failure, catalogue);
-    attempt.verdict = verdict_on(attempt);
-    // Without the device, only a failure like the recorded one says anything of the candidate.
-    if (replay.device_missing() && attempt.verdict == Verdict::kDifferentFailure) {
+    attempt.verdict = verdict_on(attempt, candidate, !options.server);
+    if (attempt.verdict != Verdict::kDifferentFailure) return attempt;
+    if (const std::string why = unfit_place(attempt, candidate, replay.device_missing());
+        !why.empty()) {
       attempt.diagnosis.reset();
-      throw NotRun("there is no {} device on {}; pass --rpc for a server that has one",
-                   text_member(candidate.device, "type", "suitable"), attempt.where);
+      throw NotRun("{}", why);
     }
   } catch (const NotRun& error) {
     attempt.verdict = Verdict::kNotRun;

@@ -21,6 +21,9 @@ struct ReplayOptions {
 Attempt replay(const Bundle& bundle, const Candidate& candidate, const ReplayOptions& options,
                const Catalogue& catalogue, const StepLog::Listener& on_step);
 
+// False if an export left its files out. Replay then runs nothing.
+bool has_code(const Candidate& candidate);
+
 // The same cause, a cause that explains the recorded symptom, or the same unknown message.
 bool reproduces(const Diagnosis& seen, const Diagnosis& recorded);
 

@@ -16,6 +16,7 @@ std::string result_text(const CandidateView& view) {
   const Candidate& candidate = view.candidate;
   const std::string at = candidate.step ? fmt::format("at {}", name_of(*candidate.step)) : "";
   if (view.diagnosis) return fmt::format("{} {}", view.diagnosis->cause->id, at);
+  if (candidate.step == Step::kBuild && artifact_of(candidate)) return "built, not run";
   return candidate.outcome == Outcome::kPassed ? duration(median(candidate.run_seconds)) : at;
 }
 

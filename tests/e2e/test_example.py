@@ -6,7 +6,7 @@ from harness import ROOT
 def test_the_example_has_passes_and_two_causes_that_tvm_reports_alike(machine):
     machine.run("capture", "--", "python", ROOT / "examples/tune.py")
     report = machine.json("triage", "run.tvt")
-    assert report["candidates"] == {"total": 9, "failed": 6, "unfinished": 0}
+    assert report["candidates"] == {"total": 9, "failed": 6, "unfinished": 0, "unreported": 0}
     found = [
         (finding["cause"], finding["facts"], finding["count"]) for finding in report["findings"]
     ]

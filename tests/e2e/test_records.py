@@ -174,3 +174,8 @@ def test_ctrl_c_leaves_candidates_unfinished_not_failed(machine):
         {"total": 2, "failed": 0, "unfinished": 2},
         [],
     )
+
+
+def test_a_tuner_killed_in_the_cost_model_by_no_one_candidate(machine):
+    notes = machine.capture("cost_model_killed", status=-9).triage()["notes"]
+    assert any("died while extracting features" in note for note in notes)

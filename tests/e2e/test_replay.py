@@ -112,3 +112,36 @@ def test_a_slow_kernel_differs_under_a_short_limit_and_dies_with_replay(machine)
         process.kill()
     eventually(lambda: machine.processes() == [], seconds=5)
     assert list(machine.tmp.glob("tvtriage-*")) == []
+
+
+def test_a_fault_of_the_replays_own_is_not_the_recorded_crash(machine):
+    run = machine.capture("symbol_only_in_the_run")
+    assert run.triage()["findings"][0]["facts"] == {"signal": "SIGSEGV"}
+    report = machine.json("replay", run.bundle, 1, status=1)
+    assert report["findings"][0]["cause"] == "missing-symbol"
+    assert report["verdict"] == "different-failure"
+
+
+def test_a_healthy_kernel_for_another_machine_is_not_run(machine):
+    run = machine.capture("passes_on_a_board")
+    report = machine.json("replay", run.bundle, 1, status=125)
+    assert report["findings"] == []
+    assert "built for AArch64" in report["attempts"][0]["reason"]
+
+
+def test_the_runs_toolchain_variables_and_only_the_values_that_its_code_names(machine, stranger):
+    run = machine.capture("toolchain_variable")
+    pickled = machine.run("show", run.bundle, 1, "--file", "builder.pickle", text=False).stdout
+    assert b"OPT_LEVEL" in pickled
+    assert b"not for the bug report" not in pickled
+    report = machine.json("replay", run.bundle, 1, status=1)
+    assert report["verdict"] == "reproduced"
+    assert "no clang-for-phones for level 2" in report["attempts"][0]["error"]
+    report = stranger.json("replay", run.send_to(stranger), 1, "--trust", status=1)
+    assert report["verdict"] == "different-failure"
+    assert any("TVM_NDK_CC" in note for note in report["attempts"][0]["notes"])
+
+
+def test_a_candidate_left_out_of_an_export_needs_no_trust_to_say_so(healthy, machine):
+    machine.run("export", healthy.bundle, 1, "-o", "one.zip")
+    assert "export it by number" in machine.refuses("replay", "one.zip", 2, status=125)

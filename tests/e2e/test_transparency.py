@@ -199,3 +199,11 @@ def test_a_command_that_cannot_start_gets_a_shells_status_and_no_bundle(machine)
     )
     assert machine.refuses("capture", "--", "/etc/passwd", status=126).endswith("Permission denied")
     assert not (machine.folder / "run.tvt").exists()
+
+
+def test_a_script_that_empties_its_output_folder_keeps_the_bundle(machine):
+    (machine.folder / "out").mkdir()
+    script = "rm out/*; echo result > out/data; exit 3"
+    done = machine.run("capture", "-o", "out/run.tvt", "--", "sh", "-c", script, status=3)
+    assert "writing it again" in done.stderr
+    assert machine.json("triage", "out/run.tvt")["notes"] == ["The command exited with status 3."]

@@ -22,12 +22,11 @@ std::string_view without_notebook_quotes(std::string_view line) {
   std::string_view inner = line;
   strip_margins(inner);
   std::string_view text = trim(inner);
-  if (text.ends_with(',')) text.remove_suffix(1);
-  if (!inner.starts_with("   ") || text.size() < 2 || !text.starts_with('"') ||
-      !text.ends_with('"')) {
-    return line;
-  }
-  return text.substr(1, text.size() - 2);
+  if (!inner.starts_with("   ") || !text.starts_with('"')) return line;
+  text.remove_prefix(1);
+  if (text.ends_with("\",")) text.remove_suffix(1);
+  if (text.ends_with('"')) text.remove_suffix(1);
+  return text;
 }
 
 bool has_source_under_it(std::string_view frame) {

@@ -5,10 +5,11 @@ from __future__ import annotations
 import contextlib
 import copy
 import inspect
+import io
 import os
 import sys
 import sysconfig
-from types import ModuleType
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 _LIMIT = 16 * 1024 * 1024
@@ -25,6 +26,31 @@ def _is_users_own(module: Any) -> bool:
     return not installed and not file.startswith(sysconfig.get_path("stdlib") + os.sep)
 
 
+def _names_in(code: CodeType) -> set[str]:
+    names = {*code.co_names, *(each for each in code.co_consts if isinstance(each, str))}
+    return names.union(*(_names_in(each) for each in code.co_consts if isinstance(each, CodeType)))
+
+
+def _dumps_used_parts(cloudpickle: Any, value: Any) -> bytes:
+    """Of the user's modules, takes only what the code names: the rest may hold their secrets."""
+    used: set[str] = set()
+
+    class Pickler(cloudpickle.CloudPickler):  # type: ignore[misc]
+        def reducer_override(self, part: Any) -> Any:
+            if isinstance(part, FunctionType):
+                used.update(_names_in(part.__code__))
+            if _is_users_own(part):
+                state = {name: each for name, each in vars(part).items() if name in used}
+                return ModuleType, (part.__name__,), state
+            return super().reducer_override(part)
+
+    while True:
+        known, buffer = len(used), io.BytesIO()
+        Pickler(buffer).dump(value)
+        if len(used) == known or buffer.tell() > _LIMIT:
+            return buffer.getvalue()
+
+
 def _dumps_with_own_modules(cloudpickle: Any, value: Any) -> bytes:
     registered = cloudpickle.list_registry_pickle_by_value()
     modules = [
@@ -36,7 +62,7 @@ def _dumps_with_own_modules(cloudpickle: Any, value: Any) -> bytes:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
             undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        return bytes(cloudpickle.dumps(value))
+        return _dumps_used_parts(cloudpickle, value)
 
 
 def dumps(value: Any) -> bytes | None:

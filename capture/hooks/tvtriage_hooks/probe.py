@@ -6,6 +6,7 @@ Usage: python -m tvtriage_hooks.probe BATCH.json
 from __future__ import annotations
 
 import importlib
+import contextlib
 import json
 import os
 import pickle
@@ -92,6 +93,9 @@ class Batch:
 
 def main() -> None:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    with contextlib.suppress(OSError):
+        # If the tuner ran out of memory, so may this. Linux then kills it before anything else.
+        Path("/proc/self/oom_score_adj").write_text("1000")
     saved = json.loads(Path(sys.argv[1]).read_bytes())
     sys.path[:] = saved["path"]
     batch = Batch(saved)

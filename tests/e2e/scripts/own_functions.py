@@ -3,6 +3,9 @@
 import tvm
 from tvm.support import nvcc
 
+OPT_LEVEL = 2
+SECRET = "not for the bug report"
+
 
 def quick_build(module, target, _params):
     """TVM's default first imports every tensor intrinsic, which takes far longer than the build."""

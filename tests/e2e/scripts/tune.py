@@ -170,6 +170,26 @@ def own_export():
     tune(workloads.calling("ZSTD_versionNumber"), trials=1, builder=builder, runner=runner)
 
 
+def toolchain_variable():
+    def build(*_):
+        raise ValueError(f"no {os.environ['TVM_NDK_CC']} for level {own_functions.OPT_LEVEL}")
+
+    os.environ["TVM_NDK_CC"] = "clang-for-phones"
+    tune(workloads.matmul(), trials=1, builder=quick_builder(build))
+
+
+def symbol_only_in_the_run():
+    """The kernel crashes inside a library that replay does not have."""
+    os.environ["LD_PRELOAD"] = "libzstd.so.1"
+    tune(workloads.calling("ZSTD_freeCCtx", 8), trials=1)
+
+
+def passes_on_a_board():
+    space = ms.space_generator.ScheduleFn(lambda _: None, [], [], {})
+    target = {**CPU, "mtriple": "aarch64-linux-gnu"}
+    tune(workloads.matmul(), target, trials=1, space=space, runner=InstantRunner())
+
+
 def relax_model():
     x = relax.Var("x", workloads.tensor_type((16, 16)))
     builder = relax.BlockBuilder()
@@ -226,6 +246,21 @@ class CrashingExtractor(ms.feature_extractor.PyFeatureExtractor):
 def cost_model_crash():
     model = ms.cost_model.XGBModel(extractor=CrashingExtractor())
     tune(workloads.matmul(), trials=8, cost_model=model, runner=InstantRunner())
+
+
+@derived_object
+class KilledExtractor(ms.feature_extractor.PyFeatureExtractor):
+    """As when memory runs out on a whole batch."""
+
+    def extract_from(self, _context, candidates):
+        if len(candidates) > 1:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return [tvm.runtime.tensor(np.ones((1, 4)))]
+
+
+def cost_model_killed():
+    model = ms.cost_model.XGBModel(extractor=KilledExtractor())
+    tune(workloads.matmul(), cost_model=model, runner=InstantRunner())
 
 
 @derived_object
