@@ -1,35 +1,28 @@
 #pragma once
 
-#include <cstring>
 #include <string_view>
 
 // Small steps for parsers that every line of a large log goes through.
 namespace tvtriage {
 
-inline bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
+constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
-inline bool is_word_character(char byte) {
+constexpr bool is_word_character(char byte) {
   return ((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || is_digit(byte) || byte == '_';
 }
 
 // Each removes what it names from the start of `text`, and returns whether that was there.
-inline bool skip(std::string_view& text, std::string_view prefix) {
+[[gnu::always_inline]] inline bool skip(std::string_view& text, std::string_view prefix) {
   if (!text.starts_with(prefix)) return false;
   text.remove_prefix(prefix.size());
   return true;
 }
 
 inline bool skip_digits(std::string_view& text) {
-  const std::size_t before = text.size();
-  while (!text.empty() && is_digit(text.front())) text.remove_prefix(1);
-  return text.size() < before;
-}
-
-// Like find, but linear in the worst case.
-inline std::size_t find_text(std::string_view text, std::string_view part, std::size_t from = 0) {
-  if (from >= text.size()) return std::string_view::npos;
-  const void* found = ::memmem(text.data() + from, text.size() - from, part.data(), part.size());
-  return found == nullptr ? std::string_view::npos : static_cast<const char*>(found) - text.data();
+  std::size_t count = 0;
+  while (count < text.size() && is_digit(text[count])) ++count;
+  text.remove_prefix(count);
+  return count > 0;
 }
 
 // The last part of a POSIX or Windows path.

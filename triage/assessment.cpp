@@ -133,11 +133,20 @@ const Assessment::Clue& Assessment::clue_with_facts(const Clue& best) const {
 
 std::uint64_t Assessment::variant_of(const Clue& best) const {
   if (best.signature->distinct_by.empty()) return 0;
-  Json facts = clue_with_facts(best).facts();
-  add_looked_up_facts(*best.signature, facts);
+  const Clue& clue = clue_with_facts(best);
   StableHash hash;
   for (const std::string& fact : best.signature->distinct_by) {
-    hash.add(plain_text(member(facts, fact)));
+    // The first two ways give what the last would, without its cost.
+    if (const Json& constant = member(clue.pattern->facts, fact); !constant.is_null()) {
+      hash.add(plain_text(constant));
+    } else if (best.signature->fact_types.at(fact) == FactType::kString && !clue.pattern->context &&
+               best.signature->lookups.empty()) {
+      hash.add(captured_text(clue.pattern->regex, clue.line, clue.from, fact));
+    } else {
+      Json facts = clue.facts();
+      add_looked_up_facts(*best.signature, facts);
+      hash.add(plain_text(member(facts, fact)));
+    }
     hash.add('\n');
   }
   return hash.value();
@@ -166,7 +175,7 @@ void Assessment::assess(const FailureText& failure) {
     message_ = innermost_message(first_.messages);
     if (message_.empty()) message_ = failure.ending;
     if (first_.elided && is_cut_off()) message_ = {};  // what follows "..." starts anywhere
-    kind_ = {.cause = &catalogue_->unknown(), .variant = fingerprint(message_, first_.origin)};
+    kind_ = {.cause = &catalogue_->unknown(), .variant = fingerprint(message_, first_.origin())};
     return;
   }
   if (const Signature& seen = *deciding_clue().signature; seen.symptom && !failure.output.empty()) {

@@ -16,9 +16,12 @@ namespace {
 constexpr std::size_t kReach = 2048;
 constexpr std::size_t kMaxTriesPerLine = 256;
 
+constexpr int kVeto = -1;  // the id of every literal of an `unless`
+
 struct Try {
   int pattern;
-  std::size_t offset;  // of its literal
+  std::size_t offset;  // of its first literal
+  bool once;           // there is no other
 };
 
 // The catalogue's order decides between patterns for one message. In joined lines, the first
@@ -68,11 +71,13 @@ std::vector<LiteralScanner::Literal> Catalogue::index_patterns() {
   for (const Signature& signature : signatures_) {
     for (const Pattern& pattern : signature.patterns) {
       const int index = static_cast<int>(patterns_.size());
-      patterns_.push_back({&signature, &pattern});
-      std::vector<std::string> texts =
-          required_literals(pattern.regex.source(), LiteralScanner::kMinLength);
-      if (texts.empty()) without_literals_.push_back(index);
-      for (std::string& text : texts) literals.push_back({std::move(text), index});
+      RequiredLiterals own = required_literals(pattern.regex.source(), LiteralScanner::kMinLength);
+      RequiredLiterals vetoes =
+          required_literals(pattern.unless.source(), LiteralScanner::kMinLength);
+      patterns_.push_back({&signature, &pattern, own.start_the_match, !vetoes.texts.empty()});
+      if (own.texts.empty()) without_literals_.push_back(index);
+      for (std::string& text : own.texts) literals.push_back({std::move(text), index});
+      for (std::string& text : vetoes.texts) literals.push_back({std::move(text), kVeto});
     }
   }
   return literals;
@@ -110,29 +115,39 @@ const Signature& Catalogue::cause(std::string_view id) const {
   throw Error("no cause is named '{}'; `tvtriage explain` lists them", id);
 }
 
-void Catalogue::try_pattern(int index, std::string_view text, std::vector<Hit>& hits) const {
-  const auto& [signature, pattern, unused] = patterns_[index];
-  if (pattern->regex.found_in(text) && !(pattern->unless && pattern->unless.found_in(text))) {
-    hits.push_back({signature, pattern, text});
-  }
-}
-
 void Catalogue::match(std::string_view line, std::vector<Hit>& hits) const {
   std::array<Try, kMaxTriesPerLine> tries;  // only the first `count` are set
   std::size_t count = 0;
+  bool may_be_vetoed = false;
   scanner_.scan(line, [&](const LiteralScanner::Literal& literal, std::size_t offset) {
     const auto is_same = [&](const Try& other) { return other.pattern == literal.id; };
-    if (std::none_of(tries.begin(), tries.begin() + count, is_same)) {
-      tries[count++] = {literal.id, offset};
+    Try* const known = std::find_if(tries.data(), tries.data() + count, is_same);
+    if (literal.id == kVeto) {
+      may_be_vetoed = true;
+    } else if (known == tries.data() + count) {
+      tries[count++] = {literal.id, offset, true};
+    } else {
+      *known = {literal.id, std::min(known->offset, offset),
+                known->once && known->offset == offset};
     }
     return count < tries.size();
   });
+  const auto try_pattern = [&](const Try& each, std::string_view text) {
+    const auto [signature, pattern, starts_with_literal, unless_has_literals] =
+        patterns_[each.pattern];
+    const std::size_t from = starts_with_literal ? each.offset : 0;
+    const bool found = starts_with_literal && each.once ? pattern->regex.found_at(text, from)
+                                                        : pattern->regex.found_in(text, from);
+    const bool check_veto = pattern->unless && (may_be_vetoed || !unless_has_literals);
+    if (found && !(check_veto && pattern->unless.found_in(text))) {
+      hits.push_back({signature, pattern, text, from});
+    }
+  };
+  for (const int index : without_literals_) try_pattern({index, 0, false}, line);
   if (count > 1) put_in_order({tries.data(), count});
-  for (const int index : without_literals_) try_pattern(index, line, hits);
-  for (const auto [index, offset] : std::span(tries.data(), count)) {
-    const bool is_long = line.size() > 2 * kReach;
-    const std::size_t start = is_long ? offset - std::min(offset, kReach) : 0;
-    try_pattern(index, line.substr(start, 2 * kReach), hits);
+  for (const auto [index, offset, once] : std::span(tries.data(), count)) {
+    const std::size_t start = line.size() > 2 * kReach ? offset - std::min(offset, kReach) : 0;
+    try_pattern({index, offset - start, once}, line.substr(start, 2 * kReach));
   }
 }
 

@@ -17,6 +17,7 @@ struct Hit {
   const Signature* signature = nullptr;
   const Pattern* pattern = nullptr;
   std::string_view line;
+  std::size_t from = 0;  // the match starts no earlier
 };
 
 // Every signature, ready to match.
@@ -36,16 +37,26 @@ class Catalogue {
   const Signature& cause(std::string_view id) const;
   const Signature& unknown() const { return *unknown_; }
 
+  // If `is_fully_indexed`, a line needs one of these, with an id of 0 or more, to match a pattern.
+  const std::vector<LiteralScanner::Literal>& literals() const { return scanner_.literals(); }
+  bool is_fully_indexed() const { return without_literals_.empty(); }
+
   // Appends the patterns that match, before their `context` and `steps` are looked at.
   void match(std::string_view line, std::vector<Hit>& hits) const;
 
  private:
+  struct Indexed {
+    const Signature* signature;
+    const Pattern* pattern;
+    bool starts_with_literal;
+    bool unless_has_literals;
+  };
+
   std::vector<LiteralScanner::Literal> index_patterns();
-  void try_pattern(int index, std::string_view text, std::vector<Hit>& hits) const;
 
   std::vector<Signature> signatures_;
   const Signature* unknown_;
-  std::vector<Hit> patterns_;
+  std::vector<Indexed> patterns_;
   std::vector<int> without_literals_;  // tried on every line
   LiteralScanner scanner_;
 };

@@ -17,7 +17,6 @@ bool is_plumbing(const Frame& frame) {
       "base.py",       "packed_func.py", "function.py",     "function.pxi", "packed_func.pxi",
       "base.pxi",      "error.pxi",      "_base.py",        "thread.py",    "threading.py",
       "contextlib.py", "popen_pool.py",  "popen_worker.py", "packed_func.h"};
-  if (frame.file.empty()) return true;
   const std::string_view name = base_name(frame.file);
   return name.starts_with("rpc_") || name.starts_with('<') ||
          std::find(kNames.begin(), kNames.end(), name) != kNames.end();
@@ -31,14 +30,23 @@ bool is_notebook_source(std::string_view line) {
   return line.starts_with("(...)") || (skip_digits(line) && (line.empty() || line[0] == ' '));
 }
 
+// "3: name(arguments)", "[bt] (3) library(name) [address]"
+bool is_whole_native_frame(std::string_view line) {
+  const bool starts =
+      line.starts_with("[bt] (") || (is_digit(line[0]) && (line[1] == ':' || line[2] == ':'));
+  return starts && line.size() < 600 && !contains(line, "\"") &&
+         (line.back() == ')' || line.back() == ']' || line.ends_with(") const"));
+}
+
 class ExceptionParser {
  public:
   explicit ExceptionParser(Exception& exception) : exception_(exception) {}
 
   void add_line(std::string_view line) {
-    std::size_t indent = 0;
-    while (indent < line.size() && (line[indent] == ' ' || line[indent] == '\t')) ++indent;
-    line = trim(line.substr(indent));
+    const char* const start = line.data();
+    line = trim(line);
+    std::size_t indent = line.data() - start;
+    if (indent > 0 && add_usual_line(line, indent)) return;
     if (line == "...") {
       exception_.elided = true;
       source_indent_ = kNone;
@@ -51,8 +59,35 @@ class ExceptionParser {
   }
 
  private:
+  // A short cut for the stack as it is printed. With no colon, no exception is joined to a frame.
+  bool add_usual_line(std::string_view line, std::size_t indent) {
+    if (line.size() < 8 || prefix_ + frame_offset_ > 0) return false;
+    if (indent >= source_indent_ && source_indent_ > 1 && line[0] >= 'a' && line[0] <= 'z') {
+      exception_.last_source = line;
+      return true;
+    }
+    if (line.starts_with("File \"") && !contains(line, ":")) {
+      exception_.frames.push_back(line);
+      exception_.last_source = {};
+      source_indent_ = is_digit(line.back()) && !contains(line, ", in ") ? kNone : indent + 1;
+    } else if (in_trace_ && !in_notebook_ && is_whole_native_frame(line)) {
+      source_indent_ = kNone;
+    } else {
+      return false;
+    }
+    exception_.last_frame = line;
+    in_trace_ = true;
+    in_notebook_ = false;
+    return true;
+  }
+
   // Each returns where something else starts on the same line, or npos.
   std::size_t add_part(std::string_view line, std::size_t indent) {
+    if (is_bare_header(line)) {
+      in_trace_ = true;
+      source_indent_ = kNone;
+      return kNone;
+    }
     if (const std::optional<Frame> frame = parse_frame(line, in_trace_)) {
       return add_frame(*frame, line, indent);
     }
@@ -60,11 +95,11 @@ class ExceptionParser {
       if (line.front() != '^' && line.front() != '~') exception_.last_source = line;
       if (source_indent_ != 0) return kNone;
       source_indent_ = 1;
-      return find_text(line, "File \"", 1);
+      return line.find("File \"", 1);
     }
     source_indent_ = kNone;
     in_notebook_ = false;
-    const std::size_t next = find_text(line, "File \"", 1);
+    const std::size_t next = line.find("File \"", 1);
     const std::string_view message = trim(line.substr(0, next));
     in_trace_ = message.ends_with("last):") || message.ends_with("Stack trace:");
     // An unknown prefix, such as a container's name, is all that stands before a frame.
@@ -76,16 +111,18 @@ class ExceptionParser {
   }
 
   std::size_t add_frame(const Frame& frame, std::string_view line, std::size_t indent) {
-    if (!is_plumbing(frame)) exception_.origin = frame;
-    if (!frame.file.empty()) exception_.last_source = {};
+    if (!frame.file.empty()) {
+      exception_.frames.push_back(line);
+      exception_.last_source = {};
+    }
     in_trace_ = true;
     in_notebook_ = frame.in_notebook;
     const bool quotes_source = !frame.file.empty() && !frame.function.empty();
     source_indent_ = !quotes_source ? kNone : indent == 0 ? 0 : indent + 1;
-    // A whole frame that ends with its function has nothing joined to it.
+    // Nothing is joined to a frame that ends with its function.
     std::size_t next = kNone;
     if (!quotes_source || frame.function.end() != line.end()) {
-      next = find_text(line, "File \"", 1);
+      next = line.find("File \"", 1);
       next = std::min(next, find_exception(line.substr(0, next)));
       if (next == 0) next = kNone;
       if (next != kNone) source_indent_ = kNone;
@@ -135,32 +172,44 @@ bool is_wrapper(std::string_view line) {
   return std::any_of(kEnds.begin(), kEnds.end(), [&](auto end) { return line.ends_with(end); });
 }
 
+// "error:", "fatal   :", "LLVM ERROR:"
 bool is_tool_error(std::string_view line) {
-  for (std::size_t at = find_text(line, "rror"); at != kNone;
-       at = find_text(line, "rror", at + 4)) {
-    const std::string_view rest = line.substr(at + 4);
-    const bool whole_word = at == 1 || (at > 1 && !is_word_character(line[at - 2]));
-    if (whole_word && (rest.starts_with(':') || rest.starts_with(" :"))) return true;
+  for (std::size_t at = line.find(':'); at != kNone; at = line.find(':', at + 1)) {
+    std::string_view before = line.substr(0, at);
+    while (before.ends_with(' ')) before.remove_suffix(1);
+    if (before.size() < 5 || (before.size() > 5 && is_word_character(before[before.size() - 6])))
+      continue;
+    const std::string_view word = before.substr(before.size() - 5);
+    if (word == "error" || word == "Error" || word == "ERROR" || word == "fatal") return true;
   }
-  return contains(line, " fatal ") || contains(line, "LLVM ERROR");
+  return false;
 }
 
 }  // namespace
 
+Frame Exception::origin() const {
+  for (auto line = frames.rbegin(); line != frames.rend(); ++line) {
+    const std::optional<Frame> frame = parse_frame(*line, true);
+    if (frame && !is_plumbing(*frame)) return *frame;
+  }
+  return {};
+}
+
 void parse_exception(std::string_view text, Exception& exception) {
   exception.messages.clear();
-  exception = {.text = text, .messages = std::move(exception.messages)};
+  exception.frames.clear();
+  exception = {text, std::move(exception.messages), std::move(exception.frames)};
   ExceptionParser parser(exception);
   while (!text.empty()) {
-    const std::size_t end = std::min(text.find('\n'), text.size() - 1) + 1;
+    const std::size_t end = text.find('\n');
     parser.add_line(text.substr(0, end));
-    text.remove_prefix(end);
+    text = end == kNone ? "" : text.substr(end + 1);
   }
 }
 
 std::string_view take_exception(std::string_view& text) {
   constexpr std::string_view kLink = "During handling of the above exception";
-  const std::string_view first = text.substr(0, find_text(text, kLink));
+  const std::string_view first = text.substr(0, text.find(kLink));
   text.remove_prefix(std::min(first.size() + kLink.size(), text.size()));
   skip(text, ", another exception occurred:");
   return first;

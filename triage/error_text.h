@@ -13,10 +13,13 @@ using Lines = std::vector<std::string_view>;
 struct Exception {
   std::string_view text;
   Lines messages;  // the lines that say something: no frames, nor the source quoted under them
-  Frame origin;    // the innermost frame that is not the plumbing of TVM or Python
+  Lines frames;    // those with a file
   std::string_view last_frame;
   std::string_view last_source;  // quoted under the last frame
   bool elided = false;           // a line of "..." stands for a part of it
+
+  // The innermost frame that is not the plumbing of TVM or Python.
+  Frame origin() const;
 };
 
 // One exception, even if its lines have been joined or have lost their indentation.

@@ -99,6 +99,24 @@ bool capture_facts(const Signature& signature, const Regex& source, std::string_
   return true;
 }
 
+std::string_view captured_text(const Regex& source, std::string_view line, std::size_t from,
+                               std::string_view group) {
+  const RE2& regex = source.compiled();
+  int last = 0;
+  for (const auto& [index, name] : regex.CapturingGroupNames()) last = name == group ? index : last;
+  if (last == 0) return {};
+  std::vector<re2::StringPiece> groups(last + 1);
+  // An anchored match needs one pass, where a search needs three.
+  for (const RE2::Anchor anchor : {RE2::ANCHOR_START, RE2::UNANCHORED}) {
+    if (regex.Match({line.data(), line.size()}, from, line.size(), anchor, groups.data(), last + 1))
+      break;
+  }
+  for (const auto& [index, name] : regex.CapturingGroupNames()) {
+    if (name == group && !groups[index].empty()) return view_of(groups[index]);
+  }
+  return {};
+}
+
 std::size_t start_of_match(const Regex& regex, std::string_view line) {
   re2::StringPiece match;
   const bool found = regex.compiled().Match({line.data(), line.size()}, 0, line.size(),

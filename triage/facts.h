@@ -16,6 +16,10 @@ std::string fact_of_group(const Signature& signature, const std::string& group);
 bool capture_facts(const Signature& signature, const Regex& source, std::string_view line,
                    Json& facts);
 
+// What the group of that name matches; empty if nothing.
+std::string_view captured_text(const Regex& source, std::string_view line, std::size_t from,
+                               std::string_view group);
+
 // 0 if there is no match.
 std::size_t start_of_match(const Regex& regex, std::string_view line);
 

@@ -40,7 +40,8 @@ Diagnosis about(std::string_view subject, Diagnosis diagnosis) {
 }
 
 std::size_t FindingCollector::group_of(Kind kind, const std::function<Diagnosis()>& explain) {
-  auto found = index_by_kind_.find(kind);
+  auto found =
+      hashes_[KindHash()(kind) % hashes_.size()] ? index_by_kind_.find(kind) : index_by_kind_.end();
   if (found == index_by_kind_.end() && groups_.size() >= kMaxFindings && kind.variant != 0) {
     overflowed_ = true;
     kind.variant = kOtherVariants;
@@ -65,6 +66,7 @@ std::size_t FindingCollector::group_of(Kind kind, const std::function<Diagnosis(
 }
 
 void FindingCollector::adopt(Finding finding) {
+  hashes_.set(KindHash()(finding.diagnosis) % hashes_.size());
   index_by_kind_.emplace(finding.diagnosis, groups_.size());
   groups_.push_back({std::move(finding)});
 }

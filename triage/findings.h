@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <cstdint>
 #include <functional>
 #include <string>
@@ -72,6 +73,7 @@ class FindingCollector {
   std::vector<Group> groups_;
   std::unordered_map<Kind, std::size_t, KindHash, KindEqual> index_by_kind_;
   std::unordered_map<std::int64_t, std::vector<std::size_t>> setup_groups_by_task_;
+  std::bitset<1 << 15> hashes_;  // answers most misses without a visit to the table
   std::size_t listed_ = 0;
   bool overflowed_ = false;
 };

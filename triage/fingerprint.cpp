@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <array>
+
 #include "base/scanning.h"
 #include "base/text.h"
 
@@ -10,29 +12,37 @@ namespace {
 
 constexpr std::size_t kMaxMessageLength = 400;
 
-bool is_separator(char byte) { return byte == '/' || byte == '\\'; }
-bool is_token_character(char byte) {
-  return is_word_character(byte) || is_separator(byte) || byte == '.' || byte == '-' ||
-         byte == '~' || (byte & 0x80) != 0;
-}
+enum : std::uint8_t { kInToken = 1, kVaries = 2 };
+
+constexpr std::array<std::uint8_t, 256> kClasses = [] {
+  std::array<std::uint8_t, 256> classes{};
+  for (std::size_t byte = 0; byte < classes.size(); ++byte) {
+    const auto character = static_cast<char>(byte);
+    if (is_digit(character) || byte == '/' || byte == '\\') {
+      classes[byte] = kInToken | kVaries;
+    } else if (is_word_character(character) || byte == '.' || byte == '-' || byte == '~' ||
+               byte > 0x7F) {
+      classes[byte] = kInToken;
+    }
+  }
+  return classes;
+}();
 
 // A run of paths and numbers counts as one, so that shapes of any rank agree.
 void add_masked(std::string_view text, StableHash& hash) {
   bool after_mask = false;
-  for (std::size_t at = 0; at < text.size();) {
-    if (!is_token_character(text[at])) {
-      ++at;
-      continue;
-    }
+  for (std::size_t at = 0; at < text.size(); ++at) {
     StableHash with_token = hash;
     const std::size_t start = at;
-    bool varies = false;
-    for (; at < text.size() && is_token_character(text[at]); ++at) {
-      varies = varies || is_digit(text[at]) || is_separator(text[at]);
+    unsigned seen = 0;
+    for (unsigned kind = 0; at < text.size() && (kind = kClasses[text[at] & 0xFF]) != 0; ++at) {
+      seen |= kind;
       with_token.add(text[at]);
     }
+    if (seen == 0) continue;
     // Python's temporary names may hold no digit.
-    varies = varies || (at - start >= 11 && text.substr(start).starts_with("tmp"));
+    const bool varies =
+        seen != kInToken || (at - start >= 11 && text.substr(start).starts_with("tmp"));
     if (!varies) {
       hash = with_token;
     } else if (!after_mask) {
@@ -52,7 +62,7 @@ std::uint64_t fingerprint(std::string_view message, const Frame& origin) {
   }
   message = message.substr(0, kMaxMessageLength);
   StableHash what;
-  add_masked(message.substr(0, find_text(message, "Stack trace")), what);
+  add_masked(message.substr(0, message.find("Stack trace")), what);
   StableHash where;
   where.add(kind.substr(kind.rfind('.') + 1));
   add_masked(base_name(origin.file), where);

@@ -29,7 +29,10 @@ std::size_t rarest_window(std::string_view text, std::size_t width) {
 }  // namespace
 
 LiteralScanner::LiteralScanner(std::vector<Literal> literals)
-    : literals_(std::move(literals)), first_entry_(kSlots + 1), filed_(kSlots) {
+    : literals_(std::move(literals)),
+      first_entry_(kWideSlots + kNarrowSlots + 1),
+      wide_filter_(kWideSlots),
+      narrow_filter_(1U << kNarrowBits) {
   std::vector<std::pair<std::uint32_t, Entry>> slotted;
   for (std::uint32_t index = 0; index < literals_.size(); ++index) {
     const std::string& text = literals_[index].text;
@@ -37,26 +40,20 @@ LiteralScanner::LiteralScanner(std::vector<Literal> literals)
     const auto start =
         static_cast<std::uint32_t>(rarest_window(text, (wide ? 8 : 4) + kStride - 1));
     for (std::uint32_t offset = start; offset < start + kStride; ++offset) {
-      const std::uint32_t slot = wide ? wide_slot(&text[offset]) : narrow_slot(&text[offset]);
-      slotted.emplace_back(slot, Entry{index, offset});
-      filed_[slot] = 1;
+      const std::uint32_t hash = wide ? wide_hash(&text[offset]) : narrow_hash(&text[offset]);
+      const std::uint32_t slot = wide ? wide_slot(hash) : narrow_slot(hash);
+      slotted.emplace_back(slot, Entry{index, offset, folded<std::uint32_t>(text.data())});
+      if (wide) {
+        wide_filter_[slot] |= std::uint64_t{1} << hash % 64;
+      } else {
+        narrow_filter_[hash] = 1;
+      }
       ++first_entry_[slot];
     }
   }
   std::partial_sum(first_entry_.begin(), first_entry_.end(), first_entry_.begin());
   entries_.resize(slotted.size());
   for (const auto& [slot, entry] : slotted) entries_[--first_entry_[slot]] = entry;
-}
-
-bool LiteralScanner::starts_alike(std::string_view text, std::string_view literal) {
-  if (text.size() < literal.size()) return false;
-  const auto alike = [&](std::size_t at) {
-    return folded<std::uint32_t>(text.data() + at) == folded<std::uint32_t>(literal.data() + at);
-  };
-  for (std::size_t at = 0; at + 4 < literal.size(); at += 4) {
-    if (!alike(at)) return false;
-  }
-  return alike(literal.size() - 4);
 }
 
 }  // namespace tvtriage

@@ -24,29 +24,42 @@ class LiteralScanner {
 
   explicit LiteralScanner(std::vector<Literal> literals);
 
+  const std::vector<Literal>& literals() const { return literals_; }
+
   // Calls `visit(literal, offset)` for each occurrence, roughly from left to right, until it
   // returns false.
   template <typename Visit>
   void scan(std::string_view text, Visit visit) const {
     if (text.size() < kMinLength) return;
+    const std::uint64_t* const wide_filter = wide_filter_.data();
+    const std::uint8_t* const narrow_filter = narrow_filter_.data();
     std::size_t at = 0;
     for (; at + 8 <= text.size(); at += kStride) {
-      const std::uint32_t narrow = narrow_slot(text.data() + at);
-      const std::uint32_t wide = wide_slot(text.data() + at);
-      if ((filed_[narrow] | filed_[wide]) == 0) continue;
-      if (!visit_slot(narrow, text, at, visit) || !visit_slot(wide, text, at, visit)) return;
+      const std::uint32_t narrow = narrow_hash(text.data() + at);
+      const std::uint32_t wide = wide_hash(text.data() + at);
+      if (narrow_filter[narrow] != 0) [[unlikely]] {
+        if (!visit_slot(narrow_slot(narrow), text, at, visit)) return;
+      }
+      if ((wide_filter[wide_slot(wide)] >> (wide % 64) & 1) != 0) [[unlikely]] {
+        if (!visit_slot(wide_slot(wide), text, at, visit)) return;
+      }
     }
-    if (at + 4 <= text.size()) visit_slot(narrow_slot(text.data() + at), text, at, visit);
+    const std::uint32_t last = narrow_hash(text.data() + at);
+    if (narrow_filter[last] != 0) visit_slot(narrow_slot(last), text, at, visit);
   }
 
  private:
+  // Few literals are too short for wide grams. A filter has a place for each hash.
   static constexpr std::size_t kStride = 4;
-  static constexpr int kSlotBits = 15;
-  static constexpr std::size_t kSlots = std::size_t{2} << kSlotBits;  // narrow ones, then wide ones
+  static constexpr int kWideBits = 18;
+  static constexpr int kNarrowBits = 14;
+  static constexpr std::uint32_t kWideSlots = (1U << kWideBits) / 64;
+  static constexpr std::uint32_t kNarrowSlots = (1U << kNarrowBits) / 16;
 
   struct Entry {
     std::uint32_t literal;
     std::uint32_t offset;  // of the gram in the literal
+    std::uint32_t start;   // its first bytes, which turn most entries down
   };
 
   template <typename Word>
@@ -55,21 +68,34 @@ class LiteralScanner {
     std::memcpy(&word, bytes, sizeof word);
     return word | static_cast<Word>(0x2020202020202020);
   }
-  static std::uint32_t narrow_slot(const char* bytes) {
-    return folded<std::uint32_t>(bytes) * 0x9E3779B1U >> (32 - kSlotBits);
+  static std::uint32_t narrow_hash(const char* bytes) {
+    return folded<std::uint32_t>(bytes) * 0x9E3779B1U >> (32 - kNarrowBits);
   }
-  static std::uint32_t wide_slot(const char* bytes) {
-    return (kSlots / 2) + (folded<std::uint64_t>(bytes) * 0x9E3779B97F4A7C15U >> (64 - kSlotBits));
+  static std::uint32_t wide_hash(const char* bytes) {
+    return folded<std::uint64_t>(bytes) * 0x9E3779B97F4A7C15U >> (64 - kWideBits);
   }
-  static bool starts_alike(std::string_view text, std::string_view literal);
+  static std::uint32_t wide_slot(std::uint32_t hash) { return hash / 64; }
+  static std::uint32_t narrow_slot(std::uint32_t hash) { return kWideSlots + hash / 16; }
+  static bool starts_alike(std::string_view text, std::string_view literal) {
+    const auto alike = [&](std::size_t at) {
+      return folded<std::uint32_t>(text.data() + at) == folded<std::uint32_t>(literal.data() + at);
+    };
+    if (text.size() < literal.size() || !alike(literal.size() - 4)) return false;
+    for (std::size_t at = 0; at + 4 < literal.size(); at += 4) {
+      if (!alike(at)) return false;
+    }
+    return true;
+  }
 
   template <typename Visit>
-  bool visit_slot(std::uint32_t slot, std::string_view text, std::size_t at, Visit& visit) const {
-    if (filed_[slot] == 0) return true;
+  [[gnu::noinline]] bool visit_slot(std::uint32_t slot, std::string_view text, std::size_t at,
+                                    Visit& visit) const {
     for (std::uint32_t i = first_entry_[slot]; i < first_entry_[slot + 1]; ++i) {
       const Entry entry = entries_[i];
+      if (entry.offset > at || folded<std::uint32_t>(&text[at - entry.offset]) != entry.start)
+        continue;
       const Literal& literal = literals_[entry.literal];
-      if (entry.offset <= at && starts_alike(text.substr(at - entry.offset), literal.text) &&
+      if (starts_alike(text.substr(at - entry.offset), literal.text) &&
           !visit(literal, at - entry.offset)) {
         return false;
       }
@@ -80,7 +106,8 @@ class LiteralScanner {
   std::vector<Literal> literals_;
   std::vector<Entry> entries_;  // sorted by slot
   std::vector<std::uint32_t> first_entry_;
-  std::vector<std::uint8_t> filed_;  // whether a slot has entries; small enough to stay in cache
+  std::vector<std::uint64_t> wide_filter_;
+  std::vector<std::uint8_t> narrow_filter_;
 };
 
 }  // namespace tvtriage

@@ -13,8 +13,14 @@ const RE2& Regex::compiled() const {
   return *compiled_;
 }
 
-bool Regex::found_in(std::string_view text) const {
-  return compiled().Match({text.data(), text.size()}, 0, text.size(), RE2::UNANCHORED, nullptr, 0);
+bool Regex::found_in(std::string_view text, std::size_t from) const {
+  return compiled().Match({text.data(), text.size()}, from, text.size(), RE2::UNANCHORED, nullptr,
+                          0);
+}
+
+bool Regex::found_at(std::string_view text, std::size_t offset) const {
+  return compiled().Match({text.data(), text.size()}, offset, text.size(), RE2::ANCHOR_START,
+                          nullptr, 0);
 }
 
 }  // namespace tvtriage

@@ -20,7 +20,8 @@ class Regex {
   explicit operator bool() const { return !source_.empty(); }
   const std::string& source() const { return source_; }
   const re2::RE2& compiled() const;
-  bool found_in(std::string_view text) const;
+  bool found_in(std::string_view text, std::size_t from = 0) const;
+  bool found_at(std::string_view text, std::size_t offset) const;
 
  private:
   std::string source_;

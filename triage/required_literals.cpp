@@ -200,13 +200,15 @@ class Analyser {
 
 }  // namespace
 
-std::vector<std::string> required_literals(std::string_view regex, std::size_t min_length) {
+RequiredLiterals required_literals(std::string_view regex, std::size_t min_length) {
   try {
-    Texts texts = Analyser(regex).alternatives().inner;
+    const Part whole = Analyser(regex).alternatives();
+    const bool start = shortest(whole.starts) >= std::min(shortest(whole.inner), kLongEnough);
+    Texts texts = start ? whole.starts : whole.inner;
     if (shortest(texts) < min_length) return {};
     std::sort(texts.begin(), texts.end());
     texts.erase(std::unique(texts.begin(), texts.end()), texts.end());
-    return texts;
+    return {std::move(texts), start};
   } catch (const Unsupported&) {
     return {};
   }

@@ -51,7 +51,7 @@ std::optional<Frame> notebook_frame(std::string_view line) {
 std::optional<Frame> numbered_frame(std::string_view line, bool in_trace) {
   if (!skip_digits(line) || !skip(line, ": ")) return std::nullopt;
   if (!in_trace && !contains(line, "tvm::") && !line.starts_with("_Z")) return std::nullopt;
-  return Frame{.function = first_word(line)};
+  return Frame();
 }
 
 }  // namespace
@@ -73,6 +73,13 @@ std::optional<Frame> parse_frame(std::string_view line, bool in_trace) {
     default:
       return std::nullopt;
   }
+}
+
+bool is_bare_header(std::string_view line) {
+  if (!line.ends_with("Traceback (most recent call last):")) return false;
+  line.remove_suffix(kTracebackHeader.size() + 1);
+  return line.empty() || (line.ends_with("TVMError: ") && line.size() < 32) ||
+         line == "tvm.error.InternalError: ";
 }
 
 bool names_exception(std::string_view line) {

@@ -11,12 +11,15 @@ constexpr std::string_view kTracebackHeader = "Traceback (most recent call last)
 
 struct Frame {
   std::string_view file;      // empty in a native frame
-  std::string_view function;  // may be empty
+  std::string_view function;  // may be empty too
   bool in_notebook = false;   // numbered source lines follow
 };
 
 // `line` has no indentation. A bare "3: name" is a frame only `in_trace`.
 std::optional<Frame> parse_frame(std::string_view line, bool in_trace);
+
+// Whether `line` is the header, after an exception's name at most.
+bool is_bare_header(std::string_view line);
 
 // Whether `line` starts like "KeyError: 3" or "tvm.error.InternalError".
 bool names_exception(std::string_view line);

@@ -9,7 +9,9 @@ namespace {
 
 using testing::IsEmpty;
 
-std::vector<std::string> literals_of(std::string_view regex) { return required_literals(regex, 4); }
+std::vector<std::string> literals_of(std::string_view regex) {
+  return required_literals(regex, 4).texts;
+}
 
 TEST(RequiredLiterals, AreTheLongestTextThatEveryMatchHas) {
   EXPECT_THAT(literals_of(R"(ab\w+ is too big\.)"), ElementsAre(" is too big."));
@@ -46,14 +48,17 @@ TEST(RequiredLiterals, AreInEveryTextThatARandomExpressionMatches) {
   int checked = 0;
   for (int round = 0; round < 3000; ++round) {
     const Regex regex(random_regex(random, 2));
-    const std::vector<std::string> literals = required_literals(regex.source(), 2);
+    const RequiredLiterals required = required_literals(regex.source(), 2);
+    const std::vector<std::string>& literals = required.texts;
     for (int sample = 0; sample < 30 && !literals.empty(); ++sample) {
       std::string text;
       for (int i = 0; i < 14; ++i) text += "aabb."[random() % 5];
       if (!regex.found_in(text)) continue;
       ++checked;
-      const auto is_in_text = [&](const std::string& each) { return text.find(each) != text.npos; };
-      ASSERT_TRUE(std::any_of(literals.begin(), literals.end(), is_in_text))
+      std::size_t first = std::string::npos;
+      for (const std::string& each : literals) first = std::min(first, text.find(each));
+      ASSERT_TRUE(first != std::string::npos &&
+                  regex.found_in(text, required.start_the_match ? first : 0))
           << regex.source() << " on " << text;
     }
   }

@@ -73,7 +73,8 @@ TEST(Signatures, NearMissesDoNotGiveTheCause) {
 TEST(Signatures, EveryPatternHasLiteralsToBeFoundBy) {
   for (const Signature& signature : catalogue().signatures()) {
     for (const Pattern& pattern : signature.patterns) {
-      EXPECT_FALSE(required_literals(pattern.regex.source(), LiteralScanner::kMinLength).empty())
+      EXPECT_FALSE(
+          required_literals(pattern.regex.source(), LiteralScanner::kMinLength).texts.empty())
           << pattern.regex.source();
     }
   }

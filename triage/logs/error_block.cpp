@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/scanning.h"
+#include "base/text.h"
 
 namespace tvtriage {
 namespace {
@@ -26,7 +27,7 @@ void ErrorBlock::append(std::string_view line, std::int64_t number) {
 }
 
 void ErrorBlock::add(std::string_view line, std::int64_t number, const Catalogue& catalogue) {
-  if (text_.size() + line.size() < kKeptWhole) {
+  if (text_.size() + line.size() < kKeptWhole) [[likely]] {
     append(line, number);
     return;
   }
@@ -39,14 +40,26 @@ void ErrorBlock::add(std::string_view line, std::int64_t number, const Catalogue
   }
 }
 
+void ErrorBlock::add_lines(std::string_view lines, std::int64_t number,
+                           const Catalogue& catalogue) {
+  if (text_.size() + lines.size() < kKeptWhole) {
+    lines_.push_back({text_.size(), number, true});
+    (text_ += lines) += '\n';
+    return;
+  }
+  for (const std::string_view line : split_lines(lines)) add(line, number++, catalogue);
+}
+
 std::int64_t ErrorBlock::line_of(std::string_view quote) const {
   skip(quote, "...");
   if (quote.ends_with("...")) quote.remove_suffix(3);
-  const std::size_t offset = find_text(text_, quote);
+  const std::size_t offset = text_.find(quote);
   if (offset == std::string_view::npos) return first_line();
   const auto after = std::partition_point(lines_.begin(), lines_.end(),
                                           [&](const Start& line) { return line.offset <= offset; });
-  return std::prev(after)->number;
+  const Start& start = *std::prev(after);
+  return start.number +
+         (start.spans_lines ? std::count(&text_[start.offset], &text_[offset], '\n') : 0);
 }
 
 }  // namespace tvtriage

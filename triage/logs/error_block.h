@@ -15,6 +15,8 @@ class ErrorBlock {
   void clear();
   // Of a very long error, keeps the start and the lines that match a signature.
   void add(std::string_view line, std::int64_t number, const Catalogue& catalogue);
+  // Consecutive lines of the file, joined by line feeds.
+  void add_lines(std::string_view lines, std::int64_t number, const Catalogue& catalogue);
 
   bool empty() const { return lines_.empty(); }
   std::string_view text() const { return text_; }
@@ -27,6 +29,7 @@ class ErrorBlock {
   struct Start {
     std::size_t offset;
     std::int64_t number;
+    bool spans_lines = false;
   };
 
   void append(std::string_view line, std::int64_t number);

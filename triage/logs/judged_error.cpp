@@ -45,7 +45,7 @@ bool JudgedError::raised_while_allocating() const {
   std::string_view text = block.text();
   text = take_exception(text);
   return std::any_of(kFrames.begin(), kFrames.end(),
-                     [&](auto frame) { return find_text(text, frame) != std::string_view::npos; });
+                     [&](auto frame) { return text.find(frame) != std::string_view::npos; });
 }
 
 Diagnosis JudgedError::explain(std::string_view file, std::string_view subject) const {

@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "base/scanning.h"
 #include "base/text.h"
 #include "triage/logs/cleaning.h"
 #include "triage/logs/margins.h"
@@ -29,8 +30,8 @@ std::string_view without_notebook_quotes(std::string_view line) {
   return text;
 }
 
-bool has_source_under_it(std::string_view frame) {
-  return frame.substr(frame.rfind('"') - 1).starts_with("y\", line");
+bool quotes_source(std::string_view line) {
+  return line.starts_with("  File \"") && !is_digit(line.back());
 }
 
 }  // namespace
@@ -114,6 +115,19 @@ std::string_view LineReader::cleaned(std::string_view text) {
   return simplified_;
 }
 
+bool LineReader::next_indented(Line& lines) {
+  if (!pieces_.empty() || wrapping_.width > 0) return false;
+  const LineRun run = plain_indented_lines(unread_);
+  if (run.lines == 0) return false;
+  lines = {unread_.substr(0, run.size - 1), line_feeds_ + 1};
+  line_feeds_ += run.lines;
+  unread_.remove_prefix(run.size);
+  // Only a line with an escape in it needs to know.
+  after_frame_ =
+      unread_.starts_with("    ") && quotes_source(lines.text.substr(lines.text.rfind('\n') + 1));
+  return true;
+}
+
 bool LineReader::next(Line& line) {
   if (pieces_.empty()) {
     bool plain = false;
@@ -132,7 +146,7 @@ bool LineReader::next(Line& line) {
   }
   line.number = number_;
   line.stamps = strip_margins(line.text);
-  after_frame_ = !escaped_ && line.text.starts_with("  File \"") && has_source_under_it(line.text);
+  after_frame_ = !escaped_ && quotes_source(line.text);
   return true;
 }
 

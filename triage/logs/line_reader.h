@@ -26,6 +26,8 @@ class LineReader {
 
   // False at the end. The text is valid until the next call.
   bool next(Line& line);
+  // Takes some of the indented lines that come next, if they need no cleaning, as one text.
+  bool next_indented(Line& lines);
 
  private:
   bool next_stored(std::string_view& text, bool& plain);

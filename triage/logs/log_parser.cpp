@@ -14,23 +14,44 @@ bool is_trace_line(std::string_view text) {
          is_digit(text[1]);
 }
 
+// The tuners draw many.
+bool is_table_or_rule(std::string_view text) {
+  if (text.starts_with("| ")) return text.ends_with('|') && !contains(text, ":");
+  return text.starts_with("--------") && (text.ends_with("-") || text.ends_with(" ]")) &&
+         !contains(text, ":");
+}
+
+// Whether what is left of AutoTVM's line is its figures and its config, and nothing joined on.
+bool is_only_config(std::string_view rest) {
+  constexpr std::size_t kMaxLength = 1000;
+  while (!rest.empty() && is_digit(rest.back())) rest.remove_suffix(1);
+  return rest.size() < kMaxLength && (rest.ends_with(")]") || rest.ends_with(",None,")) &&
+         !contains(rest, ":");
+}
+
 }  // namespace
 
-LogParser::LogParser(const Catalogue& catalogue, LogTally& tally, MetaScheduleReader& meta_schedule,
-                     std::string file)
+LogParser::LogParser(const Catalogue& catalogue, const MarkerFinder& finder, LogTally& tally,
+                     MetaScheduleReader& meta_schedule, std::string file)
     : catalogue_(catalogue),
+      finder_(finder),
       tally_(tally),
       file_(std::move(file)),
       autotvm_(tally),
       auto_scheduler_(tally),
       meta_schedule_(meta_schedule),
-      loose_(catalogue, tally.loose()) {}
+      loose_(catalogue, finder, tally.loose()) {}
 
 void LogParser::read(LineReader& lines) {
   tally_.start_file(file_);
   for (Line line; lines.next(line);) {
     if (dump_ != Dump::kNone && skips_dump(line)) continue;
+    if (!failure_ && loose_.is_idle() && is_table_or_rule(line.text)) continue;
     if (!may_be_record(line.text) || !read_record(line)) read_line(line);
+    // Most of an error is its stack. A tuner that does not indent its lines has none in there.
+    if (failure_ && !is_indented_ && lines.next_indented(line)) {
+      error_.add_lines(line.text, line.number, catalogue_);
+    }
   }
   close_failure();
   loose_.close();
@@ -62,7 +83,13 @@ bool LogParser::read_record(const Line& line) {
   return true;
 }
 
+Markers LogParser::find_markers(std::string_view text, std::size_t from) const {
+  if (!failure_) return finder_.find(text, from);
+  return is_bare_header(text) ? Markers() : finder_.find_divider(text, from);
+}
+
 void LogParser::read_line(Line line) {
+  const bool is_indented = line.text.starts_with(' ');
   if (!failure_ && (line.text.starts_with('.') || line.text.starts_with('*'))) {
     auto_scheduler_.read_marks(line.text, line.number);
   }
@@ -83,8 +110,9 @@ void LogParser::read_line(Line line) {
     if (said->begin > 0)
       read_text({line.text.substr(0, said->begin), line.number, line.stamps}, markers);
     line.text.remove_prefix(said->end);
+    is_indented_ = is_indented;
     act_on(*said, line);
-    if (line.text.empty()) return;
+    if (line.text.empty() || (!failure_ && is_only_config(line.text))) return;
     from = signs = 0;
   }
 }
@@ -105,7 +133,7 @@ bool LogParser::divides(const TunerLine& said) const {
 void LogParser::read_text(const Line& line, const Markers& markers) {
   if (failure_) {
     error_.add(line.text, line.number, catalogue_);
-  } else if (dump_ == Dump::kNone || markers.signs != 0) {
+  } else if (dump_ == Dump::kNone || markers.has_exception_syntax()) {
     dump_ = Dump::kNone;
     loose_.read(line, markers);
   }

@@ -13,8 +13,8 @@ namespace tvtriage {
 // Hands each line of one file to the reader that it is for.
 class LogParser {
  public:
-  LogParser(const Catalogue& catalogue, LogTally& tally, MetaScheduleReader& meta_schedule,
-            std::string file);
+  LogParser(const Catalogue& catalogue, const MarkerFinder& finder, LogTally& tally,
+            MetaScheduleReader& meta_schedule, std::string file);
 
   void read(LineReader& lines);
 
@@ -30,6 +30,7 @@ class LogParser {
   enum class Dump { kNone, kModule, kTrace };
 
   bool skips_dump(const Line& line);
+  Markers find_markers(std::string_view text, std::size_t from) const;
   void read_line(Line line);
   bool read_record(const Line& line);
   bool divides(const TunerLine& said) const;
@@ -39,6 +40,7 @@ class LogParser {
   void close_failure();
 
   const Catalogue& catalogue_;
+  const MarkerFinder& finder_;
   LogTally& tally_;
   std::string file_;
   AutoTvmReader autotvm_;
@@ -47,6 +49,7 @@ class LogParser {
   LooseText loose_;
   std::optional<OpenFailure> failure_;
   ErrorBlock error_;
+  bool is_indented_ = false;  // the tuner's last line
   Dump dump_ = Dump::kNone;
   int dump_stamps_ = 0;
 };

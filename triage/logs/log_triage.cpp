@@ -20,8 +20,8 @@ void LogTriage::read(Source bytes, const std::string& name, const std::string& r
   const Source text = as_utf8(decompressed(std::move(bytes), damaged));
   if (damaged && text->peek(1).empty()) throw Error("the compressed data is cut off or damaged");
   MetaScheduleReader& work_folder = work_folders_.try_emplace(run, log_tally_).first->second;
-  LineReader lines(*text, choose_wrapping(text->peek(kWrappingSample), catalogue_));
-  LogParser(catalogue_, log_tally_, work_folder, name).read(lines);
+  LineReader lines(*text, choose_wrapping(text->peek(kWrappingSample), catalogue_, finder_));
+  LogParser(catalogue_, finder_, log_tally_, work_folder, name).read(lines);
   if (damaged) {
     tally_.add_note(fmt::format("{} is cut off or damaged; only what comes before that was read.",
                                 name.empty() ? "The compressed data" : name));

@@ -5,6 +5,7 @@
 
 #include "triage/logs/byte_source.h"
 #include "triage/logs/log_tally.h"
+#include "triage/logs/markers.h"
 #include "triage/logs/meta_schedule.h"
 
 namespace tvtriage {
@@ -13,7 +14,7 @@ namespace tvtriage {
 class LogTriage {
  public:
   LogTriage(const Catalogue& catalogue, Tally& tally)
-      : catalogue_(catalogue), tally_(tally), log_tally_(catalogue, tally) {}
+      : catalogue_(catalogue), finder_(catalogue), tally_(tally), log_tally_(catalogue, tally) {}
 
   // Evidence gives `name` unless it is empty. Files with the same `run` may tell of the same
   // trials. Throws Error, without the name, if the bytes are no log.
@@ -22,6 +23,7 @@ class LogTriage {
 
  private:
   const Catalogue& catalogue_;
+  MarkerFinder finder_;
   Tally& tally_;
   LogTally log_tally_;
   std::map<std::string, MetaScheduleReader> work_folders_;

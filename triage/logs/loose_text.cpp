@@ -91,7 +91,7 @@ bool LooseText::continues_traceback(const Line& line, const Markers& markers) {
       return false;
   }
   if (has_exception_ && !goes_on_ && line.stamps > stamps_) return false;
-  if (markers.signs != 0) {
+  if (markers.has_exception_syntax()) {
     quiet_lines_ = 0;
   } else if (++quiet_lines_ > kQuietAfterTraceback) {
     return false;
@@ -108,7 +108,7 @@ bool LooseText::continues_traceback(const Line& line, const Markers& markers) {
 void LooseText::read_other(const Line& line, const Markers& markers) {
   const std::string_view text = trim(line.text);
   hits_.clear();
-  catalogue_.match(text, hits_);
+  if (markers.has(Marker::kKnownWords)) catalogue_.match(text, hits_);
   if (std::any_of(hits_.begin(), hits_.end(),
                   [](const Hit& hit) { return hit.pattern->harmless; })) {
     open(State::kHarmless, line);
@@ -148,17 +148,18 @@ void LooseText::read_part(const Line& line, const Markers& markers) {
 }
 
 void LooseText::read(const Line& line, const Markers& markers) {
+  if (is_idle() && markers.signs == 0) return;
   if (!markers.has(Marker::kTraceback) || !markers.has(Marker::kFrame)) {
     read_part(line, markers);
     return;
   }
   // Joined lines: a header ends a line, so that several tracebacks come apart again.
   for (std::string_view rest = line.text; !rest.empty();) {
-    const std::size_t header = find_text(rest, kHeaderLine);
+    const std::size_t header = rest.find(kHeaderLine);
     std::size_t end = header == kNone ? rest.size() : header + kHeaderLine.size();
     if (header != kNone && header > 0 && !trim(rest.substr(0, header)).ends_with(':')) end = header;
     const Line part{rest.substr(0, end), line.number, line.stamps};
-    read_part(part, {.signs = find_markers(part.text, 0).signs});
+    read_part(part, {.signs = finder_.find(part.text, 0).signs});
     rest.remove_prefix(end);
   }
 }

@@ -11,11 +11,12 @@ namespace tvtriage {
 // Finds where errors begin and end in text that belongs to no candidate.
 class LooseText {
  public:
-  LooseText(const Catalogue& catalogue, LooseErrors& errors)
-      : catalogue_(catalogue), errors_(errors) {}
+  LooseText(const Catalogue& catalogue, const MarkerFinder& finder, LooseErrors& errors)
+      : catalogue_(catalogue), finder_(finder), errors_(errors) {}
 
   void read(const Line& line, const Markers& markers);
   void close();
+  bool is_idle() const { return state_ == State::kOutside; }
 
  private:
   enum class State {
@@ -34,6 +35,7 @@ class LooseText {
   void add(const Line& line);
 
   const Catalogue& catalogue_;
+  const MarkerFinder& finder_;
   LooseErrors& errors_;
   State state_ = State::kOutside;
   ErrorBlock block_;

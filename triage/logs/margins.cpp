@@ -77,7 +77,7 @@ bool skip_margin(std::string_view& line, int& stamps) {
 
 }  // namespace
 
-int strip_margins(std::string_view& line) {
+int strip_each_margin(std::string_view& line) {
   int stamps = 0;
   while (!line.empty() && skip_margin(line, stamps)) {
   }

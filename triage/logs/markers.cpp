@@ -1,12 +1,11 @@
 #include "triage/logs/markers.h"
 
-#include "triage/literal_scanner.h"
 #include "triage/traceback.h"
 
 namespace tvtriage {
 namespace {
 
-LiteralScanner make_scanner() {
+std::vector<LiteralScanner::Literal> words_up_to(Marker last) {
   const std::initializer_list<std::pair<std::string_view, Marker>> words = {
       {"FLOPS: ", Marker::kNumberedResult},
       {"Current/Best:", Marker::kProgress},
@@ -34,29 +33,52 @@ LiteralScanner make_scanner() {
   };
   std::vector<LiteralScanner::Literal> literals;
   for (const auto& [text, marker] : words) {
-    literals.push_back({std::string(text), static_cast<int>(marker)});
+    if (marker <= last) literals.push_back({std::string(text), static_cast<int>(marker)});
   }
-  return LiteralScanner(std::move(literals));
+  return literals;
 }
 
-}  // namespace
+std::vector<LiteralScanner::Literal> all_words(const Catalogue& catalogue) {
+  std::vector<LiteralScanner::Literal> literals = words_up_to(Marker::kException);
+  for (const LiteralScanner::Literal& known : catalogue.literals()) {
+    if (known.id >= 0) literals.push_back({known.text, static_cast<int>(Marker::kKnownWords)});
+  }
+  return literals;
+}
 
-Markers find_markers(std::string_view text, std::size_t from) {
-  static const LiteralScanner scanner = make_scanner();
-  Markers found;
+Markers scan(const LiteralScanner& scanner, std::string_view text, std::size_t from,
+             unsigned signs) {
+  Markers found{.signs = signs};
   text.remove_prefix(from);
   scanner.scan(text, [&](const LiteralScanner::Literal& literal, std::size_t offset) {
-    if (!text.substr(offset).starts_with(literal.text)) return true;
-    if (static_cast<Marker>(literal.id) >= Marker::kTraceback) {
-      found.signs |= 1U << literal.id;
+    const auto marker = static_cast<Marker>(literal.id);
+    if (marker != Marker::kKnownWords && !text.substr(offset).starts_with(literal.text))
+      return true;
+    if (marker >= Marker::kTraceback) {
+      found.signs |= Markers::bit_of(marker);
       return true;
     }
-    found.divider = static_cast<Marker>(literal.id);
+    found.divider = marker;
     found.begin = from + offset;
     found.end = found.begin + literal.text.size();
     return false;
   });
   return found;
+}
+
+}  // namespace
+
+MarkerFinder::MarkerFinder(const Catalogue& catalogue)
+    : everything_(all_words(catalogue)),
+      dividers_(words_up_to(Marker::kModule)),
+      signs_of_any_line_(catalogue.is_fully_indexed() ? 0 : Markers::bit_of(Marker::kKnownWords)) {}
+
+Markers MarkerFinder::find(std::string_view text, std::size_t from) const {
+  return scan(everything_, text, from, signs_of_any_line_);
+}
+
+Markers MarkerFinder::find_divider(std::string_view text, std::size_t from) const {
+  return scan(dividers_, text, from, 0);
 }
 
 }  // namespace tvtriage

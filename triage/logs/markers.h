@@ -4,6 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "triage/catalogue.h"
+
 // The words by which a line of a log is recognised, wherever in it they stand.
 namespace tvtriage {
 
@@ -22,6 +24,7 @@ enum class Marker {
   kTraceback,
   kFrame,
   kException,
+  kKnownWords,  // of a signature
 };
 
 struct Markers {
@@ -30,9 +33,24 @@ struct Markers {
   std::size_t end = 0;
   unsigned signs = 0;  // a bit for each sign of an error before it
 
-  bool has(Marker sign) const { return (signs >> static_cast<unsigned>(sign) & 1U) != 0; }
+  static constexpr unsigned bit_of(Marker sign) { return 1U << static_cast<unsigned>(sign); }
+  bool has(Marker sign) const { return (signs & bit_of(sign)) != 0; }
+  bool has_exception_syntax() const { return (signs & ~bit_of(Marker::kKnownWords)) != 0; }
 };
 
-Markers find_markers(std::string_view text, std::size_t from);
+// Looks for the markers and the signatures' words in one pass.
+class MarkerFinder {
+ public:
+  explicit MarkerFinder(const Catalogue& catalogue);
+
+  Markers find(std::string_view text, std::size_t from) const;
+  // Quicker, and gives no signs.
+  Markers find_divider(std::string_view text, std::size_t from) const;
+
+ private:
+  LiteralScanner everything_;
+  LiteralScanner dividers_;
+  unsigned signs_of_any_line_;
+};
 
 }  // namespace tvtriage

@@ -1,7 +1,6 @@
 #include "triage/logs/tuner_lines.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/scanning.h"
 #include "base/text.h"
@@ -11,17 +10,22 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::size_t kNearby = 96;
-constexpr std::size_t kMaxDigits = 8;
+constexpr std::size_t kMaxDigits = 12;
 
 bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
 
 bool take_number(std::string_view& text, std::int64_t& number) {
   while (skip(text, " ")) {
   }
-  const std::string_view start = text;
-  if (!skip_digits(text) || start.size() - text.size() > kMaxDigits) return false;
-  std::from_chars(start.data(), text.data(), number);
-  return true;
+  std::int64_t value = 0;
+  std::size_t digits = 0;
+  for (; digits < text.size() && is_digit(text[digits]); ++digits) {
+    if (digits == kMaxDigits) return false;
+    value = value * 10 + (text[digits] - '0');
+  }
+  if (digits > 0) number = value;
+  text.remove_prefix(digits);
+  return digits > 0;
 }
 
 // Takes `label` and a number off the end of `text`.
@@ -36,15 +40,17 @@ bool take_last_number(std::string_view& text, std::string_view label, std::int64
   return true;
 }
 
-bool skip_past_nearby(std::string_view& text, std::string_view word) {
+inline bool skip_past_nearby(std::string_view& text, std::string_view word) {
   const std::size_t at = text.substr(0, kNearby).find(word);
   if (at != kNone) text.remove_prefix(at + word.size());
   return at != kNone;
 }
 
 bool starts_with_zero(std::string_view figure) {
-  const std::size_t end = figure.find_first_not_of(" 0.");
-  return end == kNone || !is_digit(figure[end]);
+  const auto* end = std::find_if(figure.begin(), figure.end(), [](char byte) {
+    return byte != ' ' && byte != '0' && byte != '.';
+  });
+  return end == figure.end() || !is_digit(*end);
 }
 
 // No: 3  GFLOPS: 0.00/1.20  result: MeasureResult(costs=(0.002,), ...
@@ -98,7 +104,7 @@ bool read_trial(std::string_view& before, std::string_view& after, TunerLine& li
 // <tab>[('tile_x', [2, 4]), ('unroll', 1)],None,17
 bool read_config(std::string_view& before, std::string_view& after, TunerLine& line) {
   if (!take_number(after, line.number)) return false;
-  before = before.substr(0, before.ends_with('[') ? before.size() - 1 : find_text(before, "[('"));
+  before = before.substr(0, before.ends_with('[') ? before.size() - 1 : before.find("[('"));
   return true;
 }
 

@@ -14,9 +14,9 @@ namespace {
 // A pattern and how many facts it gave; or, with no pattern, a tuner's line and what it said.
 using Recognised = std::set<std::tuple<const Pattern*, std::int64_t, int, bool, bool>>;
 
-void add_tuner_lines(std::string_view text, Recognised& recognised) {
-  for (Markers markers = find_markers(text, 0); markers.divider;
-       markers = find_markers(text, markers.end)) {
+void add_tuner_lines(std::string_view text, const MarkerFinder& finder, Recognised& recognised) {
+  for (Markers markers = finder.find_divider(text, 0); markers.divider;
+       markers = finder.find_divider(text, markers.end)) {
     if (const std::optional<TunerLine> said = parse_tuner_line(text, markers)) {
       recognised.emplace(nullptr, said->number, static_cast<int>(said->marker), said->failed,
                          said->of_auto_scheduler);
@@ -24,13 +24,14 @@ void add_tuner_lines(std::string_view text, Recognised& recognised) {
   }
 }
 
-Recognised recognised_in(std::string_view text, Wrapping wrapping, const Catalogue& catalogue) {
+Recognised recognised_in(std::string_view text, Wrapping wrapping, const Catalogue& catalogue,
+                         const MarkerFinder& finder) {
   Recognised recognised;
   const Source source = source_of_memory(text);
   LineReader lines(*source, wrapping);
   std::vector<Hit> hits;
   for (Line line; lines.next(line); hits.clear()) {
-    add_tuner_lines(line.text, recognised);
+    add_tuner_lines(line.text, finder, recognised);
     catalogue.match(trim(line.text), hits);
     for (const Hit& hit : hits) {
       Json facts = Json::object();
@@ -43,15 +44,16 @@ Recognised recognised_in(std::string_view text, Wrapping wrapping, const Catalog
 
 }  // namespace
 
-Wrapping choose_wrapping(std::string_view sample, const Catalogue& catalogue) {
+Wrapping choose_wrapping(std::string_view sample, const Catalogue& catalogue,
+                         const MarkerFinder& finder) {
   const std::vector<Wrapping> ways = possible_wrappings(sample);
   if (ways.empty()) return {};
-  const Recognised unjoined = recognised_in(sample, {}, catalogue);
+  const Recognised unjoined = recognised_in(sample, {}, catalogue, finder);
   Wrapping best;
   std::size_t most_mended = 0;
   for (const Wrapping& way : ways) {
     std::size_t mended = 0;
-    for (const auto& each : recognised_in(sample, way, catalogue))
+    for (const auto& each : recognised_in(sample, way, catalogue, finder))
       mended += 1 - unjoined.count(each);
     if (mended > most_mended || (way.evident && best.width == 0)) {
       best = way;

@@ -2,13 +2,14 @@
 
 #include <string_view>
 
-#include "triage/catalogue.h"
+#include "triage/logs/markers.h"
 #include "triage/logs/wrapping.h"
 
 namespace tvtriage {
 
 // Any text has a widest line, so a wrapping counts only if it is evident, or if undoing it mends
 // a known message or a tuner's line.
-Wrapping choose_wrapping(std::string_view sample, const Catalogue& catalogue);
+Wrapping choose_wrapping(std::string_view sample, const Catalogue& catalogue,
+                         const MarkerFinder& finder);
 
 }  // namespace tvtriage
