@@ -32,6 +32,7 @@ add_subdirectory(report)
 add_subdirectory(cli)
 
 option(BUILD_TESTING "Build the unit tests" ON)
+option(BUILD_FUZZER "Link the libFuzzer target; needs Clang" OFF)
 if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)

@@ -29,3 +29,12 @@ gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
 # Test code gains nothing from optimisation, which doubles its build time.
 target_compile_options(signature_tests PRIVATE -O0)
 target_compile_options(unit_tests PRIVATE -O0)
+
+# Always compiled, so that it cannot rot; linked only by the `fuzz` preset.
+add_library(fuzz_entry OBJECT fuzz/read_log.cpp)
+target_link_libraries(fuzz_entry PUBLIC report)
+if(BUILD_FUZZER)
+  add_executable(fuzz_read_log)
+  target_link_libraries(fuzz_read_log PRIVATE fuzz_entry)
+  target_link_options(fuzz_read_log PRIVATE -fsanitize=fuzzer)
+endif()

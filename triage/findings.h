@@ -60,7 +60,7 @@ class FindingCollector {
   };
   struct KindHash {
     std::size_t operator()(const Kind& kind) const {
-      return std::hash<const void*>()(kind.cause) ^ kind.variant;
+      return std::hash<const void*>()(kind.cause) ^ kind.variant ^ kind.variant >> 16;
     }
   };
   struct KindEqual {

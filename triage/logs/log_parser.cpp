@@ -85,7 +85,9 @@ bool LogParser::read_record(const Line& line) {
 
 Markers LogParser::find_markers(std::string_view text, std::size_t from) const {
   if (!failure_) return finder_.find(text, from);
-  return is_bare_header(text) ? Markers() : finder_.find_divider(text, from);
+  // AutoTVM puts a tab after an error, and the next result has tabs too.
+  const bool is_message = failure_->ends_at_tab && !contains(text, "\t") && contains(text.substr(0, 32), "Error: ");
+  return is_message || is_bare_header(text) ? Markers() : finder_.find_divider(text, from);
 }
 
 void LogParser::read_line(Line line) {
@@ -109,9 +111,11 @@ void LogParser::read_line(Line line) {
     }
     if (said->begin > 0)
       read_text({line.text.substr(0, said->begin), line.number, line.stamps}, markers);
+    const bool has_tabs = contains(line.text.substr(said->begin, said->end - said->begin), "\t");
     line.text.remove_prefix(said->end);
     is_indented_ = is_indented;
     act_on(*said, line);
+    if (failure_) failure_->ends_at_tab = has_tabs && !said->of_auto_scheduler && is_bare_header(line.text);
     if (line.text.empty() || (!failure_ && is_only_config(line.text))) return;
     from = signs = 0;
   }

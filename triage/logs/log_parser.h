@@ -24,6 +24,7 @@ class LogParser {
     TrialName name;
     std::int64_t task = 0;
     bool of_meta_schedule = false;
+    bool ends_at_tab = false;
   };
 
   // MetaSchedule prints a failed candidate's IR and trace, which are no evidence.

@@ -5,8 +5,8 @@ Usage: python -m tvtriage_hooks.probe BATCH.json
 
 from __future__ import annotations
 
-import importlib
 import contextlib
+import importlib
 import json
 import os
 import pickle

@@ -1,0 +1,24 @@
+// libFuzzer's entry to the log readers. `scripts/fuzz` builds and runs it.
+#include <cstdint>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "report/findings_report.h"
+#include "triage/logs/log_triage.h"
+
+// NOLINTNEXTLINE(readability-identifier-naming): the name is libFuzzer's.
+extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
+  using namespace tvtriage;
+  Triage triage;
+  try {
+    triage = triage_log({reinterpret_cast<const char*>(data), size}, Catalogue::builtin());
+  } catch (const Error&) {
+    return 0;  // a refusal
+  }
+  std::int64_t explained = 0;
+  for (const Finding& finding : triage.findings) explained += finding.count;
+  const std::string text = triage_text(triage, "input", Style()) + dump_json(triage_json(triage));
+  const bool adds_up = explained == triage.counts.failed && triage.counts.passed() >= 0;
+  if (!adds_up || text.find_first_of("\x1b\r\a") != std::string::npos) std::abort();
+  return 0;
+}
