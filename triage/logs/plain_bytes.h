@@ -1,6 +1,7 @@
 #pragma once
 
 #include <bit>
+#include <cstring>
 #include <string_view>
 
 #ifdef __SSE2__
@@ -10,10 +11,12 @@
 namespace tvtriage {
 
 #ifdef __SSE2__
-using Bytes = signed char __attribute__((vector_size(16), aligned(1), may_alias));
+using Bytes = signed char __attribute__((vector_size(16)));
 
 inline Bytes bytes_at(std::string_view text, std::size_t offset) {
-  return *reinterpret_cast<const Bytes*>(text.data() + offset);
+  Bytes bytes;
+  std::memcpy(&bytes, text.data() + offset, sizeof bytes);
+  return bytes;
 }
 
 inline unsigned bits_of(Bytes flags) { return _mm_movemask_epi8(reinterpret_cast<__m128i>(flags)); }
