@@ -68,7 +68,10 @@ bool is_bundle(ByteSource& bytes) {
 class InputReader {
  public:
   InputReader(const Catalogue& catalogue, const ProgressListener& on_progress)
-      : catalogue_(catalogue), on_progress_(on_progress), logs_(catalogue, tally_) {}
+      : catalogue_(catalogue),
+        on_progress_(on_progress),
+        finder_(catalogue),
+        logs_(catalogue, finder_, tally_) {}
 
   Triage read(const std::vector<std::string>& inputs) {
     for (const std::string& input : inputs) list(input);
@@ -136,6 +139,7 @@ class InputReader {
   const Catalogue& catalogue_;
   const ProgressListener& on_progress_;
   Tally tally_;
+  MarkerFinder finder_;
   LogTriage logs_;
   std::vector<InputFile> files_;
   std::set<std::pair<dev_t, ino_t>> seen_;

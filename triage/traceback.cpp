@@ -83,7 +83,8 @@ bool is_bare_header(std::string_view line) {
 }
 
 bool names_exception(std::string_view line) {
-  const auto* end = std::find_if_not(line.begin(), line.end(), [](char byte) { return is_name_character(byte); });
+  const auto* end =
+      std::find_if_not(line.begin(), line.end(), [](char byte) { return is_name_character(byte); });
   return (end == line.end() || *end == ':') && is_exception_name({line.begin(), end});
 }
 

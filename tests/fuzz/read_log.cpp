@@ -9,12 +9,15 @@
 // NOLINTNEXTLINE(readability-identifier-naming): the name is libFuzzer's.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace tvtriage;
-  Triage triage;
+  static const MarkerFinder finder(Catalogue::builtin());
+  Tally tally;
+  LogTriage logs(Catalogue::builtin(), finder, tally);
   try {
-    triage = triage_log({reinterpret_cast<const char*>(data), size}, Catalogue::builtin());
+    logs.read(source_of_memory({reinterpret_cast<const char*>(data), size}), "", "");
   } catch (const Error&) {
     return 0;  // a refusal
   }
+  const Triage triage = logs.finish();
   std::int64_t explained = 0;
   for (const Finding& finding : triage.findings) explained += finding.count;
   const std::string text = triage_text(triage, "input", Style()) + dump_json(triage_json(triage));

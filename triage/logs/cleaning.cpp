@@ -25,14 +25,13 @@ bool continues_windows_path(std::string_view before, std::string_view after) {
   before.remove_prefix(before.size() - std::min(before.size(), kMaxPathLength));
   std::size_t start = before.size();
   while (start > 0 && before[start - 1] != '"' && before[start - 1] != '\'' &&
-         before[start - 1] != '\n' && before[start - 1] != '\\') {
+         before[start - 1] > ' ' && before[start - 1] != '\\') {
     --start;
   }
   if (after.size() < 2) return false;
   const bool name_goes_on = is_word_character(after[1]) || after[1] == '.';
   // A backslash that was kept, earlier in the same word.
-  if (start > 0 && before[start - 1] == '\\')
-    return name_goes_on && before.find(' ', start) == kNone;
+  if (start > 0 && before[start - 1] == '\\') return name_goes_on;
   return (name_goes_on || after[1] == '\\') && ends_with_drive(before);
 }
 

@@ -86,7 +86,8 @@ bool LogParser::read_record(const Line& line) {
 Markers LogParser::find_markers(std::string_view text, std::size_t from) const {
   if (!failure_) return finder_.find(text, from);
   // AutoTVM puts a tab after an error, and the next result has tabs too.
-  const bool is_message = failure_->ends_at_tab && !contains(text, "\t") && contains(text.substr(0, 32), "Error: ");
+  const bool is_message = failure_->ends_at_tab && from == 0 &&
+                          contains(text.substr(0, 32), "Error: ") && !contains(text, "\t");
   return is_message || is_bare_header(text) ? Markers() : finder_.find_divider(text, from);
 }
 
@@ -104,8 +105,9 @@ void LogParser::read_line(Line line) {
       read_text(line, markers);
       return;
     }
-    const std::optional<TunerLine> said = parse_tuner_line(line.text, markers);
-    if (!said || !divides(*said)) {
+    const auto said =
+        divides(*markers.divider) ? parse_tuner_line(line.text, markers) : std::nullopt;
+    if (!said) {
       from = markers.end;
       continue;
     }
@@ -115,14 +117,15 @@ void LogParser::read_line(Line line) {
     line.text.remove_prefix(said->end);
     is_indented_ = is_indented;
     act_on(*said, line);
-    if (failure_) failure_->ends_at_tab = has_tabs && !said->of_auto_scheduler && is_bare_header(line.text);
+    if (failure_)
+      failure_->ends_at_tab = has_tabs && !said->of_auto_scheduler && is_bare_header(line.text);
     if (line.text.empty() || (!failure_ && is_only_config(line.text))) return;
     from = signs = 0;
   }
 }
 
-bool LogParser::divides(const TunerLine& said) const {
-  switch (said.marker) {
+bool LogParser::divides(Marker marker) const {
+  switch (marker) {
     case Marker::kTotalCost:
     case Marker::kConfig:
       return failure_ && !failure_->of_meta_schedule;

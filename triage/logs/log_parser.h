@@ -34,7 +34,7 @@ class LogParser {
   Markers find_markers(std::string_view text, std::size_t from) const;
   void read_line(Line line);
   bool read_record(const Line& line);
-  bool divides(const TunerLine& said) const;
+  bool divides(Marker marker) const;
   void read_text(const Line& line, const Markers& markers);
   void act_on(const TunerLine& said, Line& rest);
   void add_result(const TunerLine& said, const Line& rest, const OpenFailure& trial);

@@ -38,7 +38,8 @@ Triage LogTriage::finish() {
 
 Triage triage_log(std::string_view bytes, const Catalogue& catalogue) {
   Tally tally;
-  LogTriage logs(catalogue, tally);
+  const MarkerFinder finder(catalogue);
+  LogTriage logs(catalogue, finder, tally);
   logs.read(source_of_memory(bytes), "", "");
   return logs.finish();
 }

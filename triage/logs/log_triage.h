@@ -13,8 +13,8 @@ namespace tvtriage {
 // Triages logs and record files, one after another.
 class LogTriage {
  public:
-  LogTriage(const Catalogue& catalogue, Tally& tally)
-      : catalogue_(catalogue), finder_(catalogue), tally_(tally), log_tally_(catalogue, tally) {}
+  LogTriage(const Catalogue& catalogue, const MarkerFinder& finder, Tally& tally)
+      : catalogue_(catalogue), finder_(finder), tally_(tally), log_tally_(catalogue, tally) {}
 
   // Evidence gives `name` unless it is empty. Files with the same `run` may tell of the same
   // trials. Throws Error, without the name, if the bytes are no log.
@@ -23,7 +23,7 @@ class LogTriage {
 
  private:
   const Catalogue& catalogue_;
-  MarkerFinder finder_;
+  const MarkerFinder& finder_;
   Tally& tally_;
   LogTally log_tally_;
   std::map<std::string, MetaScheduleReader> work_folders_;

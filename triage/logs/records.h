@@ -16,7 +16,7 @@ struct Record {
 };
 
 inline bool may_be_record(std::string_view line) {
-  return line.size() > 3 &&
+  return line.size() > 12 &&
          (line[0] == '{' ? line[1] == '"' : line[0] == '[' && line.ends_with("]"));
 }
 

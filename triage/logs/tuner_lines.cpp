@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::size_t kNearby = 96;
+constexpr std::size_t kMaxConfigLength = 1000;
 constexpr std::size_t kMaxDigits = 12;
 
 bool is_blank(char byte) { return byte == ' ' || byte == '\t'; }
@@ -104,7 +105,8 @@ bool read_trial(std::string_view& before, std::string_view& after, TunerLine& li
 // <tab>[('tile_x', [2, 4]), ('unroll', 1)],None,17
 bool read_config(std::string_view& before, std::string_view& after, TunerLine& line) {
   if (!take_number(after, line.number)) return false;
-  before = before.substr(0, before.ends_with('[') ? before.size() - 1 : before.find("[('"));
+  const std::size_t start = before.size() - std::min(before.size(), kMaxConfigLength);
+  before = before.substr(0, before.ends_with('[') ? before.size() - 1 : before.find("[('", start));
   return true;
 }
 
