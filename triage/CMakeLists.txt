@@ -6,7 +6,7 @@ add_layer(triage
           logs/decompression.cpp logs/encoding.cpp logs/error_block.cpp logs/judged_error.cpp
           logs/line_reader.cpp logs/log_parser.cpp logs/log_tally.cpp logs/log_triage.cpp
           logs/loose_errors.cpp logs/loose_text.cpp logs/margins.cpp logs/markers.cpp
-          logs/meta_schedule.cpp logs/records.cpp logs/tuner_lines.cpp logs/unwrapping.cpp logs/wrapping.cpp
+          logs/meta_schedule.cpp logs/records.cpp logs/surroundings.cpp logs/tuner_lines.cpp logs/unwrapping.cpp logs/wrapping.cpp
   USES bundle
   LIBRARIES PkgConfig::re2 PkgConfig::zstd tomlplusplus::tomlplusplus Iconv::Iconv ZLIB::ZLIB)
 embed_files(triage builtin_signatures "${PROJECT_SOURCE_DIR}/signatures" "*.toml")

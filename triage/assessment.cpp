@@ -60,7 +60,13 @@ void Assessment::find_clues(const Lines& lines, std::string_view context, std::s
     const auto& steps = pattern.steps;
     if (!steps.empty() && std::find(steps.begin(), steps.end(), step_) == steps.end()) continue;
     if (pattern.context && !pattern.context.found_in(context)) continue;
-    clues_.push_back({hit, where, context, pattern.confidence});
+    if (pattern.unless_context && pattern.unless_context.found_in(context)) continue;
+    const Clue clue{hit, where, context, pattern.confidence};
+    if (!hit.signature->is_unknown()) {
+      clues_.push_back(clue);
+    } else if (!sign_) {
+      sign_ = clue;
+    }
   }
 }
 
@@ -161,6 +167,7 @@ bool Assessment::is_cut_off() const {
 void Assessment::assess(const FailureText& failure) {
   step_ = failure.step;
   clues_.clear();
+  sign_.reset();
   if (!failure.ending.empty()) find_clues({failure.ending}, failure.ending, "exit status");
   std::string_view rest = failure.error;
   parse_exception(take_exception(rest), first_);
@@ -188,7 +195,8 @@ void Assessment::assess(const FailureText& failure) {
 
 Diagnosis Assessment::explain_unknown() const {
   Diagnosis diagnosis{kind_, nullptr, Confidence::kPossible, is_cut_off()};
-  diagnosis.advice = kind_.cause->advice;
+  if (sign_) diagnosis.facts = sign_->facts();
+  diagnosis.advice = sign_ ? fill_in(sign_->pattern->advice, diagnosis.facts) : kind_.cause->advice;
   diagnosis.facts["fingerprint"] = fingerprint_text(kind_.variant);
   const std::string_view last_message = first_.messages.empty() ? "" : first_.messages.back();
   for (const std::string_view line : {message_, first_.last_frame, last_message}) {

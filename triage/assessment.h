@@ -24,6 +24,9 @@ class Assessment {
 
   void assess(const FailureText& failure);
   const Kind& kind() const { return kind_; }
+  // Whether any pattern holds, be it only one that marks an error of unknown cause.
+  bool matched() const { return !clues_.empty() || sign_.has_value(); }
+  bool is_transient() const { return !clues_.empty() && deciding_clue().pattern->transient; }
   Diagnosis explain() const;
 
  private:
@@ -55,6 +58,7 @@ class Assessment {
   std::string_view message_;  // of an unknown failure
   std::vector<Hit> hits_;
   std::vector<Clue> clues_;
+  std::optional<Clue> sign_;  // the first match of a pattern of `unknown`
   Kind kind_;
 };
 

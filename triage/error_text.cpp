@@ -91,6 +91,7 @@ class ExceptionParser {
     if (const std::optional<Frame> frame = parse_frame(line, in_trace_)) {
       return add_frame(*frame, line, indent);
     }
+    if (is_compiler_excerpt(line)) return kNone;
     if (is_source(line, indent)) {
       if (line.front() != '^' && line.front() != '~') exception_.last_source = line;
       if (source_indent_ != 0) return kNone;
@@ -164,8 +165,8 @@ bool is_wrapper(std::string_view line) {
                                                      "during the execution of TVM.",
                                                      "errors.html"};
   if (line.starts_with("The above exception was") || line.starts_with("Command line: ") ||
-      line.ends_with("recent call last):") || line.ends_with("recent call last)") ||
-      line.find_first_not_of("-=") == kNone) {
+      line.starts_with("terminate called after") || line.ends_with("recent call last):") ||
+      line.ends_with("recent call last)") || line.find_first_not_of("-=") == kNone) {
     return true;
   }
   if (line.ends_with("Error:") && line.find(' ') == kNone) return true;
@@ -183,6 +184,13 @@ bool is_tool_error(std::string_view line) {
     if (word == "error" || word == "Error" || word == "ERROR" || word == "fatal") return true;
   }
   return false;
+}
+
+// GNU ld marks its errors with no word, and its driver's "error: ld returned 1" says nothing.
+bool is_linker_error(std::string_view line) {
+  const bool is_linkers = contains(line, "/ld: ") || contains(line, "-ld: ") ||
+                          line.starts_with("ld: ") || contains(line, ":(.");
+  return is_linkers && !line.ends_with(':') && !contains(line, "warning: ");
 }
 
 }  // namespace
@@ -221,6 +229,7 @@ std::string_view innermost_message(const Lines& lines) {
   std::string_view other;
   for (const std::string_view line : lines) {
     if (is_wrapper(line)) continue;
+    if (lines.size() > 1 && is_linker_error(line)) return line;
     if (lines.size() > 1 && is_tool_error(line)) return line;
     if (exception.empty() && (names_exception(line) || contains(line, "Check failed: "))) {
       exception = line;

@@ -110,6 +110,13 @@ bool FindingCollector::has_cause(const Signature& cause) const {
                      [&](const Group& group) { return group.finding.diagnosis.cause == &cause; });
 }
 
+bool FindingCollector::has_known_cause() const {
+  return std::any_of(groups_.begin(), groups_.end(), [](const Group& group) {
+    const Diagnosis& diagnosis = group.finding.diagnosis;
+    return diagnosis.known() && !diagnosis.generic && diagnosis.scope != Scope::kExpected;
+  });
+}
+
 // An allocation touches no bad address: it only finds the device broken by an earlier kernel.
 void FindingCollector::name_culprits(Group& group) {
   Diagnosis& diagnosis = group.finding.diagnosis;

@@ -43,6 +43,7 @@ class FindingCollector {
 
   bool has(const Kind& kind) const;
   bool has_cause(const Signature& cause) const;
+  bool has_known_cause() const;
   bool overflowed() const { return overflowed_; }
   bool empty() const { return groups_.empty(); }
 

@@ -76,14 +76,19 @@ class InputReader {
   Triage read(const std::vector<std::string>& inputs) {
     for (const std::string& input : inputs) list(input);
     several_ = files_.size() > 1 || (!files_.empty() && !files_.front().named);
+    bool read_any = false;
     for (const InputFile& file : files_) {
       try {
         read_file(file);
+        read_any = true;
       } catch (const Error& error) {
         if (file.named) throw;
         tally_.add_note(fmt::format("Skipped {}.", error.what()));
       }
     }
+    if (!read_any)
+      throw Error("{}: no file there could be read as a log. {}", inputs.front(),
+                  tally_.notes.front());
     Triage triage = logs_.finish();
     triage.of_one_bundle = read_bundle_ && !several_;
     return triage;
@@ -96,9 +101,13 @@ class InputReader {
       add({input});
       return;
     }
-    for (fs::path& path : files_under(input, tally_)) {
-      if (!is_source_code(path)) add({std::move(path), false});
+    std::vector<fs::path> paths = files_under(input, tally_);
+    std::erase_if(paths, is_source_code);
+    if (paths.empty()) {
+      throw Error("{}: the folder has only source code and Markdown; name a file to have it read",
+                  input);
     }
+    for (fs::path& path : paths) add({std::move(path), false});
   }
 
   // A file that is named twice is read once.

@@ -31,9 +31,11 @@ struct Pattern {
   Regex regex;
   Regex unless;             // on the same line; may be empty
   Regex context;            // must match somewhere in the same exception; may be empty
+  Regex unless_context;     // must match nowhere there; may be empty
   std::vector<Step> steps;  // empty: any
   bool generic = false;     // a wrapper, which yields to any more specific message
   bool harmless = false;    // a warning: neither it nor the error that it quotes is a failure
+  bool transient = false;   // the program tries again: no failure if the work goes on
   Scope scope = Scope::kCandidate;
   Confidence confidence = Confidence::kCertain;
   std::string advice;

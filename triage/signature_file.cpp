@@ -202,13 +202,16 @@ class SignatureParser {
   }
 
   Pattern pattern(const toml::table& source) const {
-    allow_only(source, {"regex", "unless", "context", "steps", "generic", "harmless", "scope",
-                        "confidence", "advice", "facts", "examples"});
+    allow_only(source,
+               {"regex", "unless", "context", "unless_context", "steps", "generic", "harmless",
+                "transient", "scope", "confidence", "advice", "facts", "examples"});
     Pattern result{.regex = regex(&required(source, "regex")),
                    .unless = regex(source.get("unless")),
                    .context = regex(source.get("context"), "(?m)"),
+                   .unless_context = regex(source.get("unless_context"), "(?m)"),
                    .generic = flag(source, "generic"),
                    .harmless = flag(source, "harmless"),
+                   .transient = flag(source, "transient"),
                    .scope = signature_.scope,
                    .advice = signature_.advice,
                    .facts = fact_values(source)};

@@ -88,6 +88,10 @@ bool names_exception(std::string_view line) {
   return (end == line.end() || *end == ':') && is_exception_name({line.begin(), end});
 }
 
+bool is_compiler_excerpt(std::string_view line) {
+  return skip_digits(line) && line.starts_with(" | ");
+}
+
 std::size_t find_exception(std::string_view line) {
   // Capital Es are rare, so this skips fast.
   for (std::size_t at = line.find('E'); at != kNone; at = line.find('E', at + 1)) {

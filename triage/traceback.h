@@ -24,6 +24,9 @@ bool is_bare_header(std::string_view line);
 // Whether `line` starts like "KeyError: 3" or "tvm.error.InternalError".
 bool names_exception(std::string_view line);
 
+// Whether `line` is source as GCC and Clang quote it: "12 | code".
+bool is_compiler_excerpt(std::string_view line);
+
 // Where "KeyError: " or the like starts a word of `line`; npos if nowhere.
 std::size_t find_exception(std::string_view line);
 

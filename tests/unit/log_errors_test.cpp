@@ -103,6 +103,62 @@ TEST(LooseErrors, APrefixOnEveryLineHidesNothing) {
   EXPECT_THAT(causes_in(log), ElementsAre("unknown 1"));
 }
 
+TEST(LooseErrors, WhatFollowsAFinishedTracebackDoesNotExplainIt) {
+  EXPECT_THAT(causes_in(traceback("KeyError: 7") + "Segmentation fault (core dumped)\n"),
+              ElementsAre("unknown 1"));
+  for (const char* between :
+       {"dev@box:~/work$ python other.py\n", "Then I tried another script:\n"}) {
+    EXPECT_THAT(causes_in(traceback("ValueError: odd tile") + between + "CUDA: out of memory\n"),
+                ElementsAre("out-of-memory 1", "unknown 1"))
+        << between;
+  }
+}
+
+TEST(LooseErrors, AFatalLineOfUnknownCauseIsAFinding) {
+  const Diagnosis linker = first_in(
+      "/usr/bin/ld: b.o: in function `f':\nb.c:(.text+0x0): multiple definition of `f'\n"
+      "collect2: error: ld returned 1 exit status\n");
+  EXPECT_THAT(linker.evidence.at(0).text, HasSubstr("multiple definition"));
+  EXPECT_THAT(causes_in("LLVM ERROR: bad option\n"), ElementsAre("unknown 1"));
+}
+
+TEST(LooseErrors, AnOldNativeStackFollowsItsMessage) {
+  const Diagnosis diagnosis = first_in(
+      "[10:00:01] src/pass/lift.cc:41: the attribute cannot be lifted\n\n"
+      "Stack trace returned 2 entries:\n[bt] (0) libtvm.so(+0x1b) [0x7f01]\n");
+  EXPECT_THAT(diagnosis.evidence.at(0).text, HasSubstr("cannot be lifted"));
+}
+
+TEST(LooseErrors, AutoTvmsLastWordsPointToItsFileUnlessTheCauseIsKnown) {
+  const std::string words =
+      "Could not find any valid schedule for task Task(). A file containing the errors has been "
+      "written to /tmp/tvm_tuning_errors_x.log.\n";
+  EXPECT_THAT(first_in(words).advice, HasSubstr("tvtriage triage /tmp/tvm_tuning_errors_x.log"));
+  EXPECT_THAT(causes_in(autotvm_failure(1, traceback("TVMError: CUDA: out of memory")) + words),
+              ElementsAre("out-of-memory 1"));
+}
+
+TEST(LooseErrors, AnErrorInsideAJsonLineIsRead) {
+  const std::string error = replaced(replaced(traceback("KeyError: 7"), "\n", "\\n"), "\"", "\\\"");
+  EXPECT_EQ(first_in("{\"error\": \"" + error + "\"}\n").evidence.at(0).text, "KeyError: 7");
+}
+
+TEST(Harmless, RetriesThatSucceedGiveNoFinding) {
+  const std::string retry = "Cannot connect to tracker ('10.0.0.7', 9190), retry in 5 secs...\n";
+  EXPECT_THAT(causes_in(retry), ElementsAre("rpc-connection-failed 1"));
+  EXPECT_THAT(causes_in(retry + "INFO load_module /tmp/a/m.tar\n"), IsEmpty());
+  EXPECT_THAT(causes_in("Sample Iter: 5\t#Pop: 0\t#Target: 50\tfail_ct: 9\n"
+                        "Get 2 programs to measure:\n..**\n"),
+              IsEmpty());
+}
+
+TEST(Harmless, QuotedCodeAndTestRunnersGiveNoFinding) {
+  EXPECT_THAT(causes_in("case CL_OUT_OF_HOST_MEMORY:\n  return \"CL_OUT_OF_HOST_MEMORY\";\n"
+                        "if \"Segmentation fault\" in text:\n"
+                        "  560 |   log(\"CUDA_ERROR_OUT_OF_MEMORY\");\n..E..E.\n"),
+              IsEmpty());
+}
+
 TEST(Harmless, LinesGiveNoFinding) {
   EXPECT_THAT(causes_in("Cannot find config for target=llvm, workload=('dense', 8). A fallback "
                         "configuration is used\n"
@@ -111,6 +167,19 @@ TEST(Harmless, LinesGiveNoFinding) {
                         "Postproc #2 [meta_schedule.VerifyGPUCode(0x55d0)]: 412 failure(s)\n"
                         "/env/lib/x.py:3: UserWarning: ImportError: optional module is absent\n"),
               IsEmpty());
+}
+
+TEST(Margins, HideNoTrialMarkOrRecord) {
+  const std::string log =
+      "Get 3 programs to measure:\n..E.**E\n"
+      "{\"i\": [], \"r\": [[1e9], 6, 1.0, 2], \"v\": 0.2}\n" +
+      meta_schedule_failure(1, "Subprocess terminated") + meta_schedule_pass(2);
+  ASSERT_EQ(counts_in(log), "2 passed, 4 failed, 0 unreported");
+  for (const std::string margin : {"    ", "tuner_1  | "}) {
+    const std::string pasted = margin + replaced(log, "\n", "\n" + margin);
+    EXPECT_EQ(counts_in(pasted), counts_in(log)) << margin;
+    EXPECT_EQ(causes_in(pasted), causes_in(log)) << margin;
+  }
 }
 
 TEST(Harmless, WarningsHideNoErrorAfterThem) {

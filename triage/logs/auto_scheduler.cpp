@@ -58,8 +58,10 @@ void AutoSchedulerReader::read_marks(std::string_view& text, std::int64_t line) 
   const bool expected = batch_.printed == 0 && ended < batch_.announced;
   if (!expected) {
     const auto failures = std::count_if(marks.begin(), marks.end(), std::not_fn(is_step));
-    // With no batch announced, one "..E." could as well be a test runner's.
-    if (failures == 0 || (failures == 1 && !contains(marks, "*")) || marks.size() < 4) return;
+    // With no batch announced, "..E..E." could as well be a test runner's.
+    const bool is_tuners =
+        marks.find_first_of("*T") != std::string_view::npos || contains(marks, ".E.E.E");
+    if (failures == 0 || !is_tuners || marks.size() < 4) return;
     if (batch_.announced > 0 || batch_.runs > 0) finish_batch();
   } else if (marks.ends_with('.') && (rest.starts_with('/') || batch_.runs > 0)) {
     return;

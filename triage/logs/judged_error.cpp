@@ -16,14 +16,15 @@ constexpr std::string_view kCapture =
     "`tvtriage capture -- python tune.py`.";
 
 std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome) {
-  const std::string known = diagnosis.known() ? diagnosis.advice + " " : "";
+  const bool is_specific = diagnosis.known() || diagnosis.advice != diagnosis.cause->advice;
+  const std::string known = is_specific ? diagnosis.advice + " " : "";
   if (diagnosis.cut_off) {
     return fmt::format("{}The error is cut off in this log. To get all of it, {}", known, kCapture);
   }
   if (contains(known, "`tvtriage show") || contains(known, "`tvtriage replay")) {
     return fmt::format("{}`show` and `replay` need a bundle: {}", known, kCapture);
   }
-  if (diagnosis.known()) return diagnosis.advice;
+  if (is_specific) return diagnosis.advice;
   if (only_an_outcome) {
     return fmt::format("This log has no error message for them. To get one, {}", kCapture);
   }

@@ -37,7 +37,10 @@ bool quotes_source(std::string_view line) {
 }  // namespace
 
 LineReader::LineReader(ByteSource& source, Wrapping wrapping)
-    : source_(source), wrapping_(wrapping), buffer_(kReadSize, '\0') {}
+    : source_(source),
+      wrapping_(wrapping),
+      buffer_(kReadSize, '\0'),
+      has_service_names_(has_service_names(source.peek(4 * kKiB))) {}
 
 bool LineReader::refill() {
   const std::size_t kept = unread_.size();
@@ -105,7 +108,8 @@ bool LineReader::next_unwrapped(std::string_view& text) {
 
 std::string_view LineReader::cleaned(std::string_view text) {
   // The escapes in a record, and in source code under a frame, are meant.
-  escaped_ = contains(text, "\\") && !after_frame_ && !may_be_record(text);
+  escaped_ = contains(text, "\\") && !after_frame_ &&
+             (!may_be_record(trim(text)) || contains(text, "rror"));
   if (escaped_) {
     unescape(without_notebook_quotes(text), unescaped_);
     text = unescaped_;
@@ -145,6 +149,7 @@ bool LineReader::next(Line& line) {
     pieces_.remove_prefix(std::min(line.text.size() + 1, pieces_.size()));
   }
   line.number = number_;
+  if (has_service_names_) strip_service_name(line.text);
   line.stamps = strip_margins(line.text);
   after_frame_ = !escaped_ && quotes_source(line.text);
   return true;

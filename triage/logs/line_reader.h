@@ -39,6 +39,7 @@ class LineReader {
   ByteSource& source_;
   Wrapping wrapping_;
   std::string buffer_;
+  bool has_service_names_;
   std::string_view unread_;  // of the buffer
   std::string_view pieces_;  // what is left of a stored line that held several
   std::string joined_;

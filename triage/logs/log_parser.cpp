@@ -14,6 +14,10 @@ bool is_trace_line(std::string_view text) {
          is_digit(text[1]);
 }
 
+std::size_t indent_of(std::string_view text) {
+  return text.starts_with(' ') ? std::min(text.find_first_not_of(' '), text.size()) : 0;
+}
+
 // The tuners draw many.
 bool is_table_or_rule(std::string_view text) {
   if (text.starts_with("| ")) return text.ends_with('|') && !contains(text, ":");
@@ -47,9 +51,11 @@ void LogParser::read(LineReader& lines) {
   for (Line line; lines.next(line);) {
     if (dump_ != Dump::kNone && skips_dump(line)) continue;
     if (!failure_ && loose_.is_idle() && is_table_or_rule(line.text)) continue;
-    if (!may_be_record(line.text) || !read_record(line)) read_line(line);
+    const Line bare{failure_ && indent_ == 0 ? line.text : line.text.substr(indent_of(line.text)),
+                    line.number};
+    if (!may_be_record(bare.text) || !read_record(bare)) read_line(line);
     // Most of an error is its stack. A tuner that does not indent its lines has none in there.
-    if (failure_ && !is_indented_ && lines.next_indented(line)) {
+    if (failure_ && indent_ == 0 && lines.next_indented(line)) {
       error_.add_lines(line.text, line.number, catalogue_);
     }
   }
@@ -60,11 +66,12 @@ void LogParser::read(LineReader& lines) {
 }
 
 bool LogParser::skips_dump(const Line& line) {
-  if (is_trace_line(line.text)) {
+  const std::string_view text = line.text.substr(indent_of(line.text.substr(0, indent_)));
+  if (is_trace_line(text)) {
     dump_ = Dump::kTrace;
     return true;
   }
-  if (line.text.starts_with("    ")) return true;
+  if (text.starts_with("    ")) return true;
   if (dump_ == Dump::kTrace || line.stamps > dump_stamps_) dump_ = Dump::kNone;
   return false;
 }
@@ -92,9 +99,11 @@ Markers LogParser::find_markers(std::string_view text, std::size_t from) const {
 }
 
 void LogParser::read_line(Line line) {
-  const bool is_indented = line.text.starts_with(' ');
-  if (!failure_ && (line.text.starts_with('.') || line.text.starts_with('*'))) {
-    auto_scheduler_.read_marks(line.text, line.number);
+  const std::size_t indent = indent_of(line.text);
+  std::string_view marks = line.text.substr(indent);
+  if (!failure_ && (marks.starts_with('.') || marks.starts_with('*'))) {
+    auto_scheduler_.read_marks(marks, line.number);
+    if (indent + marks.size() < line.text.size()) line.text = marks;
   }
   // Several lines may have been joined, so go on after each divider.
   unsigned signs = 0;
@@ -115,7 +124,7 @@ void LogParser::read_line(Line line) {
       read_text({line.text.substr(0, said->begin), line.number, line.stamps}, markers);
     const bool has_tabs = contains(line.text.substr(said->begin, said->end - said->begin), "\t");
     line.text.remove_prefix(said->end);
-    is_indented_ = is_indented;
+    indent_ = indent;
     act_on(*said, line);
     if (failure_)
       failure_->ends_at_tab = has_tabs && !said->of_auto_scheduler && is_bare_header(line.text);
@@ -164,6 +173,7 @@ void LogParser::act_on(const TunerLine& said, Line& rest) {
       autotvm_.read_progress(said, rest.number);
       break;
     case Marker::kBatch:
+      if (said.number > 0) tally_.loose().note_progress();
       auto_scheduler_.start_batch(said.number);
       rest.text = trim(rest.text);
       auto_scheduler_.read_marks(rest.text, rest.number);

@@ -50,7 +50,7 @@ class LogParser {
   LooseText loose_;
   std::optional<OpenFailure> failure_;
   ErrorBlock error_;
-  bool is_indented_ = false;  // the tuner's last line
+  std::size_t indent_ = 0;  // of the tuner's last line
   Dump dump_ = Dump::kNone;
   int dump_stamps_ = 0;
 };

@@ -18,6 +18,7 @@ void LogTally::add_passed(std::int64_t count, std::int64_t task) {
   if (count <= 0) return;
   tally_.counts.total += count;
   tally_.findings.add_pass(task);
+  loose_.note_progress();
 }
 
 void LogTally::add_unreported(std::int64_t count) {

@@ -21,6 +21,7 @@ void LooseErrors::start_file(std::string name) {
 }
 
 void LooseErrors::add_load() {
+  note_progress();
   if (load_ == 0) {
     while (!held_.empty()) release_first();
   }
@@ -43,6 +44,11 @@ bool LooseErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
     stronger.symptom = std::move(weaker.error);
     return true;
   }
+  // A process that has raised often dies on its way out.
+  const bool is_aftermath = adjacent && stronger.is_traceback && !weaker.is_traceback &&
+                            weak.cause->symptom && !strong.cause->symptom &&
+                            stronger.error->block.last_line() <= weaker.error->block.first_line();
+  if (is_aftermath) return true;
   if (!adjacent || (stronger.is_traceback && weaker.is_traceback)) return false;
   if (!weak.known()) return !weaker.is_traceback && (strong.known() || stronger.is_traceback);
   if (weak.generic) return strong.known() && !strong.generic && !strong.cause->symptom;
@@ -51,11 +57,13 @@ bool LooseErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
   return true;
 }
 
-void LooseErrors::add(ErrorBlock& block, bool is_traceback) {
-  Held added{spare_error(), nullptr, is_traceback, load_};
+void LooseErrors::add(ErrorBlock& block, Form form) {
+  Held added{spare_error(), nullptr, form == Form::kTraceback, load_};
   std::swap(added.error->block, block);
   block.clear();
   added.error->judge();
+  if (form == Form::kMessages && !added.error->assessment.matched()) return;
+  has_transient_ = has_transient_ || added.error->assessment.is_transient();
   const std::int64_t start = added.error->block.first_line();
   release_before(start - kHeldForLines);
   const std::size_t oldest = held_.size() - std::min(held_.size(), kNeighbours);
@@ -81,6 +89,13 @@ std::unique_ptr<JudgedError> LooseErrors::take_cause_of(const JudgedError& sympt
   std::unique_ptr<JudgedError> cause = std::move(found->error);
   held_.erase(found);
   return cause;
+}
+
+void LooseErrors::drop_transient() {
+  has_transient_ = false;
+  std::erase_if(held_, [](const Held& held) {
+    return !held.is_traceback && held.error->assessment.is_transient();
+  });
 }
 
 void LooseErrors::release_before(std::int64_t line) {
@@ -114,7 +129,8 @@ bool LooseErrors::finish(Tally& tally) {
   // The tuner repeats, or the server echoes, what the candidates have shown.
   std::erase_if(findings, [&](const Finding& finding) {
     const Diagnosis& diagnosis = finding.diagnosis;
-    return tally.findings.has(diagnosis) ||
+    const bool only_sums_up = diagnosis.generic || diagnosis.facts.contains("errors_file");
+    return tally.findings.has(diagnosis) || (only_sums_up && tally.findings.has_known_cause()) ||
            (diagnosis.facts.empty() && tally.findings.has_cause(*diagnosis.cause));
   });
   for (Finding& finding : findings) tally.findings.adopt({std::move(finding.diagnosis)});

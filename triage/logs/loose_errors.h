@@ -14,13 +14,19 @@ namespace tvtriage {
 // print. Each is held for a while, since it may be the cause or the symptom of one nearby.
 class LooseErrors {
  public:
+  enum class Form { kMessages, kException, kTraceback };
+
   explicit LooseErrors(const Catalogue& catalogue) : catalogue_(catalogue) {}
 
   void start_file(std::string name);
   // A server starts on a module.
   void add_load();
   // Takes the text, and leaves `block` empty.
-  void add(ErrorBlock& block, bool is_traceback);
+  void add(ErrorBlock& block, Form form);
+  // The work goes on, so whatever was being tried again has succeeded.
+  void note_progress() {
+    if (has_transient_) drop_transient();
+  }
 
   // Removes and returns the error that lies behind a candidate's, if one was printed before it.
   std::unique_ptr<JudgedError> take_cause_of(const JudgedError& symptom);
@@ -39,6 +45,7 @@ class LooseErrors {
 
   std::unique_ptr<JudgedError> spare_error();
   static bool absorb(Held& stronger, Held& weaker, bool adjacent);
+  void drop_transient();
   void release_before(std::int64_t line);
   void release_first();
 
@@ -48,6 +55,7 @@ class LooseErrors {
   std::vector<std::unique_ptr<JudgedError>> spares_;
   FindingCollector findings_;
   Counts counts_;
+  bool has_transient_ = false;
   std::int64_t load_ = 0;
   std::int64_t failed_load_ = 0;
 };

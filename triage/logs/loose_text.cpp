@@ -5,6 +5,7 @@
 
 #include "base/scanning.h"
 #include "base/text.h"
+#include "triage/logs/surroundings.h"
 #include "triage/traceback.h"
 
 namespace tvtriage {
@@ -34,9 +35,10 @@ bool is_exception_line(std::string_view text, const Markers& markers) {
 }  // namespace
 
 void LooseText::close() {
-  if (state_ == State::kMessages || state_ == State::kTraceback) {
-    errors_.add(block_, state_ == State::kTraceback);
-  }
+  using Form = LooseErrors::Form;
+  if (state_ == State::kTraceback) errors_.add(block_, Form::kTraceback);
+  if (state_ == State::kMessages)
+    errors_.add(block_, has_exception_ ? Form::kException : Form::kMessages);
   state_ = State::kOutside;
   header_line_ = 0;
 }
@@ -46,7 +48,7 @@ void LooseText::open(State state, const Line& line) {
   state_ = state;
   stamps_ = line.stamps;
   quiet_lines_ = 0;
-  has_python_frames_ = has_exception_ = goes_on_ = false;
+  has_python_frames_ = has_exception_ = is_whole_ = goes_on_ = false;
 }
 
 void LooseText::add(const Line& line) {
@@ -78,6 +80,17 @@ bool LooseText::continues_harmless(const Line& line, const Markers& markers) {
   return !is_new_record && !is_new_error && !is_grave && ++quiet_lines_ <= kQuietAfterTraceback;
 }
 
+bool LooseText::follows_the_error(const Line& line, const Markers& markers) const {
+  if (!has_exception_ || goes_on_) return false;
+  if (line.stamps > stamps_) return true;
+  const std::string_view text = trim(line.text);
+  if (text.empty() || markers.has(Marker::kFrame)) return false;
+  if (text.starts_with("Exception ignored ")) return true;
+  if (!is_whole_) return !markers.has_exception_syntax() && is_prompt_or_prose(text);
+  return !line.text.starts_with("  ") && !contains(text, "above exception") &&
+         !text.starts_with("Stack trace");
+}
+
 bool LooseText::continues_traceback(const Line& line, const Markers& markers) {
   const std::string_view text = trim(line.text);
   if (markers.has(Marker::kTraceback) && !goes_on_) {
@@ -90,7 +103,7 @@ bool LooseText::continues_traceback(const Line& line, const Markers& markers) {
     if (!is_nested && has_exception_ && (!has_python_frames_ || contains(text, ".py")))
       return false;
   }
-  if (has_exception_ && !goes_on_ && line.stamps > stamps_) return false;
+  if (follows_the_error(line, markers)) return false;
   if (markers.has_exception_syntax()) {
     quiet_lines_ = 0;
   } else if (++quiet_lines_ > kQuietAfterTraceback) {
@@ -101,8 +114,24 @@ bool LooseText::continues_traceback(const Line& line, const Markers& markers) {
     stamps_ = line.stamps;
   }
   has_exception_ = has_exception_ || markers.has(Marker::kException) || names_exception(text);
+  if (markers.has_exception_syntax()) is_whole_ = is_whole_exception(text);
   add(line);
   return true;
+}
+
+void LooseText::start_traceback(const Line& line, const Markers& markers) {
+  constexpr std::int64_t kMessageToStack = 4;
+  // A native stack follows its message.
+  const bool is_native = !markers.has(Marker::kTraceback) && !is_python_frame(trim(line.text));
+  if (state_ != State::kMessages || !is_native) {
+    open(State::kTraceback, line);
+    if (is_native && last_logged_line_ > 0 && line.number - last_logged_line_ <= kMessageToStack) {
+      add({last_logged_, last_logged_line_});
+    }
+  }
+  state_ = State::kTraceback;
+  goes_on_ = true;
+  continues_traceback(line, markers);
 }
 
 void LooseText::read_other(const Line& line, const Markers& markers) {
@@ -118,15 +147,10 @@ void LooseText::read_other(const Line& line, const Markers& markers) {
   const bool is_frame =
       markers.has(Marker::kFrame) && (contains(text, "File \"") || contains(text, "[bt]"));
   if (markers.has(Marker::kTraceback) || is_frame) {
-    // A native stack follows its message.
-    if (state_ != State::kMessages || markers.has(Marker::kTraceback) || is_python_frame(text)) {
-      open(State::kTraceback, line);
-    }
-    state_ = State::kTraceback;
-    goes_on_ = true;
-    continues_traceback(line, markers);
+    start_traceback(line, markers);
     return;
   }
+  if (looks_like_code(text)) return;
   const bool is_exception = is_exception_line(text, markers);
   if (is_exception || !hits_.empty()) {
     const bool is_new = line.stamps > 0 || (is_exception && has_exception_);
@@ -148,7 +172,13 @@ void LooseText::read_part(const Line& line, const Markers& markers) {
 }
 
 void LooseText::read(const Line& line, const Markers& markers) {
-  if (is_idle() && markers.signs == 0) return;
+  if (is_idle() && markers.signs == 0) {
+    if (line.stamps > 0 && (line.text.starts_with('/') || line.text.starts_with("src/"))) {
+      last_logged_ = line.text;
+      last_logged_line_ = line.number;
+    }
+    return;
+  }
   if (!markers.has(Marker::kTraceback) || !markers.has(Marker::kFrame)) {
     read_part(line, markers);
     return;

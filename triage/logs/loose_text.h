@@ -31,6 +31,8 @@ class LooseText {
   bool continues_traceback(const Line& line, const Markers& markers);
   void read_other(const Line& line, const Markers& markers);
   bool resolve_header(const Line& line);
+  bool follows_the_error(const Line& line, const Markers& markers) const;
+  void start_traceback(const Line& line, const Markers& markers);
   void open(State state, const Line& line);
   void add(const Line& line);
 
@@ -44,7 +46,10 @@ class LooseText {
   int quiet_lines_ = 0;  // since the last that said something
   bool has_python_frames_ = false;
   bool has_exception_ = false;
-  bool goes_on_ = false;          // the last line announced more, as in "...RPC call:"
+  bool is_whole_ = false;    // the last exception has said all
+  bool goes_on_ = false;     // the last line announced more, as in "...RPC call:"
+  std::string last_logged_;  // TVM's last line, which a native stack may follow
+  std::int64_t last_logged_line_ = 0;
   std::int64_t header_line_ = 0;  // of a "Traceback" that may belong to the open one
 };
 

@@ -77,6 +77,26 @@ bool skip_margin(std::string_view& line, int& stamps) {
 
 }  // namespace
 
+bool strip_service_name(std::string_view& line) {
+  const auto* end = std::find_if_not(line.begin(), line.end(), [](char byte) {
+    return is_word_character(byte) || byte == '-' || byte == '.';
+  });
+  std::string_view rest(end, line.end());
+  if (end == line.begin() || is_digit(line.front()) || !skip(rest, " ")) return false;
+  while (skip(rest, " ")) {
+  }
+  if (!skip(rest, "| ") && !skip(rest, "|")) return false;
+  line = rest;
+  return true;
+}
+
+bool has_service_names(std::string_view sample) {
+  std::vector<std::string_view> lines = split_lines(sample);
+  const auto named = std::count_if(lines.begin(), lines.end(),
+                                   [](std::string_view line) { return strip_service_name(line); });
+  return 2 * named > std::ssize(lines);
+}
+
 int strip_each_margin(std::string_view& line) {
   int stamps = 0;
   while (!line.empty() && skip_margin(line, stamps)) {

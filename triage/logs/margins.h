@@ -6,6 +6,10 @@
 
 namespace tvtriage {
 
+// Docker Compose starts each line with "name_1  | ".
+bool strip_service_name(std::string_view& line);
+bool has_service_names(std::string_view sample);
+
 int strip_each_margin(std::string_view& line);
 
 // Removes time stamps, logcat's columns, Markdown's quotes and fences and pytest's margin.
