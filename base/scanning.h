@@ -5,6 +5,8 @@
 // Small steps for parsers that every line of a large log goes through.
 namespace tvtriage {
 
+constexpr std::size_t kNone = std::string_view::npos;
+
 constexpr bool is_digit(char byte) { return byte >= '0' && byte <= '9'; }
 
 constexpr bool is_word_character(char byte) {

@@ -34,6 +34,9 @@ std::string clip(std::string_view text, std::size_t limit);
 // As one word of a POSIX shell command.
 std::string shell_quote(std::string_view word);
 
+// "32,768".
+std::string with_commas(std::int64_t number);
+
 // "1 candidate", "2 candidates".
 std::string counted(std::int64_t count, std::string_view noun);
 

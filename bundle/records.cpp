@@ -129,6 +129,7 @@ void to_json(Json& json, const Run& run) {
   json["ended"] = or_null(run.ended);
   json["ending"] = run.ending;
   json["ending_explained"] = run.ending_explained;
+  json["stopped_early"] = run.stopped_early;
   json["environment"] = run.environment;
   json["gaps"] = run.gaps;
 }
@@ -142,6 +143,7 @@ void from_json(const Json& json, Run& run) {
   read(json, "ended", run.ended);
   read(json, "ending", run.ending);
   read(json, "ending_explained", run.ending_explained);
+  read(json, "stopped_early", run.stopped_early);
   read(json, "environment", run.environment);
   read(json, "gaps", run.gaps);
 }

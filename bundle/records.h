@@ -73,6 +73,7 @@ struct Run {
   std::optional<double> ended;
   Ending ending;
   bool ending_explained = false;  // a failed candidate accounts for it
+  bool stopped_early = false;     // by --fail-fast
   Json environment = Json::object();
   std::vector<std::string> gaps;  // what could not be recorded, and why
   Files files;

@@ -1,5 +1,6 @@
 #include "capture/capture.h"
 
+#include <atomic>
 #include <future>
 #include <memory>
 
@@ -15,6 +16,7 @@ namespace {
 using Notify = OutputBundle::Notify;
 
 constexpr auto kDrainInterval = std::chrono::milliseconds(500);
+constexpr auto kTimeToStop = std::chrono::seconds(10);
 
 Run new_run(const std::vector<std::string>& command) {
   std::error_code ignored;
@@ -36,8 +38,10 @@ bool was_stopped_on_purpose(ExitStatus status) {
 // Drains the spool into the bundle, on a thread of its own so that signals are relayed at once.
 class Recording {
  public:
-  Recording(OutputBundle& output, const std::vector<std::string>& command)
+  Recording(OutputBundle& output, const std::vector<std::string>& command,
+            const BatchListener& on_batch)
       : output_(output),
+        on_batch_(on_batch),
         recorder_(output.bundle(), spool_, new_run(command), Sealer::load_or_create()),
         draining_(std::async(std::launch::async, [this] { drain_until_stopped(); })) {}
   Recording(const Recording&) = delete;
@@ -46,12 +50,14 @@ class Recording {
 
   const Spool& spool() const { return spool_; }
 
+  void set_command(pid_t command) { command_ = command; }
+
   void finish(ExitStatus status, const Notify& notify) {
     stop();
     try {
       draining_.get();
       drain();
-      if (!was_stopped_on_purpose(status)) find_cost_model_culprits(notify);
+      if (!stopped_early_ && !was_stopped_on_purpose(status)) find_cost_model_culprits(notify);
     } catch (const std::exception& error) {
       notify(fmt::format("recording stopped early: {}", error.what()));
       return;  // the run keeps no end, which marks it as incomplete
@@ -69,9 +75,34 @@ class Recording {
     recorder_.drain();
   }
 
+  bool is_stop_wanted() {
+    bool wanted = false;
+    for (const std::vector<std::int64_t>& batch : recorder_.take_finished_batches()) {
+      try {
+        wanted = wanted || on_batch_(output_.bundle(), batch);
+      } catch (const std::exception& error) {
+        recorder_.add_gap(fmt::format("an early warning ({})", error.what()));
+      }
+    }
+    return wanted;
+  }
+
+  // First as Ctrl-C would, so that the script's own clean-up runs.
+  void stop_command() {
+    stopped_early_ = true;
+    recorder_.note_stopped_early();
+    for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
+      signal_process_tree(command_, signal);
+      if (stop_signal_.wait_for(kTimeToStop) == std::future_status::ready) return;
+    }
+  }
+
   void drain_until_stopped() {
     try {
-      while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) drain();
+      while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) {
+        drain();
+        if (!stopped_early_ && is_stop_wanted()) stop_command();
+      }
     } catch (...) {
       spool_.refuse_events();
       throw;
@@ -95,6 +126,9 @@ class Recording {
   }
 
   OutputBundle& output_;
+  const BatchListener& on_batch_;
+  std::atomic<pid_t> command_ = 0;
+  bool stopped_early_ = false;
   Spool spool_;
   Recorder recorder_;
   bool stopped_ = false;
@@ -112,14 +146,14 @@ void discard(std::optional<OutputBundle>& output) {
 }  // namespace
 
 CaptureResult capture(const std::vector<std::string>& command, const fs::path& wanted,
-                      const Notify& notify) {
+                      const Notify& notify, const BatchListener& on_batch) {
   WrappedCommand wrapped;
   CaptureResult result;
   std::optional<OutputBundle> output;
   std::unique_ptr<Recording> recording;
   try {
     output.emplace(wanted, notify);
-    recording = std::make_unique<Recording>(*output, command);
+    recording = std::make_unique<Recording>(*output, command, on_batch);
   } catch (const std::exception& error) {
     notify(fmt::format("running the command without recording it: {}", error.what()));
     discard(output);
@@ -132,8 +166,10 @@ CaptureResult capture(const std::vector<std::string>& command, const fs::path& w
     discard(output);
     throw;
   }
+  if (recording) recording->set_command(wrapped.id());
   result.status = wrapped.wait();
   if (!recording) return result;
+  recording->set_command(0);
   try {
     result.python_started = recording->spool().python_started();
     recording->finish(result.status, notify);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/process.h"
+#include "bundle/bundle.h"
 
 namespace tvtriage {
 
@@ -16,10 +16,15 @@ struct CaptureResult {
   bool python_started = false;
 };
 
+// Hears the numbers of each batch that finishes while the command runs, on another thread.
+// Returns true to have the command stopped.
+using BatchListener = std::function<bool(const Bundle&, const std::vector<std::int64_t>&)>;
+
 // Runs `command` and records it at `wanted`, or the next free name. No failure of the recording
 // stops the command: it goes to `notify`, one line each. Throws SpawnError if the command cannot
 // be started.
 CaptureResult capture(const std::vector<std::string>& command, const fs::path& wanted,
-                      const std::function<void(std::string_view)>& notify);
+                      const std::function<void(std::string_view)>& notify,
+                      const BatchListener& on_batch);
 
 }  // namespace tvtriage

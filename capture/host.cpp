@@ -3,6 +3,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
+#include <csignal>
+#include <map>
 #include <thread>
 
 #include "base/process.h"
@@ -37,7 +39,30 @@ std::string_view version_line(std::string_view output) {
   return lines.empty() ? "" : lines.front();
 }
 
+std::multimap<pid_t, pid_t> children_by_parent() {
+  std::multimap<pid_t, pid_t> children;
+  std::error_code failed;
+  for (fs::directory_iterator entry("/proc", failed), end; !failed && entry != end;
+       entry.increment(failed)) {
+    const pid_t id = std::atoi(entry->path().filename().c_str());
+    Json status;
+    if (id > 0) add_from_file(status, "parent", (entry->path() / "status").c_str(), "PPid");
+    if (!status.is_null()) children.emplace(std::atoi(text_member(status, "parent").c_str()), id);
+  }
+  return children;
+}
+
 }  // namespace
+
+void signal_process_tree(pid_t root, int signal) {
+  if (root <= 0) return;
+  std::multimap<pid_t, pid_t> children = children_by_parent();
+  std::vector<pid_t> tree = {root};
+  for (std::size_t next = 0; next < tree.size(); ++next) {
+    while (const auto child = children.extract(tree[next])) tree.push_back(child.mapped());
+  }
+  for (const pid_t id : tree) ::kill(id, signal);
+}
 
 Json describe_host() {
   Json host = Json::object();

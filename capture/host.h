@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include "base/json.h"
 
 // Facts about this machine. The only code that knows of /proc; elsewhere it finds fewer facts.
@@ -10,5 +12,8 @@ Json driver_versions();
 
 // For each role and path in `paths`: the path and what `--version` says.
 Json compiler_versions(const Json& paths);
+
+// Signals a process that we started, and on Linux all its descendants. Does nothing for id 0.
+void signal_process_tree(pid_t root, int signal);
 
 }  // namespace tvtriage

@@ -128,10 +128,13 @@ void Recorder::finish(const Ending& ending) {
 void Recorder::apply(const Json& event) {
   const std::string kind = text_member(event, "event");
   if (kind == "environment") return add_environment(event);
+  // What fails after --fail-fast has interrupted the run is our own doing.
+  if (run_.stopped_early && has_error(event)) return;
   if (kind == "error") return add_error(event);
   if (kind == "gap") return add_gap(clip(text_member(event, "text"), 400));
   if (kind == "task") return add_task(event);
   if (kind == "candidate") return add_candidate(event);
+  if (kind == "batch") return add_batch(event);
   update_candidate(kind, event);
 }
 
@@ -184,6 +187,26 @@ void Recorder::add_candidate(const Json& event) {
   changed_.emplace(candidate.number, std::move(candidate));
 }
 
+void Recorder::add_batch(const Json& event) {
+  std::vector<std::int64_t>& batch = open_batches_.emplace_back();
+  for (const Json& key : member(event, "candidates")) {
+    const auto found = candidates_.find(plain_text(key));
+    if (found != candidates_.end()) batch.push_back(found->second.number);
+  }
+}
+
+std::vector<std::vector<std::int64_t>> Recorder::take_finished_batches() {
+  std::vector<std::vector<std::int64_t>> finished;
+  std::erase_if(open_batches_, [&](const std::vector<std::int64_t>& batch) {
+    const bool is_done = std::all_of(batch.begin(), batch.end(), [&](std::int64_t number) {
+      return finished_.contains(number);
+    });
+    if (is_done) finished.push_back(batch);
+    return is_done;
+  });
+  return finished;
+}
+
 void Recorder::update_candidate(std::string_view kind, const Json& event) {
   if (kind != "step" && kind != "detail" && kind != "job" && kind != "result") {
     throw BadEvent("unknown kind '{}'", clip(kind, 40));
@@ -232,6 +255,7 @@ void Recorder::write_changes() {
   for (auto& [number, candidate] : changed_) {
     if (sealer_) candidate.seal = sealer_->seal(tasks_.at(candidate.task), candidate);
     bundle_.put(candidate);
+    if (candidate.outcome != Outcome::kUnfinished) finished_.insert(number);
   }
   changed_.clear();
   bundle_.put(run_);

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "bundle/bundle.h"
 #include "bundle/seal.h"
@@ -19,6 +20,9 @@ class Recorder {
   // Moves every waiting event into the bundle. A bad event becomes a gap; an Error means that
   // the bundle cannot be written.
   void drain();
+  // The candidates of each batch in which all have an outcome by now. Each batch is given once.
+  std::vector<std::vector<std::int64_t>> take_finished_batches();
+  void note_stopped_early() { run_.stopped_early = true; }
   void add_gap(const std::string& text);
   bool ending_explained() const { return run_.ending_explained; }
   void finish(const Ending& ending);
@@ -34,6 +38,7 @@ class Recorder {
   void add_error(const Json& event);
   void add_task(const Json& event);
   void add_candidate(const Json& event);
+  void add_batch(const Json& event);
   void update_candidate(std::string_view kind, const Json& event);
   void store_files(const Json& event, std::int64_t task, Files& files);
   void write_changes();
@@ -47,6 +52,8 @@ class Recorder {
   std::map<std::int64_t, Task> tasks_;
   std::unordered_map<std::string, Known> candidates_;
   std::map<std::int64_t, Candidate> changed_;
+  std::vector<std::vector<std::int64_t>> open_batches_;
+  std::unordered_set<std::int64_t> finished_;
   // The first file of each name in each task, which later ones are compressed against.
   std::map<std::int64_t, Files> first_files_;
 };

@@ -22,6 +22,7 @@ class WrappedCommand {
   // Throws SpawnError.
   void start(const std::vector<std::string>& words,
              const std::map<std::string, std::string>& variables);
+  pid_t id() const { return child_; }
   ExitStatus wait();
 
   // Whether someone has asked us to stop since the command ended.

@@ -34,6 +34,8 @@ class CommandLine {
     add_triage();
     add_list();
     add_show();
+    add_diff();
+    add_inspect();
     add_replay();
     add_export();
     add_explain();
@@ -74,7 +76,14 @@ class CommandLine {
     command->add_option("--signatures", signature_folders_, "A folder of your own signatures")
         ->type_name("DIR")
         ->allow_extra_args(false);
+    if constexpr (!std::is_same_v<Type, ExplainRequest>) {
+      command
+          ->add_option("--device", device_,
+                       "The GPU whose limits apply, such as apple-a14, or a TOML file of them")
+          ->type_name("NAME");
+    }
     command->callback([this, request] {
+      if (device_) request->device = device_named(*device_);
       action_ = [request](const Catalogue& catalogue) { return run(*request, catalogue); };
     });
     return {command, request};
@@ -86,6 +95,8 @@ class CommandLine {
         "-- python tune.py");
     command->add_option("-o,--output", request->output,
                         "The bundle to write (run.tvt), or the next free name");
+    command->add_flag("--fail-fast", request->fail_fast,
+                      "Stop the command once a whole batch fails for one set-up cause");
     command->parse_complete_callback(
         [this, request = request] { request->command = captured_command_; });
   }
@@ -134,6 +145,28 @@ class CommandLine {
         ->type_name("NAME");
   }
 
+  void add_diff() {
+    auto [command, request] = add<DiffRequest>(
+        "diff", "Compare a candidate with the nearest one that passed", "run.tvt 3");
+    command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
+    command->add_option("N", request->number, "The candidate's number")
+        ->required()
+        ->transform(candidate_number());
+    command->add_option("M", request->other, "The one to compare it with instead")
+        ->transform(candidate_number());
+  }
+
+  void add_inspect() {
+    auto [command, request] =
+        add<InspectRequest>("inspect", "Show the machine, symbols and kernels of a built file",
+                            "kernel.metal --device apple-a14");
+    command
+        ->add_option("FILE", request->file,
+                     "ELF, Mach-O, a .tar of them, or CUDA, OpenCL, Metal or WGSL source; - for "
+                     "standard input")
+        ->required();
+  }
+
   void add_replay() {
     auto [command, request] = add<ReplayRequest>(
         "replay", "Run a candidate again, here or on a device", "run.tvt 3 --rpc 127.0.0.1:9090");
@@ -175,6 +208,7 @@ class CommandLine {
   CLI::App app_{"Finds out why the candidates of an Apache TVM tuning run fail.", "tvtriage"};
   std::vector<std::string> captured_command_;
   std::vector<std::string> signature_folders_;
+  std::optional<std::string> device_;
   std::function<int(const Catalogue&)> action_;
 };
 

@@ -7,6 +7,7 @@
 #include "cli/terminal.h"
 #include "report/findings_report.h"
 #include "triage/bundle_triage.h"
+#include "triage/early_warning.h"
 
 namespace tvtriage::cli {
 namespace {
@@ -32,7 +33,7 @@ std::string why_no_candidates(const CaptureResult& result, const Run& run) {
 void summarise(const CaptureResult& result, const CaptureRequest& request,
                const Catalogue& catalogue) {
   const Bundle bundle = Bundle::open(*result.bundle);
-  Triage triage = triage_bundle(bundle, catalogue);
+  Triage triage = triage_bundle(bundle, catalogue, request.device);
   if (triage.counts.total == 0) {
     triage.notes.push_back("Capture saw no candidates: " +
                            why_no_candidates(result, bundle.runs().at(0)));
@@ -47,14 +48,33 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
   }
 }
 
+void warn(const Finding& finding, const CaptureRequest& request) {
+  if (request.wants_json()) {
+    Json report = new_report();
+    report["early_warning"] = findings_json({finding}).front();
+    print_aside("\n" + dump_json(report) + "\n");
+    return;
+  }
+  print_aside(fmt::format(
+      "\ntvtriage: a whole batch failed for one set-up cause; {}{}\n",
+      request.fail_fast ? "stopping the run." : "the run goes on (--fail-fast would stop it).",
+      finding_text(finding, style_of(STDERR_FILENO))));
+}
+
 }  // namespace
 
 int run(const CaptureRequest& request, const Catalogue& catalogue) {
   if (request.command.empty())
     throw Error("capture needs a command, as in `tvtriage capture -- python tune.py`");
+  EarlyWarning early_warning(catalogue, request.device);
+  const auto on_batch = [&](const Bundle& bundle, const std::vector<std::int64_t>& numbers) {
+    const std::optional<Finding> finding = early_warning.check(bundle, numbers);
+    if (finding) warn(*finding, request);
+    return finding && request.fail_fast;
+  };
   CaptureResult result;
   try {
-    result = capture(request.command, request.output, tell);
+    result = capture(request.command, request.output, tell, on_batch);
   } catch (const SpawnError& error) {
     tell(error.what());
     return error.code() == ENOENT ? kNotFound : kNotExecutable;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "triage/catalogue.h"
+#include "triage/inspection/device.h"
 
 // One request type and one `run` for each subcommand. `run` returns the exit status, and throws
 // Error for bad usage or unreadable input.
@@ -17,6 +18,7 @@ constexpr int kNotTried = 125;
 
 struct Request {
   std::string format = "text";
+  std::optional<Device> device;
 
   bool wants_json() const { return format == "json"; }
 };
@@ -24,6 +26,7 @@ struct Request {
 struct CaptureRequest : Request {
   std::string output = "run.tvt";
   std::vector<std::string> command;
+  bool fail_fast = false;
 };
 
 struct TriageRequest : Request {
@@ -42,6 +45,16 @@ struct ShowRequest : Request {
   std::string bundle;
   std::int64_t number = 0;
   std::string part;  // config, ir, source, error or logs
+  std::string file;
+};
+
+struct DiffRequest : Request {
+  std::string bundle;
+  std::int64_t number = 0;
+  std::optional<std::int64_t> other;
+};
+
+struct InspectRequest : Request {
   std::string file;
 };
 
@@ -69,6 +82,8 @@ int run(const CaptureRequest& request, const Catalogue& catalogue);
 int run(const TriageRequest& request, const Catalogue& catalogue);
 int run(const ListRequest& request, const Catalogue& catalogue);
 int run(const ShowRequest& request, const Catalogue& catalogue);
+int run(const DiffRequest& request, const Catalogue& catalogue);
+int run(const InspectRequest& request, const Catalogue& catalogue);
 int run(const ReplayRequest& request, const Catalogue& catalogue);
 int run(const ExportRequest& request, const Catalogue& catalogue);
 int run(const ExplainRequest& request, const Catalogue& catalogue);

@@ -34,7 +34,7 @@ int run(const ExportRequest& request, const Catalogue& catalogue) {
   std::set<std::int64_t> selection;
   for (const std::int64_t number : request.numbers)
     selection.insert(bundle.candidate(number).number);
-  const Triage triage = triage_bundle(bundle, catalogue);
+  const Triage triage = triage_bundle(bundle, catalogue, request.device);
   const fs::path path = publish_zip(bundle, selection, triage, request.output);
   const std::uintmax_t size = fs::file_size(path);
 

@@ -3,19 +3,20 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/candidate_report.h"
-#include "triage/bundle_triage.h"
+#include "triage/examiner.h"
 
 namespace tvtriage::cli {
 
 int run(const ListRequest& request, const Catalogue& catalogue) {
   const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
   const Bundle bundle = Bundle::open(request.bundle);
+  Examiner examiner(bundle, catalogue, request.device);
   std::optional<Task> task;
   Json rows = Json::array();
   std::string text = list_heading(style_of(STDOUT_FILENO));
   bundle.for_each_candidate([&](const Candidate& candidate) {
     if (!task || task->id != candidate.task) task = bundle.task(candidate.task);
-    const CandidateView view{candidate, *task, diagnose_recorded(bundle, candidate, catalogue)};
+    const CandidateView view{candidate, *task, examiner.diagnose(candidate)};
     if (request.failed && !view.diagnosis) return;
     if (cause != nullptr && (!view.diagnosis || view.diagnosis->cause != cause)) return;
     if (request.wants_json()) {

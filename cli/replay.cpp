@@ -31,7 +31,10 @@ int exit_status(Verdict verdict) {
 int run(const ReplayRequest& request, const Catalogue& catalogue) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
-  ReplayOptions options{.key = request.key, .python = request.python, .timeout = request.timeout};
+  ReplayOptions options{.key = request.key,
+                        .python = request.python,
+                        .timeout = request.timeout,
+                        .device = request.device};
   if (request.server) options.server = Address::parse(*request.server);
   const Bundle bundle = Bundle::open(request.bundle);
   std::vector<Candidate> candidates;

@@ -4,7 +4,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/candidate_report.h"
-#include "triage/bundle_triage.h"
+#include "triage/examiner.h"
 
 namespace tvtriage::cli {
 namespace {
@@ -68,7 +68,8 @@ int run(const ShowRequest& request, const Catalogue& catalogue) {
     print_files(contents, request);
     return 0;
   }
-  view.diagnosis = diagnose_recorded(bundle, candidate, catalogue);
+  view.diagnosis = Examiner(bundle, catalogue, request.device).diagnose(candidate);
+  view.kernels = kernels_of(bundle, candidate);
   if (request.wants_json()) {
     Json report = candidate_json(view, run_of(bundle, task));
     report["contents"] = Json::object();

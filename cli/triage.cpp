@@ -15,7 +15,7 @@ namespace {
 
 Triage read_inputs(const TriageRequest& request, const Catalogue& catalogue) {
   ProgressBar bar;
-  return triage_inputs(request.inputs, catalogue,
+  return triage_inputs(request.inputs, catalogue, request.device,
                        [&](std::uint64_t bytes, std::uint64_t total) { bar.update(bytes, total); });
 }
 

@@ -8,7 +8,7 @@
 
 #include "replay/local_tvm.h"
 #include "replay/measurement.h"
-#include "triage/bundle_triage.h"
+#include "triage/examiner.h"
 #include "triage/fingerprint.h"
 
 namespace tvtriage {
@@ -130,6 +130,8 @@ class Replay {
         connect(deadline);
         const rpc::Device device = measurement.device();
         device_missing_ = device.type != kCpu && !client_->has_device(device, deadline);
+        if (device.type != kCpu && !device_missing_)
+          attempt_.device = client_->describe(device, deadline);
       } catch (const TimedOut& error) {
         throw NotRun(
             "cannot connect to {}: {} (a server takes one client at a time, and TVM's Python "
@@ -242,6 +244,23 @@ std::string unfit_place(const Attempt& attempt, const Candidate& candidate, bool
   return "";
 }
 
+// The verdict rests on messages, which both sides have. A cause proven of both only adds to it.
+void look_behind_messages(Attempt& attempt, const Bundle& bundle, const Candidate& candidate,
+                          const ReplayOptions& options, const Catalogue& catalogue) {
+  Examiner examiner(bundle, catalogue, options.device);
+  attempt.recorded = examiner.diagnose(candidate);
+  if (!attempt.diagnosis) return;
+  Candidate replayed = candidate;
+  replayed.step = attempt.failure->step;
+  replayed.worker = attempt.failure->ending;
+  replayed.device = attempt.device;
+  replayed.step_seconds = {{"load", 0}};
+  attempt.diagnosis = examiner.look_behind(*attempt.diagnosis, replayed);
+  if (attempt.recorded && attempt.diagnosis->known() &&
+      attempt.diagnosis->same_as(*attempt.recorded))
+    attempt.verdict = Verdict::kReproduced;
+}
+
 }  // namespace
 
 bool has_code(const Candidate& candidate) {
@@ -262,12 +281,14 @@ Attempt replay(const Bundle& bundle, const Candidate& candidate, const ReplayOpt
     replay.run();
     if (attempt.failure) attempt.diagnosis = diagnose(*attempt.failure, catalogue);
     attempt.verdict = verdict_on(attempt, candidate, !options.server);
-    if (attempt.verdict != Verdict::kDifferentFailure) return attempt;
-    if (const std::string why = unfit_place(attempt, candidate, replay.device_missing());
-        !why.empty()) {
+    const std::string why = attempt.verdict == Verdict::kDifferentFailure
+                                ? unfit_place(attempt, candidate, replay.device_missing())
+                                : "";
+    if (!why.empty()) {
       attempt.diagnosis.reset();
       throw NotRun("{}", why);
     }
+    look_behind_messages(attempt, bundle, candidate, options, catalogue);
   } catch (const NotRun& error) {
     attempt.verdict = Verdict::kNotRun;
     attempt.reason = error.what();

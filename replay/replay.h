@@ -6,6 +6,7 @@
 #include "bundle/bundle.h"
 #include "replay/channel.h"
 #include "replay/step_log.h"
+#include "triage/inspection/device.h"
 
 namespace tvtriage {
 
@@ -14,7 +15,8 @@ struct ReplayOptions {
   std::string key;
   std::string python;             // empty: look for one
   std::optional<double> timeout;  // for every step, in place of the run's own limits
-  bool own_capture = false;       // then the run's own Python is the first choice
+  std::optional<Device> device;
+  bool own_capture = false;  // then the run's own Python is the first choice
 };
 
 // Runs the bundle's code: the caller must have made sure that the user trusts it.

@@ -134,6 +134,27 @@ bool Client::has_device(Device device, const Deadline& deadline) {
   return number == nullptr || *number != 0;
 }
 
+Json Client::describe(Device device, const Deadline& deadline) {
+  // TVM's DeviceAttrKind.
+  constexpr std::array<std::pair<const char*, std::int64_t>, 4> kAttributes = {
+      {{"device_name", 5},
+       {"compute_version", 4},
+       {"max_shared_memory_per_block", 3},
+       {"max_threads_per_block", 1}}};
+  Json answers = Json::object();
+  for (const auto& [name, kind] : kAttributes) {
+    try {
+      const Value answer =
+          request(Code::kGetDeviceAttribute, Writer().values({device, kind}), deadline);
+      if (const auto* number = std::get_if<std::int64_t>(&answer)) answers[name] = *number;
+      if (const auto* text = std::get_if<std::string>(&answer)) answers[name] = *text;
+    } catch (const RemoteError&) {
+      continue;  // a back end need not know every one
+    }
+  }
+  return answers;
+}
+
 void Client::allocate(Tensor& tensor, const Deadline& deadline) {
   const Value data = request(Code::kAllocate, Writer().values({tensor, Value()}), deadline);
   tensor.data = as_handle(data).value_or(Handle()).address;

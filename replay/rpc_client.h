@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/json.h"
 #include "replay/channel.h"
 #include "replay/rpc_codec.h"
 
@@ -32,6 +33,8 @@ class Client {
   Value call(std::string_view name, const Values& arguments, const Deadline& deadline);
 
   bool has_device(Device device, const Deadline& deadline);
+  // Its name and limits, as far as it answers.
+  Json describe(Device device, const Deadline& deadline);
   // Sets `tensor.data`.
   void allocate(Tensor& tensor, const Deadline& deadline);
   void copy_to(const Tensor& tensor, std::string_view bytes, const Deadline& deadline);

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "report/findings_report.h"
+#include "report/inspection_report.h"
 #include "report/run_report.h"
 
 namespace tvtriage {
@@ -26,13 +27,6 @@ std::string listed(const Items& items, Describe describe) {
   parts.reserve(items.size());
   for (const auto& item : items) parts.push_back(describe(item));
   return fmt::format("{}", fmt::join(parts, ", "));
-}
-
-std::string launches_text(const Json& launches) {
-  std::string text;
-  for (const Json& launch : launches)
-    text += row(text.empty() ? "Launches" : "", key_values(launch));
-  return text;
 }
 
 std::string steps_text(const Candidate& candidate) {
@@ -72,7 +66,7 @@ Json list_json(const CandidateView& view) {
 }
 
 std::string candidate_text(const CandidateView& view, const Run& run, Style style) {
-  const auto& [candidate, task, diagnosis] = view;
+  const auto& [candidate, task, diagnosis, kernels] = view;
   std::string text = style.strong(fmt::format("Candidate {}: {}, {}", candidate.number,
                                               name_of(candidate.outcome), result_text(view))) +
                      "\n";
@@ -86,7 +80,7 @@ std::string candidate_text(const CandidateView& view, const Run& run, Style styl
   text += prose_row("Arguments", listed(candidate.arguments, [](const Argument& each) {
                       return fmt::format("{}[{}]", each.dtype, fmt::join(each.shape, ","));
                     }));
-  text += row("Entry", candidate.entry) + launches_text(candidate.launches);
+  text += row("Entry", candidate.entry) + kernels_text(kernels);
   text += prose_row("Device", key_values(candidate.device));
   text += row("Steps", steps_text(candidate)) + row("Worker", describe(candidate.worker));
   text += prose_row("Files", listed(candidate.files, [](const auto& file) { return file.first; }));
@@ -99,6 +93,7 @@ Json candidate_json(const CandidateView& view, const Run& run) {
   report["candidate"] = json_with_files(view.candidate);
   report["task"] = json_with_files(view.task);
   report["run"] = json_with_files(run);
+  report["kernels"] = kernels_json(view.kernels);
   std::vector<Finding> findings;
   if (view.diagnosis) findings.push_back({*view.diagnosis, {view.candidate.number}, 1});
   report["findings"] = findings_json(findings);

@@ -6,6 +6,7 @@
 #include "bundle/records.h"
 #include "report/layout.h"
 #include "triage/diagnosis.h"
+#include "triage/inspection/kernel.h"
 
 namespace tvtriage {
 
@@ -13,6 +14,7 @@ struct CandidateView {
   const Candidate& candidate;
   const Task& task;
   std::optional<Diagnosis> diagnosis;  // if it failed
+  std::vector<Kernel> kernels;
 };
 
 std::string list_heading(Style style);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "report/attribution_report.h"
 
 namespace tvtriage {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 // With the brief ones, a report fits 50 lines.
 constexpr std::size_t kLinesInFull = 40;
 constexpr std::size_t kMaxBrief = 7;
+constexpr std::size_t kMaxPatterns = 2;
 
 Json finding_json(const Finding& finding) {
   const Diagnosis& diagnosis = finding.diagnosis;
@@ -30,6 +32,9 @@ Json finding_json(const Finding& finding) {
   for (const Evidence& evidence : diagnosis.evidence) {
     json["evidence"].push_back({{"where", evidence.where}, {"text", evidence.text}});
   }
+  json["attribution"] = Json::array();
+  for (const Attribution& each : finding.attributions)
+    json["attribution"].push_back(attribution_json(each));
   json["advice"] = diagnosis.advice;
   return json;
 }
@@ -55,8 +60,19 @@ std::string heading(const Finding& finding, const Triage& triage, Style style) {
       name_of(diagnosis.scope), name_of(diagnosis.confidence));
 }
 
+std::string patterns_text(std::span<const Attribution> attributions, Length length) {
+  const std::size_t shown =
+      length == Length::kAll ? attributions.size() : std::min(attributions.size(), kMaxPatterns);
+  std::string text;
+  for (const Attribution& each : attributions.first(shown))
+    text += prose_row(text.empty() ? "Pattern" : "", attribution_text(each));
+  if (shown < attributions.size())
+    text += row("", fmt::format("and {} more, which --all shows", attributions.size() - shown));
+  return text;
+}
+
 std::string finding_text(const Finding& finding, const Triage& triage, std::string_view input,
-                         Style style) {
+                         Style style, Length length) {
   const Diagnosis& diagnosis = finding.diagnosis;
   std::string text = "\n" + heading(finding, triage, style) + "\n";
   text +=
@@ -67,7 +83,7 @@ std::string finding_text(const Finding& finding, const Triage& triage, std::stri
     text += row("Candidates",
                 number_ranges(finding.candidates, finding.count - finding.candidates.size()));
   }
-  text += diagnosis_text(diagnosis);
+  text += patterns_text(finding.attributions, length) + diagnosis_text(diagnosis);
   if (finding.count > 0 && triage.of_one_bundle) {
     text += row("Look closer", fmt::format("tvtriage show {0} {1}; tvtriage replay {0} {1}",
                                            shell_quote(input), finding.candidates.front()));
@@ -120,9 +136,16 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
     text += row(text.empty() ? "Evidence" : "",
                 fmt::format("[{}] {}", evidence.where, clip(evidence.text, 300)));
   }
-  text += row("Facts", key_values(diagnosis.facts));
+  Json facts = diagnosis.facts;
+  // The evidence and the advice spell these out.
+  for (const char* key : {"limit_source", "corrected_target"}) facts.erase(key);
+  text += row("Facts", key_values(facts));
   if (diagnosis.symptom != nullptr) text += row("Seen as", diagnosis.symptom->id);
   return text + prose_row("Next", diagnosis.advice);
+}
+
+std::string finding_text(const Finding& finding, Style style) {
+  return finding_text(finding, Triage(), "", style, Length::kAll);
 }
 
 std::string triage_text(const Triage& triage, std::string_view input, Style style, Length length) {
@@ -136,7 +159,7 @@ std::string triage_text(const Triage& triage, std::string_view input, Style styl
   }
   std::span<const Finding> left = triage.findings;
   for (; !left.empty(); left = left.subspan(1)) {
-    const std::string full = finding_text(left.front(), triage, input, style);
+    const std::string full = finding_text(left.front(), triage, input, style, length);
     const bool fits = length == Length::kAll || lines_in(text) + lines_in(full) <= kLinesInFull;
     if (!fits && left.size() < triage.findings.size()) break;
     text += full;

@@ -14,6 +14,7 @@ Json triage_json(const Triage& triage);
 
 // The rows that say what a diagnosis is, why, and what to do.
 std::string diagnosis_text(const Diagnosis& diagnosis);
+std::string finding_text(const Finding& finding, Style style);
 
 enum class Length { kOneScreen, kAll };
 // `input` heads the report, and is the path in suggested commands.

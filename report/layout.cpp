@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/text.h"
 
@@ -74,6 +75,18 @@ double median(std::vector<double> values) {
   if (values.empty()) return 0;
   std::sort(values.begin(), values.end());
   return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+Json number_json(std::optional<double> number) {
+  if (!number) return nullptr;
+  const bool is_whole = std::abs(*number) < 1e18 && *number == std::trunc(*number);
+  return is_whole ? Json(static_cast<std::int64_t>(*number)) : Json(*number);
+}
+
+std::string number_text(std::optional<double> number) {
+  const Json json = number_json(number);
+  if (json.is_null()) return "-";
+  return json.is_number_integer() ? with_commas(json.get<std::int64_t>()) : dump_json(json);
 }
 
 std::string key_values(const Json& object) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,10 @@ std::string number_ranges(const std::vector<std::int64_t>& numbers, std::size_t 
 // "12.3 us".
 std::string duration(double seconds);
 double median(std::vector<double> values);
+// A whole number with no fraction, as JSON; null if absent.
+Json number_json(std::optional<double> number);
+// "32,768", "0.5", or "-" if absent.
+std::string number_text(std::optional<double> number);
 // "a = 1, b = x".
 std::string key_values(const Json& object);
 

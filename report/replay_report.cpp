@@ -23,6 +23,7 @@ Json attempt_json(const Attempt& attempt) {
   json["verdict"] = name_of(attempt.verdict);
   if (!attempt.reason.empty()) json["reason"] = attempt.reason;
   json["where"] = attempt.where;
+  json["device"] = attempt.device;
   json["steps"] = Json::array();
   for (const StepResult& step : attempt.steps) {
     json["steps"].push_back(
@@ -100,6 +101,7 @@ std::string verdict_text(const Attempt& attempt, Style style) {
            "\n";
   }
   std::string text = attempt.diagnosis ? diagnosis_text(*attempt.diagnosis) : "";
+  text += prose_row("Device", key_values(attempt.device));
   for (const std::string& note : attempt.notes) text += prose_row("Note", note);
   return text + fmt::format("{}: {}\n",
                             attempt.diagnosis ? style.bad(verdict) : style.good(verdict),

@@ -9,8 +9,11 @@ target_link_libraries(signature_tests PRIVATE triage GTest::gtest_main GTest::gm
 add_test(NAME signatures COMMAND signature_tests)
 
 add_executable(unit_tests
+  unit/attribution_test.cpp
   unit/bundle_test.cpp
   unit/diagnosis_test.cpp
+  unit/examiner_test.cpp
+  unit/kernel_test.cpp
   unit/literals_test.cpp
   unit/log_bytes_test.cpp
   unit/log_errors_test.cpp
@@ -31,10 +34,12 @@ target_compile_options(signature_tests PRIVATE -O0)
 target_compile_options(unit_tests PRIVATE -O0)
 
 # Always compiled, so that it cannot rot; linked only by the `fuzz` preset.
-add_library(fuzz_entry OBJECT fuzz/read_log.cpp)
-target_link_libraries(fuzz_entry PUBLIC report)
-if(BUILD_FUZZER)
-  add_executable(fuzz_read_log)
-  target_link_libraries(fuzz_read_log PRIVATE fuzz_entry)
-  target_link_options(fuzz_read_log PRIVATE -fsanitize=fuzzer)
-endif()
+foreach(name IN ITEMS read_artifact read_log)
+  add_library(fuzz_${name}_entry OBJECT fuzz/${name}.cpp)
+  target_link_libraries(fuzz_${name}_entry PUBLIC report)
+  if(BUILD_FUZZER)
+    add_executable(fuzz_${name})
+    target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_entry)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  endif()
+endforeach()

@@ -24,6 +24,7 @@ struct Attempt {
   Verdict verdict = Verdict::kNotRun;
   std::string reason;  // why it was not run
   std::string where;
+  Json device = Json::object();  // its answers, under the keys of a candidate's record
   std::vector<StepResult> steps;
   std::vector<double> run_seconds;
   std::optional<Failure> failure;

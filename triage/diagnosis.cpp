@@ -2,9 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "triage/assessment.h"
 
 namespace tvtriage {
+
+int index_of(const Kind& kind, std::vector<Kind>& kinds) {
+  auto found = std::find_if(kinds.begin(), kinds.end(),
+                            [&](const Kind& each) { return each.same_as(kind); });
+  if (found == kinds.end()) found = kinds.insert(found, kind);
+  return static_cast<int>(found - kinds.begin());
+}
 
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue) {
   // How the process ended is put into words, so that signatures decide on it as on any message.

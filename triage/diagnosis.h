@@ -37,6 +37,9 @@ struct Kind {
   }
 };
 
+// Adds the kind if it is new.
+int index_of(const Kind& kind, std::vector<Kind>& kinds);
+
 struct Diagnosis : Kind {
   const Signature* symptom = nullptr;  // what the cause showed itself as, if anything
   Confidence confidence = Confidence::kCertain;

@@ -10,8 +10,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 bool is_plumbing(const Frame& frame) {
   constexpr std::array<std::string_view, 14> kNames = {
       "base.py",       "packed_func.py", "function.py",     "function.pxi", "packed_func.pxi",

@@ -11,6 +11,7 @@ namespace {
 
 constexpr std::size_t kMaxEvidence = 3;
 constexpr std::size_t kAlwaysListed = 10;
+constexpr std::size_t kMaxAttributions = 200;
 constexpr std::size_t kMaxOpenTasks = 10000;
 constexpr std::uint64_t kOtherVariants = ~std::uint64_t{0};
 
@@ -100,6 +101,15 @@ void FindingCollector::add_pass(std::int64_t task) {
   if (setup_groups_by_task_.empty()) return;
   if (const auto open = setup_groups_by_task_.extract(task)) {
     for (const std::size_t index : open.mapped()) groups_[index].passed_later = true;
+  }
+}
+
+void FindingCollector::attach(const Kind& kind, const std::vector<Attribution>& attributions) {
+  const auto found = index_by_kind_.find(kind);
+  if (found == index_by_kind_.end()) return;
+  std::vector<Attribution>& known = groups_[found->second].finding.attributions;
+  for (const Attribution& attribution : attributions) {
+    if (known.size() < kMaxAttributions) known.push_back(attribution);
   }
 }
 

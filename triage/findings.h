@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "triage/attribution/attribution.h"
 #include "triage/diagnosis.h"
 
 namespace tvtriage {
@@ -16,6 +17,7 @@ struct Finding {
   Diagnosis diagnosis;                   // of the first candidate, with evidence from a few more
   std::vector<std::int64_t> candidates;  // may stop short of `count`
   std::int64_t count = 0;
+  std::vector<Attribution> attributions;
 };
 
 // Consecutive candidates that failed in one way; with `count` 0, a failure of the run.
@@ -40,6 +42,9 @@ class FindingCollector {
   void add_pass(std::int64_t task);
   // Adds a finding of another collector, whose kind must be new here.
   void adopt(Finding finding);
+
+  // Does nothing if no finding has that kind.
+  void attach(const Kind& kind, const std::vector<Attribution>& attributions);
 
   bool has(const Kind& kind) const;
   bool has_cause(const Signature& cause) const;

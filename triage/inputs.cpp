@@ -67,8 +67,10 @@ bool is_bundle(ByteSource& bytes) {
 
 class InputReader {
  public:
-  InputReader(const Catalogue& catalogue, const ProgressListener& on_progress)
+  InputReader(const Catalogue& catalogue, const std::optional<Device>& device,
+              const ProgressListener& on_progress)
       : catalogue_(catalogue),
+        device_(device),
         on_progress_(on_progress),
         finder_(catalogue),
         logs_(catalogue, finder_, tally_) {}
@@ -89,6 +91,8 @@ class InputReader {
     if (!read_any)
       throw Error("{}: no file there could be read as a log. {}", inputs.front(),
                   tally_.notes.front());
+    if (device_ && !read_bundle_)
+      tally_.add_note("--device was not used: only a bundle has the kernels.");
     Triage triage = logs_.finish();
     triage.of_one_bundle = read_bundle_ && !several_;
     return triage;
@@ -141,11 +145,12 @@ class InputReader {
     } catch (const Error& error) {
       throw Error("{}: {}", name, error.what());
     }
-    add_bundle(Bundle::open(file.path), several_ ? name : "", catalogue_, tally_);
+    add_bundle(Bundle::open(file.path), several_ ? name : "", catalogue_, device_, tally_);
     read_bundle_ = true;
   }
 
   const Catalogue& catalogue_;
+  const std::optional<Device>& device_;
   const ProgressListener& on_progress_;
   Tally tally_;
   MarkerFinder finder_;
@@ -162,8 +167,8 @@ class InputReader {
 }  // namespace
 
 Triage triage_inputs(const std::vector<std::string>& inputs, const Catalogue& catalogue,
-                     const ProgressListener& on_progress) {
-  return InputReader(catalogue, on_progress).read(inputs);
+                     const std::optional<Device>& device, const ProgressListener& on_progress) {
+  return InputReader(catalogue, device, on_progress).read(inputs);
 }
 
 }  // namespace tvtriage

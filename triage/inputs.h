@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "triage/inspection/device.h"
 #include "triage/tally.h"
 
 namespace tvtriage {
@@ -15,6 +16,6 @@ using ProgressListener = std::function<void(std::uint64_t bytes_read, std::uint6
 // Each input is a bundle, a log or record file, a folder of those, or "-" for standard input.
 // Throws Error, starting with the input's name, if one cannot be read.
 Triage triage_inputs(const std::vector<std::string>& inputs, const Catalogue& catalogue,
-                     const ProgressListener& on_progress);
+                     const std::optional<Device>& device, const ProgressListener& on_progress);
 
 }  // namespace tvtriage

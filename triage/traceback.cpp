@@ -8,8 +8,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 bool is_name_character(char byte) { return is_word_character(byte) || byte == '.'; }
 
 bool is_exception_name(std::string_view name) {

@@ -69,13 +69,13 @@ class Machine:
                 found.append(process)
         return found
 
-    def copy_scripts(self):
+    def copy_scripts(self, script="tune.py"):
         shutil.copytree(SCRIPTS, self.folder / "scripts")
-        return "scripts/tune.py"
+        return f"scripts/{script}"
 
-    def capture(self, scenario, *arguments, status=0):
-        script = self.copy_scripts()
-        done = self.run("capture", "--", "python", script, scenario, *arguments, status=status)
+    def capture(self, scenario, *arguments, status=0, script="tune.py", options=()):
+        command = ["python", self.copy_scripts(script), scenario, *arguments]
+        done = self.run("capture", *options, "--", *command, status=status)
         shutil.rmtree(self.folder / "scripts")
         return Captured(self, done.stdout, done.stderr)
 
@@ -90,8 +90,8 @@ class Captured:
     def bundle(self):
         return self.machine.folder / "run.tvt"
 
-    def triage(self):
-        return self.machine.json("triage", self.bundle)
+    def triage(self, *options):
+        return self.machine.json("triage", self.bundle, *options)
 
     def show(self, number, *options):
         return self.machine.json("show", self.bundle, number, *options)

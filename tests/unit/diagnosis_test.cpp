@@ -7,9 +7,9 @@ namespace tvtriage {
 namespace {
 
 constexpr const char* kTerminated = "LocalRunner: An exception occurred\nSubprocess terminated";
-constexpr const char* kLookupError =
+constexpr const char* kLoadersLastWords =
     "python: symbol lookup error: m.so: undefined symbol: my_exp\n";
-constexpr const char* kSessionLost =
+constexpr const char* kShutdownMessage =
     "InternalError: Check failed: (code == RPCCode::kReturn) is false: code=kShutdown\n";
 constexpr const char* kWhileHandling =
     "\nDuring handling of the above exception, another exception occurred:\n\n";
@@ -18,7 +18,7 @@ Diagnosis of(const Failure& failure) { return diagnose(failure, Catalogue::built
 
 TEST(Diagnosis, LastWordsExplainACrash) {
   const Diagnosis diagnosis =
-      of({.error = kTerminated, .output = kLookupError, .ending = {.exit_code = 127}});
+      of({.error = kTerminated, .output = kLoadersLastWords, .ending = {.exit_code = 127}});
   EXPECT_EQ(diagnosis.cause->id, "missing-symbol");
   EXPECT_EQ(diagnosis.confidence, Confidence::kCertain);
   EXPECT_EQ(diagnosis.symptom->id, "worker-crash");
@@ -26,7 +26,7 @@ TEST(Diagnosis, LastWordsExplainACrash) {
 }
 
 TEST(Diagnosis, OutputFromLongBeforeACrashDoesNot) {
-  const std::string output = std::string(kLookupError) + "a\nb\nc\nd\ne\n";
+  const std::string output = std::string(kLoadersLastWords) + "a\nb\nc\nd\ne\n";
   const Diagnosis diagnosis =
       of({.error = kTerminated, .output = output, .ending = {.signal = "SIGSEGV"}});
   EXPECT_EQ(diagnosis.cause->id, "worker-crash");
@@ -34,14 +34,14 @@ TEST(Diagnosis, OutputFromLongBeforeACrashDoesNot) {
 }
 
 TEST(Diagnosis, OutputDoesNotExplainAnOrdinaryException) {
-  EXPECT_FALSE(of({.error = "KeyError: 'tile'", .output = kLookupError}).known());
+  EXPECT_FALSE(of({.error = "KeyError: 'tile'", .output = kLoadersLastWords}).known());
 }
 
 TEST(Diagnosis, TheFirstExceptionWinsOverAFailedCleanUp) {
   const std::string expired = "RPCSessionTimeoutError: Your 3.0s session has expired\n";
-  EXPECT_EQ(of({.error = expired + kWhileHandling + kSessionLost}).cause->id, "run-timeout");
+  EXPECT_EQ(of({.error = expired + kWhileHandling + kShutdownMessage}).cause->id, "run-timeout");
   const Diagnosis odd =
-      of({.error = std::string("KeyError: 'tile'\n") + kWhileHandling + kSessionLost});
+      of({.error = std::string("KeyError: 'tile'\n") + kWhileHandling + kShutdownMessage});
   EXPECT_FALSE(odd.known());
   EXPECT_EQ(odd.evidence.front().text, "KeyError: 'tile'");
 }
@@ -69,7 +69,7 @@ TEST(Diagnosis, FingerprintsIgnorePathsAndNumbersOnly) {
 
 TEST(Reproduces, MeansTheSameCauseOrOneThatExplainsIt) {
   const Diagnosis crash = of({.ending = {.signal = "SIGSEGV"}});
-  const Diagnosis symbol = of({.error = kLookupError});
+  const Diagnosis symbol = of({.error = kLoadersLastWords});
   EXPECT_TRUE(reproduces(crash, crash));
   EXPECT_TRUE(reproduces(symbol, crash));
   EXPECT_FALSE(reproduces(crash, symbol));

@@ -176,7 +176,7 @@ TEST(Margins, HideNoTrialMarkOrRecord) {
       meta_schedule_failure(1, "Subprocess terminated") + meta_schedule_pass(2);
   ASSERT_EQ(counts_in(log), "2 passed, 4 failed, 0 unreported");
   for (const std::string margin : {"    ", "tuner_1  | "}) {
-    const std::string pasted = margin + replaced(log, "\n", "\n" + margin);
+    const std::string pasted = replaced("\n" + log, "\n", "\n" + margin);
     EXPECT_EQ(counts_in(pasted), counts_in(log)) << margin;
     EXPECT_EQ(causes_in(pasted), causes_in(log)) << margin;
   }

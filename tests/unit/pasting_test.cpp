@@ -15,7 +15,7 @@ struct Sample {
 };
 
 std::string in_a_log(const std::string& message, std::size_t format) {
-  const std::string error = traceback("tvm.error.TVMError: " + message);
+  std::string error = traceback("tvm.error.TVMError: " + message);
   switch (format % 4) {
     case 0:
       return error;

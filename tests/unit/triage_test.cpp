@@ -6,11 +6,12 @@ namespace tvtriage {
 namespace {
 
 constexpr const char* kPasses = "";
-constexpr const char* kWrongMachine = "ld: lib0.o: Relocations in generic ELF (EM: 183)";
+constexpr const char* kLinkerError = "ld: lib0.o: Relocations in generic ELF (EM: 183)";
 
 Triage triage_of(const std::vector<std::string>& errors, const Run& run = {.ended = 1}) {
   Bundle bundle = Bundle::create_temporary("test");
   bundle.put(run);
+  bundle.put(Task{.id = 1});
   std::int64_t number = 0;
   for (const std::string& error : errors) {
     bundle.put(Candidate{.number = ++number,
@@ -32,15 +33,15 @@ TEST(Triage, SetUpComesFirstThenKnownByCountThenUnknownThenExpected) {
   const std::string skipped = "InstantiationError: Skipped because of invalid gpu kernel";
   const std::string slow = "LocalBuilder: Timeout, killed after 30 seconds";
   const Triage triage = triage_of({skipped, skipped, skipped, "odd", "odd", "odd",
-                                   "Subprocess terminated", slow, slow, kWrongMachine});
+                                   "Subprocess terminated", slow, slow, kLinkerError});
   EXPECT_THAT(causes_of(triage), ElementsAre("relocation-format", "build-timeout", "worker-crash",
                                              "unknown", "tuner-rejected"));
   EXPECT_THAT(triage.findings[1].candidates, ElementsAre(8, 9));
 }
 
 TEST(Triage, ALaterPassInTheTaskShowsThatAFaultIsNotOfTheSetUp) {
-  EXPECT_EQ(triage_of({kPasses, kWrongMachine}).findings.at(0).diagnosis.scope, Scope::kSetup);
-  EXPECT_EQ(triage_of({kWrongMachine, kPasses}).findings.at(0).diagnosis.scope, Scope::kCandidate);
+  EXPECT_EQ(triage_of({kPasses, kLinkerError}).findings.at(0).diagnosis.scope, Scope::kSetup);
+  EXPECT_EQ(triage_of({kLinkerError, kPasses}).findings.at(0).diagnosis.scope, Scope::kCandidate);
 }
 
 TEST(Triage, DifferentSymbolsAreDifferentFindings) {

@@ -10,8 +10,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 bool ends_with_drive(std::string_view text) {
   if (text.size() < 2 || text.back() != ':') return false;
   const char letter = static_cast<char>(text[text.size() - 2] | 0x20);

@@ -14,7 +14,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::size_t kOverlap = 200;
 constexpr std::size_t kReadSize = 128 * kKiB;  // stays in the processor's cache
 

@@ -2,7 +2,6 @@
 
 #include "base/scanning.h"
 #include "base/text.h"
-#include "triage/logs/records.h"
 
 namespace tvtriage {
 namespace {
@@ -44,6 +43,7 @@ LogParser::LogParser(const Catalogue& catalogue, const MarkerFinder& finder, Log
       autotvm_(tally),
       auto_scheduler_(tally),
       meta_schedule_(meta_schedule),
+      records_(tally, meta_schedule, file_),
       loose_(catalogue, finder, tally.loose()) {}
 
 void LogParser::read(LineReader& lines) {
@@ -61,6 +61,7 @@ void LogParser::read(LineReader& lines) {
   }
   close_failure();
   loose_.close();
+  records_.finish();
   autotvm_.finish_task();
   auto_scheduler_.finish_batch();
 }
@@ -77,16 +78,9 @@ bool LogParser::skips_dump(const Line& line) {
 }
 
 bool LogParser::read_record(const Line& line) {
-  const std::optional<Record> record = parse_record(line.text);
-  if (!record) return false;
+  if (!records_.parse(line.text)) return false;
   close_failure();
-  if (record->format == Record::Format::kMetaSchedule) {
-    meta_schedule_.read_record(record->failed, file_, line.number);
-  } else if (record->failed) {
-    tally_.add_failed_silently(1, error_text(*record), line.number);
-  } else if (record->format != Record::Format::kWorkload) {
-    tally_.add_passed(1, 0);
-  }
+  records_.add_parsed(line.number);
   return true;
 }
 
@@ -205,7 +199,8 @@ void LogParser::add_result(const TunerLine& said, const Line& rest, const OpenFa
 
 void LogParser::close_failure() {
   if (!failure_) return;
-  tally_.add_failed(error_, failure_->name, failure_->task);
+  const Kind kind = tally_.add_failed(error_, failure_->name, failure_->task);
+  if (failure_->of_meta_schedule) meta_schedule_.note_failure(kind);
   failure_.reset();
 }
 

@@ -6,7 +6,7 @@
 #include "triage/logs/auto_scheduler.h"
 #include "triage/logs/autotvm.h"
 #include "triage/logs/loose_text.h"
-#include "triage/logs/meta_schedule.h"
+#include "triage/logs/record_file.h"
 
 namespace tvtriage {
 
@@ -47,6 +47,7 @@ class LogParser {
   AutoTvmReader autotvm_;
   AutoSchedulerReader auto_scheduler_;
   MetaScheduleReader& meta_schedule_;
+  RecordFile records_;
   LooseText loose_;
   std::optional<OpenFailure> failure_;
   ErrorBlock error_;

@@ -34,7 +34,7 @@ Occurrence LogTally::count_failed(const Kind& kind, std::int64_t count, std::int
   return occurrence;
 }
 
-void LogTally::add_failed(ErrorBlock& block, TrialName name, std::int64_t task) {
+Kind LogTally::add_failed(ErrorBlock& block, TrialName name, std::int64_t task) {
   std::swap(error_.block, block);
   block.clear();
   error_.only_an_outcome = false;
@@ -53,11 +53,12 @@ void LogTally::add_failed(ErrorBlock& block, TrialName name, std::int64_t task) 
     return diagnosis;
   };
   tally_.findings.add(occurrence, std::cref(explain));
+  return occurrence.kind;
 }
 
-void LogTally::add_failed_silently(std::int64_t count, std::string_view outcome,
-                                   std::int64_t line) {
-  if (count <= 0) return;
+std::optional<Kind> LogTally::add_failed_silently(std::int64_t count, std::string_view outcome,
+                                                  std::int64_t line) {
+  if (count <= 0) return std::nullopt;
   error_.block.clear();
   error_.block.add(outcome, line, catalogue_);
   error_.only_an_outcome = true;
@@ -66,6 +67,7 @@ void LogTally::add_failed_silently(std::int64_t count, std::string_view outcome,
   tally_.findings.add(occurrence, [this, &occurrence] {
     return error_.explain(file_, fmt::format("candidate {}", occurrence.first));
   });
+  return occurrence.kind;
 }
 
 }  // namespace tvtriage

@@ -27,9 +27,14 @@ class LogTally {
   void add_passed(std::int64_t count, std::int64_t task);
   void add_unreported(std::int64_t count);
   // Takes the text, and leaves `block` empty.
-  void add_failed(ErrorBlock& block, TrialName name, std::int64_t task);
+  Kind add_failed(ErrorBlock& block, TrialName name, std::int64_t task);
   // Failures of which the log says no more than `outcome`.
-  void add_failed_silently(std::int64_t count, std::string_view outcome, std::int64_t line);
+  std::optional<Kind> add_failed_silently(std::int64_t count, std::string_view outcome,
+                                          std::int64_t line);
+  void attach(const Kind& kind, const std::vector<Attribution>& attributions) {
+    tally_.findings.attach(kind, attributions);
+  }
+  void add_note(std::string note) { tally_.add_note(std::move(note)); }
 
  private:
   Occurrence count_failed(const Kind& kind, std::int64_t count, std::int64_t task);

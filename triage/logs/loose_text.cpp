@@ -11,7 +11,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 // How many lines that say nothing end each kind of text.
 constexpr int kQuietAfterMessage = 8;
 constexpr int kQuietAfterTraceback = 150;

@@ -8,8 +8,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
-
 bool skip_date(std::string_view& text) {
   std::string_view rest = text;
   int parts = 1;

@@ -50,6 +50,10 @@ void MetaScheduleReader::read_scheduler_line(const TunerLine& said, const std::s
   build_errors_ += said.number;
 }
 
+void MetaScheduleReader::note_failure(const Kind& kind) {
+  if (kinds_.size() < 2) index_of(kind, kinds_);
+}
+
 void MetaScheduleReader::add_records() {
   for (const Records& records : std::exchange(records_, {})) {
     std::int64_t& unmatched = records.failed ? failed_unmatched_ : passed_unmatched_;
@@ -59,8 +63,9 @@ void MetaScheduleReader::add_records() {
     (records.failed ? failed_ : passed_) += count;
     if (records.failed) {
       tally_.start_file(files_[records.file]);
-      tally_.add_failed_silently(count, "a record whose run time of 1e10 s stands for a failure",
-                                 records.line + logged);
+      const std::optional<Kind> kind = tally_.add_failed_silently(
+          count, "a record whose run time of 1e10 s stands for a failure", records.line + logged);
+      if (kind) note_failure(*kind);
     } else {
       tally_.add_passed(count, 0);
     }
@@ -69,6 +74,7 @@ void MetaScheduleReader::add_records() {
 
 void MetaScheduleReader::finish() {
   add_records();
+  if (kinds_.size() == 1) tally_.attach(kinds_.front(), attributions_);
   const std::int64_t unseen = std::max(sent_, build_errors_) - passed_ - failed_;
   if (unseen <= 0) return;
   const std::int64_t failed = std::clamp<std::int64_t>(build_errors_ - failed_, 0, unseen);

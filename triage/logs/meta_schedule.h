@@ -19,6 +19,9 @@ class MetaScheduleReader {
   std::int64_t read_trial(const TunerLine& trial);
   void read_record(bool failed, const std::string& file, std::int64_t line);
   void read_scheduler_line(const TunerLine& said, const std::string& file, std::int64_t line);
+  void note_failure(const Kind& kind);
+  // The database does not say why a trial failed, so its rules stand only if all failed alike.
+  void hold(std::vector<Attribution> attributions) { attributions_ = std::move(attributions); }
   // Call once all its files are read.
   void finish();
 
@@ -45,6 +48,8 @@ class MetaScheduleReader {
   std::int64_t failed_unmatched_ = 0;
   std::vector<std::string> files_;
   std::vector<Records> records_;
+  std::vector<Kind> kinds_;  // the first two
+  std::vector<Attribution> attributions_;
   std::int64_t sent_ = 0;
   std::int64_t build_errors_ = 0;
   std::string build_errors_file_;

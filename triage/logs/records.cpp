@@ -1,76 +1,154 @@
 #include "triage/logs/records.h"
 
 #include <fmt/core.h>
+#include <simdjson.h>
 
 #include <algorithm>
 #include <array>
+#include <charconv>
 
-#include "base/json.h"
+#include "triage/attribution/features.h"
 
 namespace tvtriage {
 namespace {
 
-constexpr double kFailedCost = 1e9;
+// A failed look-up carries its error on, so a chain of them needs one check.
+using Value = simdjson::simdjson_result<simdjson::dom::element>;
 
-// Keeps the few members that say how a measurement ended, and builds nothing of the rest.
-Json outline_of(std::string_view line) {
-  constexpr int kMaxDepth = 64;
-  struct TooDeep {};
-  const bool is_object = line.starts_with('{');
-  int arrays_at_depth_two = 0;
-  const auto keep = [&](int depth, Json::parse_event_t event, const Json& parsed) {
-    if (depth > kMaxDepth) throw TooDeep();
-    if (is_object) {
-      return depth != 1 || event != Json::parse_event_t::key || parsed == "r" ||
-             parsed == "result" || parsed == "v";
-    }
-    // The first array there is MetaSchedule's trace.
-    return depth != 2 || event != Json::parse_event_t::array_start || ++arrays_at_depth_two > 1;
-  };
-  try {
-    return Json::parse(line, keep, false);
-  } catch (const TooDeep&) {
-    return {};
+constexpr double kFailedCost = 1e9;
+constexpr std::size_t kMaxDepth = 64;
+
+template <typename Visit>
+void for_each_in(Value list, Visit visit) {
+  simdjson::dom::array items;
+  if (list.get(items) != simdjson::SUCCESS) return;
+  for (simdjson::dom::element item : items)
+    visit(Value(std::move(item)));  // NOLINT(performance-move-const-arg): it takes only an rvalue.
+}
+
+template <typename Type>
+Type as(Value value, Type fallback) {
+  Type found{};
+  return value.get(found) == simdjson::SUCCESS ? found : fallback;
+}
+
+std::string_view text_of(Value value) { return as(value, std::string_view()); }
+std::string json_of(Value value) {
+  return value.error() == simdjson::SUCCESS ? simdjson::minify(value.value_unsafe()) : "";
+}
+bool exists(Value value) { return value.error() == simdjson::SUCCESS; }
+
+void add_split(std::string_view name, Value list, Features& config) {
+  static thread_local std::vector<double> factors;
+  factors.clear();
+  for_each_in(list, [](Value factor) { factors.push_back(as(factor, -1.0)); });
+  add_factors(name, factors, config);
+}
+
+void add_value(std::string_view name, Value value, Features& config) {
+  if (value.is_number()) {
+    config.push_back({std::string(name), as(value, 0.0)});
+  } else if (exists(value)) {
+    config.push_back({std::string(name), 0, json_of(value)});
   }
+}
+
+// [target, name, arguments, ...], and knobs: [name, kind, value]
+void read_autotvm_config(Value json, Record& record) {
+  const bool is_old = exists(json["i"]);
+  const Value input = json[is_old ? "i" : "input"];
+  const std::string arguments = json_of(input.at(2));
+  record.task_name = fmt::format("{} {}", text_of(input.at(1)), arguments);
+  (record.task_key = text_of(input.at(0))) += record.task_name;
+  for_each_in(is_old ? input.at(5)["e"] : json["config"]["entity"], [&](Value knob) {
+    (text_of(knob.at(1)) == "sp" ? add_split : add_value)(text_of(knob.at(0)), knob.at(2),
+                                                          record.config);
+  });
+}
+
+// [[workload, target, ...], [stages, steps]]. Only splits and pragmas hold a choice of numbers.
+void read_auto_scheduler_config(Value input, Record& record) {
+  record.task_name = text_of(input.at(0).at(0));
+  (record.task_key = text_of(input.at(0).at(1))) += record.task_name;
+  int splits = 0;
+  int pragmas = 0;
+  for_each_in(input.at(1).at(1), [&](Value step) {
+    const std::string_view kind = text_of(step.at(0));
+    if (kind == "SP") add_split("split_" + std::to_string(++splits), step.at(4), record.config);
+    std::string_view pragma = kind == "PR" ? text_of(step.at(3)) : "";
+    if (std::int64_t steps = 0; pragma.starts_with("auto_unroll_max_step$")) {
+      std::from_chars(pragma.begin() + pragma.find('$') + 1, pragma.end(), steps);
+      record.config.push_back({"unroll_" + std::to_string(++pragmas), static_cast<double>(steps)});
+    }
+  });
 }
 
 // {"r" or "result": [costs, error number, ...], "v": a string only in auto_scheduler's}
-std::optional<Record> numbered_record(const Json& json) {
-  const Json& result = json.contains("r") ? member(json, "r") : member(json, "result");
-  if (!result.is_array() || result.size() < 4 || !result[0].is_array() ||
-      !result[1].is_number_unsigned()) {
-    return std::nullopt;
+bool read_numbered_record(Value json, Record& record) {
+  const Value result = json[exists(json["r"]) ? "r" : "result"];
+  if (!exists(result.at(3)) || !result.at(0).is_array() || !result.at(1).is_uint64()) return false;
+  record.error_number =
+      static_cast<int>(std::min<std::uint64_t>(as(result.at(1), std::uint64_t{0}), 99));
+  record.failed = record.error_number != 0;
+  if (json["v"].is_string()) {
+    record.format = Record::Format::kAutoScheduler;
+    read_auto_scheduler_config(json["i"], record);
+  } else {
+    record.format = Record::Format::kAutoTvm;
+    read_autotvm_config(json, record);
   }
-  const auto number = static_cast<int>(std::min<std::uint64_t>(result[1].get<std::uint64_t>(), 99));
-  return Record{
-      member(json, "v").is_string() ? Record::Format::kAutoScheduler : Record::Format::kAutoTvm,
-      number != 0, number};
+  return true;
+}
+
+// [instructions, decisions]. Each decision is [its instruction's index, value].
+void read_trace(Value trace, Features& config) {
+  std::vector<Value> instructions;
+  for_each_in(trace.at(0), [&](Value instruction) { instructions.push_back(instruction); });
+  DecisionNames names;
+  for_each_in(trace.at(1), [&](Value decision) {
+    const auto index = as(decision.at(0), std::uint64_t{0});
+    if (index >= instructions.size()) return;
+    const std::string_view kind = text_of(instructions[index].at(0));
+    Value value = decision.at(1);
+    if (kind == "SampleCategorical")
+      value = instructions[index].at(2).at(0).at(as(value, std::uint64_t{0}));
+    (value.is_array() ? add_split : add_value)(names.next(kind), value, config);
+  });
 }
 
 // [workload, [trace, seconds, target, arguments]], or a workload: [hash, IR]
-std::optional<Record> database_record(const Json& json) {
-  if (json.size() != 2) return std::nullopt;
-  if (json[0].is_string() && json[1].is_string()) return Record{Record::Format::kWorkload};
-  if (!json[0].is_number_integer() || !json[1].is_array() || json[1].size() != 3 ||
-      !json[1][0].is_array()) {
-    return std::nullopt;
-  }
-  const Json& seconds = json[1][0];
-  const auto is_real = [](const Json& each) {
-    return each.is_number() && each.get<double>() < kFailedCost;
-  };
-  return Record{Record::Format::kMetaSchedule,
-                std::none_of(seconds.begin(), seconds.end(), is_real)};
+bool read_database_record(Value json, Record& record) {
+  record.failed = false;
+  record.error_number = 0;
+  record.format = Record::Format::kWorkload;
+  if (exists(json.at(2))) return false;
+  if (json.at(0).is_string() && json.at(1).is_string()) return true;
+  const Value trial = json.at(1);
+  if (!json.at(0).is_int64() || !trial.at(0).is_array() || !trial.at(1).is_array() ||
+      !exists(trial.at(3)) || exists(trial.at(4)))
+    return false;
+  record.format = Record::Format::kMetaSchedule;
+  record.failed = true;
+  for_each_in(trial.at(1), [&](Value seconds) {
+    record.failed = record.failed && as(seconds, kFailedCost) >= kFailedCost;
+  });
+  record.task_key = record.task_name = fmt::format("workload {}", as(json.at(0), std::int64_t{0}));
+  read_trace(trial.at(0), record.config);
+  return true;
 }
 
 }  // namespace
 
-std::optional<Record> parse_record(std::string_view line) {
+bool parse_record(std::string_view line, Record& record) {
   // Spares the parser the lines of a log that merely start with a bracket.
-  if (line.starts_with('[') && !line.ends_with("]]") && !line.ends_with("\"]")) return std::nullopt;
-  const Json json = outline_of(line);
-  if (json.is_object()) return numbered_record(json);
-  return json.is_array() ? database_record(json) : std::nullopt;
+  if (line.starts_with('[') && !line.ends_with("]]") && !line.ends_with("\"]")) return false;
+  static thread_local simdjson::dom::parser parser;
+  if (parser.max_depth() != kMaxDepth &&
+      parser.allocate(line.size(), kMaxDepth) != simdjson::SUCCESS)
+    return false;
+  const Value json = parser.parse(line.data(), line.size());
+  record.config.clear();
+  return json.is_object() ? read_numbered_record(json, record) : read_database_record(json, record);
 }
 
 std::string error_text(const Record& record) {

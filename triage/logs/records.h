@@ -1,8 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
+
+#include "triage/attribution/samples.h"
 
 // The JSON lines in which the tuners store their measurements.
 namespace tvtriage {
@@ -13,6 +14,9 @@ struct Record {
   Format format = Format::kAutoTvm;
   bool failed = false;
   int error_number = 0;  // MetaSchedule stores none
+  std::string task_key;
+  std::string task_name;
+  Features config;
 };
 
 inline bool may_be_record(std::string_view line) {
@@ -20,8 +24,8 @@ inline bool may_be_record(std::string_view line) {
          (line[0] == '{' ? line[1] == '"' : line[0] == '[' && line.ends_with("]"));
 }
 
-// Nothing if the line is no whole record.
-std::optional<Record> parse_record(std::string_view line);
+// False if the line is no whole record. `record` is passed in so that its memory is used again.
+bool parse_record(std::string_view line, Record& record);
 
 // A failed record's error number, in the words that the tuner's log would use.
 std::string error_text(const Record& record);

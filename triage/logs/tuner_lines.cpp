@@ -8,7 +8,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kNone = std::string_view::npos;
 constexpr std::size_t kNearby = 96;
 constexpr std::size_t kMaxConfigLength = 1000;
 constexpr std::size_t kMaxDigits = 12;

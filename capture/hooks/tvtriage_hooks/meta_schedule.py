@@ -61,6 +61,7 @@ def _watch_build(arguments: Arguments) -> Observation:
         batch = _batch_without_scheduler(arguments["self"], inputs)
     for each, candidate in zip(inputs, batch):
         pool.expect(each.mod, Job(candidate.key, "build"))
+    emit("batch", candidates=[candidate.key for candidate in batch])
     current.building = True
     outcome = yield
     current.building = False

@@ -19,7 +19,14 @@ _STEP_OF_SCOPE = {
     "alloc_argument": "allocate",
     "run_evaluator": "run",
 }
-_DEVICE_ATTRIBUTES = ("device_name", "compute_version", "api_version", "driver_version")
+_DEVICE_ATTRIBUTES = (
+    "device_name",
+    "compute_version",
+    "api_version",
+    "driver_version",
+    "max_shared_memory_per_block",
+    "max_threads_per_block",
+)
 
 
 class _Connection:

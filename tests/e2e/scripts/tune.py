@@ -297,10 +297,14 @@ def unmeasured_crash():
     search(workloads.matmul(), CPU, CrashingExtractor())
 
 
-if __name__ == "__main__":
+def run_scenario(scenarios):
     # For TVM's workers. As in many real scripts, it replaces what capture had put there.
     os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent)
     if sys.argv[1] not in NEED_INTRINSICS:
         # Importing them takes ten times as long as the rest of a scenario.
         sys.modules["tvm.s_tir.tensor_intrin"] = ModuleType("tensor_intrin")
-    globals()[sys.argv[1]]()
+    scenarios[sys.argv[1]]()
+
+
+if __name__ == "__main__":
+    run_scenario(globals())

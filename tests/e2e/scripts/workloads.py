@@ -35,6 +35,31 @@ def cache_in_shared_memory(schedule):
     schedule.compute_at(schedule.cache_read(block, 0, "shared"), blocks)
 
 
+def long_sum():
+    a = te.placeholder((13376,), name="a")
+    k = te.reduce_axis((0, 13376), name="k")
+    total = te.compute((64,), lambda i: te.sum(a[k] * i, axis=k), name="total")
+    return te.create_prim_func([a, total])
+
+
+def tiling(tiles):
+    """A search space for `long_sum`: the floats in a shared tile, and the threads in a block."""
+
+    def apply(schedule):
+        def choose(values):
+            return schedule.sample_categorical(values, [1 / len(values)] * len(values))
+
+        block = schedule.get_sblock("total")
+        rows, k = schedule.get_loops(block)
+        blocks, threads = schedule.split(rows, [None, choose([8, 16, 32])])
+        outer, _ = schedule.split(k, [None, choose(tiles)])
+        schedule.bind(blocks, "blockIdx.x")
+        schedule.bind(threads, "threadIdx.x")
+        schedule.compute_at(schedule.cache_read(block, 0, "shared"), outer)
+
+    return apply
+
+
 def guarded_reduction():
     @T.prim_func(s_tir=True)
     def main(a: T.Buffer((14, 64), "float32"), b: T.Buffer((14,), "float32")):

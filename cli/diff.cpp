@@ -1,0 +1,24 @@
+#include <unistd.h>
+
+#include "cli/commands.h"
+#include "cli/terminal.h"
+#include "report/diff_report.h"
+
+namespace tvtriage::cli {
+
+int run(const DiffRequest& request, const Catalogue& catalogue) {
+  const Bundle bundle = Bundle::open(request.bundle);
+  const Candidate first = bundle.candidate(request.number);
+  const Candidate second =
+      request.other ? bundle.candidate(*request.other) : nearest_pass(bundle, first);
+  Examiner examiner(bundle, catalogue, request.device);
+  const Comparison comparison = compare(bundle, first, second, examiner);
+  if (request.wants_json()) {
+    print_json(diff_json(comparison));
+  } else {
+    print(diff_text(comparison, style_of(STDOUT_FILENO)));
+  }
+  return 0;
+}
+
+}  // namespace tvtriage::cli

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "report/layout.h"
+#include "triage/comparison.h"
+
+namespace tvtriage {
+
+std::string diff_text(const Comparison& comparison, Style style);
+Json diff_json(const Comparison& comparison);
+
+}  // namespace tvtriage

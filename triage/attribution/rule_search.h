@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "triage/attribution/attribution.h"
+#include "triage/attribution/samples.h"
+
+namespace tvtriage {
+
+// The simplest rule of one or two conditions that tells the task's failures with `outcome` from its
+// passes. Nothing if none is sharp and beyond chance.
+std::optional<Attribution> find_rule(const Samples& samples, const TaskSamples& task, int outcome);
+
+// How "`feature` is above `limit`" divides the same candidates.
+Attribution test_limit(const Samples& samples, const TaskSamples& task, int outcome,
+                       const std::string& feature, double limit);
+
+}  // namespace tvtriage

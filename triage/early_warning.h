@@ -1,0 +1,25 @@
+#pragma once
+
+#include "triage/examiner.h"
+#include "triage/findings.h"
+
+namespace tvtriage {
+
+// Watches the batches of a running capture for a fault that will fail all the rest.
+class EarlyWarning {
+ public:
+  EarlyWarning(const Catalogue& catalogue, std::optional<Device> device)
+      : catalogue_(catalogue), device_(std::move(device)) {}
+
+  // The set-up finding that accounts for a whole finished batch, the first time that it does.
+  std::optional<Finding> check(const Bundle& bundle, const std::vector<std::int64_t>& numbers);
+
+ private:
+  const Catalogue& catalogue_;
+  std::optional<Device> device_;
+  // The last of each task. Reading the whole bundle for each batch would slow the user's run.
+  std::map<std::int64_t, Candidate> passes_;
+  std::vector<Kind> reported_;
+};
+
+}  // namespace tvtriage

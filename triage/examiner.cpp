@@ -1,0 +1,189 @@
+#include "triage/examiner.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "triage/inspection/linkage.h"
+
+namespace tvtriage {
+namespace {
+
+using Resource = Excess::Resource;
+
+constexpr int kLoaderExit = 127;
+
+bool is_vague(const Diagnosis& said) {
+  return !said.known() || said.generic || said.confidence == Confidence::kPossible;
+}
+
+// A message that names another cause stands: that fault came first.
+bool yields(const Diagnosis& said, const Diagnosis& proof) {
+  if (is_vague(said) || proof.cause->can_explain(said.cause->id)) return true;
+  const bool lacks_figures = proof.facts.contains("requested") && !said.facts.contains("requested");
+  return said.cause == proof.cause && lacks_figures &&
+         (!said.facts.contains("resource") || said.variant == proof.variant);
+}
+
+Diagnosis in_place_of(const Diagnosis& said, Diagnosis proof) {
+  proof.symptom = said.cause->symptom ? said.cause : said.symptom;
+  if (!said.evidence.empty()) proof.evidence.push_back(said.evidence.front());
+  if (!said.known()) proof.confidence = std::max(proof.confidence, Confidence::kLikely);
+  return proof;
+}
+
+}  // namespace
+
+std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate& candidate,
+                                           const Catalogue& catalogue) {
+  if (candidate.outcome != Outcome::kFailed) return std::nullopt;
+  const bool at_build = candidate.step == Step::kBuild;
+  const std::string_view output = at_build ? file_name::kBuildOutput : file_name::kRunOutput;
+  return diagnose(
+      {.step = candidate.step,
+       .error = bundle.read(candidate.files, file_name::kError),
+       .output = candidate.step == Step::kCostModel ? "" : bundle.read(candidate.files, output),
+       .ending = candidate.worker},
+      catalogue);
+}
+
+Examiner::Examiner(const Bundle& bundle, const Catalogue& catalogue, std::optional<Device> given,
+                   Peers peers)
+    : bundle_(bundle),
+      catalogue_(catalogue),
+      given_(std::move(given)),
+      peers_(peers ? std::move(peers)
+                   : [&bundle](const auto& visit) { bundle.for_each_candidate(visit); }),
+      passes_(bundle, peers_) {
+  for (const Run& run : bundle.runs())
+    host_machines_[run.id] = text_member(member(run.environment, "host"), "machine");
+}
+
+const Task& Examiner::task_of(const Candidate& candidate) {
+  if (!tasks_.contains(candidate.task)) tasks_[candidate.task] = bundle_.task(candidate.task);
+  return tasks_[candidate.task];
+}
+
+Device Examiner::claimed_device(const Candidate& candidate) {
+  const std::string kind = text_member(task_of(candidate).target, "kind");
+  if (given_ && !given_->runs(kind)) {
+    notes_.insert(
+        fmt::format("The figures for {} do not apply to the {} target, and were not used.",
+                    given_->name, clip(kind, 40)));
+  }
+  return device_of(candidate.device, kind, given_ ? &*given_ : nullptr);
+}
+
+Device Examiner::believed_device(const Candidate& candidate) {
+  Device device = claimed_device(candidate);
+  const auto check = [&](std::optional<Limit>& limit, Resource resource, std::string_view unit) {
+    const Amount passed = limit ? passes_.largest(resource, candidate) : std::nullopt;
+    if (!passed || *passed <= limit->value) return;
+    notes_.insert(
+        fmt::format("A candidate passed with {} {}, so the limit of {} ({}) was not used.",
+                    with_commas(*passed), unit, with_commas(limit->value), limit->source));
+    limit.reset();
+  };
+  check(device.shared_bytes, Resource::kSharedBytes, "bytes of shared memory");
+  check(device.static_shared_bytes, Resource::kStaticSharedBytes, "bytes of static shared memory");
+  check(device.threads, Resource::kThreads, "threads in a block");
+  check(device.grid_y_and_z, Resource::kGridY, "blocks on blockIdx.y");
+  check(device.grid_y_and_z, Resource::kGridZ, "blocks on blockIdx.z");
+  return device;
+}
+
+// With how it is known. A loopback address proves nothing: adb and ssh forward ports.
+std::pair<std::string, std::string> Examiner::machine_of_device(const Candidate& candidate) {
+  if (const std::optional<Artifact>& passed = passes_.artifact(candidate)) {
+    const std::vector<std::string> machines = passed->machines();
+    return {machines.size() == 1 ? machines.front() : "", "as a candidate that passed on it shows"};
+  }
+  if (candidate.device.contains("host")) {
+    const std::optional<int> number = machine_number(host_machines_[task_of(candidate).run]);
+    return {number ? machine_name(*number) : "", "the machine that ran the tuner"};
+  }
+  const Device device = claimed_device(candidate);
+  return {device.machine, device.name};
+}
+
+std::optional<Diagnosis> Examiner::fault_of_module(const Artifact& artifact,
+                                                   const Candidate& candidate) {
+  const auto [machine, source] = machine_of_device(candidate);
+  if (std::optional<Diagnosis> fault = wrong_machine(artifact, machine, source, catalogue_))
+    return fault;
+  const std::optional<Artifact>& passed = passes_.artifact(candidate);
+  return passed && lacks_entry(*passed) ? std::nullopt : missing_entry(artifact, catalogue_);
+}
+
+std::optional<Diagnosis> Examiner::fault_of_symbols(const Artifact& artifact,
+                                                    const Candidate& candidate) {
+  if (candidate.worker.known() && candidate.worker.exit_code != kLoaderExit) return std::nullopt;
+  const std::vector<std::string> symbols = unprovided_symbols(artifact);
+  if (symbols.empty()) return std::nullopt;
+  const std::optional<Artifact>& passed = passes_.artifact(candidate);
+  // Then the device has some library that we cannot see.
+  if (passed && !unprovided_symbols(*passed).empty()) return std::nullopt;
+  return unprovided_symbol(symbols.front(), catalogue_);
+}
+
+bool Examiner::also_fails_within_limits(const Kind& kind) {
+  if (!kinds_within_limits_) {
+    kinds_within_limits_.emplace();
+    peers_([&](const Candidate& peer) {
+      const std::optional<Diagnosis> said = diagnose_recorded(bundle_, peer, catalogue_);
+      if (said && excesses_of(kernels_of(bundle_, peer), claimed_device(peer)).empty()) {
+        kinds_within_limits_->emplace(said->cause, said->variant);
+      }
+    });
+  }
+  return kinds_within_limits_->contains({kind.cause, kind.variant});
+}
+
+std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,
+                                                   const Candidate& candidate) {
+  const std::vector<Kernel> kernels = kernels_of(bundle_, candidate);
+  if (excesses_of(kernels, claimed_device(candidate)).empty()) return std::nullopt;
+  for (const Excess& excess : excesses_of(kernels, believed_device(candidate))) {
+    Diagnosis proof = diagnosis_of(excess, catalogue_);
+    if (!yields(said, proof)) continue;
+    if (!also_fails_within_limits(said)) return proof;
+    // The kernel could not have run, but something else may have stopped it first.
+    if (!said.known()) break;
+    proof.confidence = Confidence::kLikely;
+    return proof;
+  }
+  return std::nullopt;
+}
+
+Diagnosis Examiner::look_behind(Diagnosis said, const Candidate& candidate) {
+  const bool on_device = candidate.step == Step::kLoad || candidate.step == Step::kRun ||
+                         candidate.step == Step::kTime;
+  const bool in_compiler =
+      candidate.step == Step::kBuild && said.cause->id == "device-compiler-crash";
+  if (!on_device && !in_compiler) return said;
+  // A runner whose steps we see has loaded the module by the time that it runs it.
+  const bool has_loaded = candidate.step != Step::kLoad && candidate.step_seconds.contains("load");
+  const bool may_hide_module = on_device && (is_vague(said) || said.cause->symptom);
+  const std::optional<Artifact> artifact =
+      may_hide_module ? built_artifact_of(bundle_, candidate) : std::nullopt;
+  std::optional<Diagnosis> proof =
+      artifact && !has_loaded ? fault_of_module(*artifact, candidate) : std::nullopt;
+  if (!proof || !yields(said, *proof)) proof = fault_of_kernel(said, candidate);
+  if (!proof && artifact && (said.cause->symptom || candidate.step == Step::kLoad))
+    proof = fault_of_symbols(*artifact, candidate);
+  return proof && yields(said, *proof) ? in_place_of(said, std::move(*proof)) : said;
+}
+
+std::optional<Diagnosis> Examiner::diagnose(const Candidate& candidate) {
+  std::optional<Diagnosis> said = diagnose_recorded(bundle_, candidate, catalogue_);
+  return said ? std::optional(look_behind(std::move(*said), candidate)) : std::nullopt;
+}
+
+std::optional<Diagnosis> Examiner::check_target(const Candidate& candidate) {
+  const Json& target = task_of(candidate).target;
+  if (!overstated_target(target, claimed_device(candidate), catalogue_)) return std::nullopt;
+  return overstated_target(target, believed_device(candidate), catalogue_);
+}
+
+}  // namespace tvtriage

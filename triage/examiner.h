@@ -1,0 +1,52 @@
+#pragma once
+
+#include <set>
+
+#include "triage/passes.h"
+
+namespace tvtriage {
+
+// What its messages alone say. Nothing unless the candidate failed.
+std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate& candidate,
+                                           const Catalogue& catalogue);
+
+// Diagnoses a bundle's candidates from all that it holds: messages, artifacts, kernels, the
+// device's limits, and how other candidates fared.
+class Examiner {
+ public:
+  // `given` is the user's word on the device. With no `peers`, all candidates are compared.
+  Examiner(const Bundle& bundle, const Catalogue& catalogue, std::optional<Device> given,
+           Peers peers = {});
+
+  // Nothing unless the candidate failed.
+  std::optional<Diagnosis> diagnose(const Candidate& candidate);
+  // `said`, or the fault of the artifact or kernel that lies behind it.
+  Diagnosis look_behind(Diagnosis said, const Candidate& candidate);
+  // If its task's target claims more than its device has.
+  std::optional<Diagnosis> check_target(const Candidate& candidate);
+
+  // Figures that were set aside, and why.
+  const std::set<std::string>& notes() const { return notes_; }
+
+ private:
+  const Task& task_of(const Candidate& candidate);
+  Device claimed_device(const Candidate& candidate);
+  Device believed_device(const Candidate& candidate);
+  std::pair<std::string, std::string> machine_of_device(const Candidate& candidate);
+  std::optional<Diagnosis> fault_of_module(const Artifact& artifact, const Candidate& candidate);
+  std::optional<Diagnosis> fault_of_kernel(const Diagnosis& said, const Candidate& candidate);
+  std::optional<Diagnosis> fault_of_symbols(const Artifact& artifact, const Candidate& candidate);
+  bool also_fails_within_limits(const Kind& kind);
+
+  const Bundle& bundle_;
+  const Catalogue& catalogue_;
+  std::optional<Device> given_;
+  Peers peers_;
+  Passes passes_;
+  std::map<std::int64_t, Task> tasks_;
+  std::map<std::int64_t, std::string> host_machines_;  // by run
+  std::optional<std::set<std::pair<const Signature*, std::uint64_t>>> kinds_within_limits_;
+  std::set<std::string> notes_;
+};
+
+}  // namespace tvtriage

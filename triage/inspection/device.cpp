@@ -1,0 +1,102 @@
+#include "triage/inspection/device.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <re2/re2.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "triage/inspection/device_file.h"
+
+namespace tvtriage {
+namespace {
+
+struct KnownDevice {
+  Device device;
+  std::unique_ptr<RE2> reported_as;
+};
+
+const std::vector<KnownDevice>& table() {
+  static const std::vector<KnownDevice> devices = [] {
+    std::vector<KnownDevice> all;
+    const EmbeddedFile& file = builtin_devices().front();
+    for (DeviceEntry& entry : parse_device_table(file.text, file.name)) {
+      auto regex =
+          entry.reported_as.empty() ? nullptr : std::make_unique<RE2>("(?i)" + entry.reported_as);
+      all.push_back({std::move(entry.device), std::move(regex)});
+    }
+    return all;
+  }();
+  return devices;
+}
+
+const Device* in_table(std::string name) {
+  std::transform(name.begin(), name.end(), name.begin(),
+                 [](unsigned char byte) { return std::tolower(byte); });
+  for (const KnownDevice& known : table()) {
+    if (known.device.name == name) return &known.device;
+  }
+  return nullptr;
+}
+
+// TVM's own Metal runtime gives no name, so a tracker's key may serve as one.
+const Device* recognised(const Json& record, std::string_view target_kind) {
+  if (target_kind == "cuda") {
+    std::string version = text_member(record, "compute_version");
+    std::erase(version, '.');
+    return in_table("sm_" + version);
+  }
+  const std::string name = text_member(record, "device_name", text_member(record, "key"));
+  for (const KnownDevice& known : table()) {
+    if (known.reported_as && RE2::PartialMatch(name, *known.reported_as)) return &known.device;
+  }
+  return nullptr;
+}
+
+std::optional<Limit> answer(const Json& record, std::string_view key) {
+  const double value = number_member(record, key, 0);
+  if (value < 1 || value > 1e15) return std::nullopt;
+  return Limit{static_cast<std::int64_t>(value), "asked of the device"};
+}
+
+void fill_gaps(Device& device, const Device& other) {
+  if (device.name.empty()) device.name = other.name;
+  if (device.machine.empty()) device.machine = other.machine;
+  for (const auto limit : {&Device::shared_bytes, &Device::static_shared_bytes, &Device::threads,
+                           &Device::grid_y_and_z}) {
+    if (!(device.*limit)) device.*limit = other.*limit;
+  }
+}
+
+}  // namespace
+
+bool Device::runs(std::string_view target_kind) const {
+  return target_kinds.empty() ||
+         std::find(target_kinds.begin(), target_kinds.end(), target_kind) != target_kinds.end();
+}
+
+Device device_named(const std::string& name_or_path) {
+  if (const Device* device = in_table(name_or_path)) return *device;
+  std::error_code ignored;
+  if (fs::exists(name_or_path, ignored))
+    return parse_device_file(read_file(name_or_path, kMiB), name_or_path);
+  std::vector<std::string_view> names;
+  for (const KnownDevice& known : table()) names.emplace_back(known.device.name);
+  throw Error("no device or file is named '{}'; the devices are {}", name_or_path,
+              fmt::join(names, ", "));
+}
+
+Device device_of(const Json& record, std::string_view target_kind, const Device* given) {
+  Device device{.name = text_member(record, "device_name"),
+                .threads = answer(record, "max_threads_per_block")};
+  // CUDA's answer leaves out the dynamic memory that a kernel can ask for on top.
+  (target_kind == "cuda" ? device.static_shared_bytes : device.shared_bytes) =
+      answer(record, "max_shared_memory_per_block");
+  for (const Device* other : {given, recognised(record, target_kind)}) {
+    if (other != nullptr && other->runs(target_kind)) fill_gaps(device, *other);
+  }
+  return device;
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/embedded.h"
+#include "triage/inspection/kernel.h"
+
+namespace tvtriage {
+
+struct Limit {
+  std::int64_t value = 0;
+  std::string source;  // "asked of the device", "the vendor's figure for sm_80"
+};
+
+// What one block may use. A limit that is absent is unknown. A target's figures never go here.
+struct Device {
+  std::string name;
+  std::vector<std::string> target_kinds;  // that it runs; empty for any
+  std::string machine;
+  std::optional<Limit> shared_bytes;
+  std::optional<Limit> static_shared_bytes;  // CUDA allows less of it than of dynamic
+  std::optional<Limit> threads;
+  std::optional<Limit> grid_y_and_z;
+
+  bool runs(std::string_view target_kind) const;
+};
+
+std::span<const EmbeddedFile> builtin_devices();
+
+// A name from the built-in table, or the path of a TOML file. Throws Error.
+Device device_named(const std::string& name_or_path);
+
+// The best that is known of the device in a record: its own answers, then `given`, then the
+// table's entry for its name. `given` may be null.
+Device device_of(const Json& record, std::string_view target_kind, const Device* given);
+
+}  // namespace tvtriage

@@ -1,0 +1,75 @@
+#include "triage/inspection/kernel.h"
+
+#include <algorithm>
+#include <map>
+
+namespace tvtriage {
+namespace {
+
+constexpr std::int64_t kMaxAmount = std::int64_t{1} << 53;
+
+Amount amount_of(const Json& value) {
+  if (!value.is_number_integer()) return std::nullopt;
+  const auto number = value.get<std::int64_t>();
+  return number >= 0 && number <= kMaxAmount ? Amount(number) : std::nullopt;
+}
+
+std::array<Amount, 3> extents_of(const Json& values) {
+  if (!values.is_array() || values.size() != 3) return {};
+  return {amount_of(values[0]), amount_of(values[1]), amount_of(values[2])};
+}
+
+Amount product_of(const std::array<Amount, 3>& extents) {
+  std::int64_t product = 1;
+  for (const Amount& extent : extents) {
+    if (!extent || __builtin_mul_overflow(product, *extent, &product)) return std::nullopt;
+  }
+  return product;
+}
+
+bool is_text(char byte) { return (byte >= ' ' && byte <= '~') || byte == '\n' || byte == '\t'; }
+
+}  // namespace
+
+Amount Kernel::shared_bytes() const {
+  if (!static_shared_bytes || !dynamic_shared_bytes) return std::nullopt;
+  return *static_shared_bytes + *dynamic_shared_bytes;
+}
+
+Amount Kernel::blocks() const { return product_of(grid); }
+
+std::vector<Kernel> embedded_kernels(std::string_view object) {
+  constexpr std::size_t kShortestSource = 24;
+  std::map<std::string, Kernel> by_name;  // a module may hold a kernel both alone and with the rest
+  for (const auto* start = object.begin(); start != object.end();) {
+    const auto* end = std::find_if_not(start, object.end(), is_text);
+    const std::string_view text(start, end);
+    if (text.size() >= kShortestSource && text.size() <= kMaxSourceSize &&
+        text.find('{') != std::string_view::npos) {
+      for (const Kernel& kernel : kernels_in(text)) by_name.emplace(kernel.name, kernel);
+    }
+    start = std::find_if(end, object.end(), is_text);
+  }
+  std::vector<Kernel> kernels;
+  kernels.reserve(by_name.size());
+  for (auto& [name, kernel] : by_name) kernels.push_back(std::move(kernel));
+  return kernels;
+}
+
+void add_launches(const Json& launches, std::vector<Kernel>& kernels) {
+  for (const Json& launch : launches) {
+    const std::string name = text_member(launch, "kernel");
+    auto kernel = std::find_if(kernels.begin(), kernels.end(),
+                               [&](const Kernel& each) { return each.name == name; });
+    if (kernel == kernels.end()) kernel = kernels.insert(kernel, {.name = name});
+    const Amount dynamic = amount_of(member(launch, "dynamic_shared_bytes"));
+    // Of several launches, the largest counts.
+    kernel->dynamic_shared_bytes =
+        dynamic ? std::max(kernel->dynamic_shared_bytes, dynamic) : dynamic;
+    kernel->threads = std::max(kernel->threads, product_of(extents_of(member(launch, "block"))));
+    const std::array<Amount, 3> grid = extents_of(member(launch, "grid"));
+    if (product_of(grid) >= kernel->blocks()) kernel->grid = grid;
+  }
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/file.h"
+#include "base/json.h"
+
+namespace tvtriage {
+
+constexpr std::uint64_t kMaxSourceSize = 32 * kMiB;
+
+// Absent if it cannot be worked out.
+using Amount = std::optional<std::int64_t>;
+
+enum class Language { kUnknown, kCuda, kOpenCl, kMetal, kWgsl };
+
+// What one block (work-group, threadgroup) of a device function needs.
+struct Kernel {
+  std::string name;
+  Language language = Language::kUnknown;
+  Amount static_shared_bytes;
+  Amount dynamic_shared_bytes;  // given at launch
+  Amount threads;
+  std::array<Amount, 3> grid;
+
+  Amount shared_bytes() const;
+  Amount blocks() const;
+};
+
+std::vector<Kernel> kernels_in(std::string_view source);
+// TVM stores OpenCL, Metal and WGSL kernels in a built module as source.
+std::vector<Kernel> embedded_kernels(std::string_view object);
+
+// Adds a candidate's `launches` to its kernels, and those of which there is no source.
+void add_launches(const Json& launches, std::vector<Kernel>& kernels);
+
+}  // namespace tvtriage

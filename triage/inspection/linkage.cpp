@@ -1,0 +1,83 @@
+#include "triage/inspection/linkage.h"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+
+#include "base/scanning.h"
+#include "base/text.h"
+
+namespace tvtriage {
+namespace {
+
+bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> starts) {
+  return std::any_of(starts.begin(), starts.end(),
+                     [&](auto start) { return name.starts_with(start); });
+}
+
+// Since TVM 0.22 each function has the prefix; its tables have one more underscore.
+bool is_entry(std::string_view name) {
+  if (skip(name, "__tvm_ffi_")) return !name.starts_with('_');
+  return starts_with_any(name, {"__tvm_main__", "tvmgen_", "fused_", "TVM"});
+}
+
+// This machine's C library stands in for the device's: kernels call only what all have in common.
+bool is_in_c_library(const std::string& name) {
+  static void* const library = [] {
+    void* handle = ::dlopen("libm.so.6", RTLD_LAZY);  // a look-up covers libc, which it needs
+    return handle != nullptr ? handle : ::dlopen(nullptr, RTLD_LAZY);
+  }();
+  return ::dlsym(library, name.c_str()) != nullptr;
+}
+
+bool is_provided(std::string_view name) {
+  // A leading underscore is the toolchain's: its helpers, and all of C++.
+  return starts_with_any(name,
+                         {"_", "TVM", "dyld_", "omp_", "GOMP_", "HAP_", "qurt_", "qhmath_"}) ||
+         is_in_c_library(std::string(name));
+}
+
+bool is_standard_library(std::string_view path) {
+  return starts_with_any(
+      base_name(path), {"libc.", "libm.", "libdl.", "libpthread.", "librt.", "libgcc", "libstdc++",
+                        "libc++", "libSystem.", "libtvm", "ld-"});
+}
+
+}  // namespace
+
+bool lacks_entry(const Artifact& artifact) {
+  const auto is_without = [&](const ObjectFile& object) {
+    const bool is_whole = artifact.is_archive || object.role == ObjectFile::Role::kLibrary;
+    const auto is_exported_entry = [&](const std::string& name) {
+      return is_entry(object.c_name(name));
+    };
+    // A system library registers its functions as it is loaded.
+    const auto registers = [](const std::string& name) {
+      return contains(name, "RegisterSystemLibSymbol");
+    };
+    return is_whole && object.has_symbol_table &&
+           std::none_of(object.exports.begin(), object.exports.end(), is_exported_entry) &&
+           std::none_of(object.undefined.begin(), object.undefined.end(), registers);
+  };
+  return !artifact.objects.empty() && artifact.unread.empty() &&
+         std::all_of(artifact.objects.begin(), artifact.objects.end(), is_without);
+}
+
+std::vector<std::string> unprovided_symbols(const Artifact& artifact) {
+  if (!artifact.unread.empty()) return {};
+  const Symbols undefined = artifact.undefined();
+  Symbols unprovided;
+  for (const ObjectFile& object : artifact.objects) {
+    if (!std::all_of(object.needed.begin(), object.needed.end(), is_standard_library)) return {};
+    for (const std::string& symbol : object.undefined) {
+      const std::string_view name = object.c_name(symbol);
+      if (undefined.contains(symbol) && !object.optional.contains(symbol) && !name.empty() &&
+          !is_provided(name))
+        unprovided.emplace(name);
+    }
+  }
+  return {unprovided.begin(), unprovided.end()};
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,215 @@
+#include "triage/inspection/proofs.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "triage/facts.h"
+#include "triage/fingerprint.h"
+#include "triage/inspection/linkage.h"
+
+namespace tvtriage {
+namespace {
+
+using Resource = Excess::Resource;
+
+// It has the kind of a message with the same facts, so that both make one finding.
+Diagnosis proven(const Catalogue& catalogue, std::string_view id, Json facts, Evidence evidence) {
+  const Signature& cause = catalogue.cause(id);
+  add_looked_up_facts(cause, facts);
+  StableHash hash;
+  for (const std::string& fact : cause.distinct_by) {
+    hash.add(plain_text(member(facts, fact)));
+    hash.add('\n');
+  }
+  Diagnosis diagnosis{{&cause, cause.scope, cause.distinct_by.empty() ? 0 : hash.value()}};
+  diagnosis.advice = fill_in(cause.advice, facts);
+  diagnosis.facts = std::move(facts);
+  diagnosis.evidence = {std::move(evidence)};
+  return diagnosis;
+}
+
+Amount need_of(const Kernel& kernel, Resource resource) {
+  switch (resource) {
+    case Resource::kSharedBytes:  // if one part is unknown, the other is a lower bound
+      return std::max(
+          {kernel.shared_bytes(), kernel.static_shared_bytes, kernel.dynamic_shared_bytes});
+    case Resource::kStaticSharedBytes:
+      return kernel.static_shared_bytes;
+    case Resource::kThreads:
+      return kernel.threads;
+    default:
+      return kernel.grid[resource == Resource::kGridY ? 1 : 2];
+  }
+}
+
+const Kernel& neediest(const std::vector<Kernel>& kernels, Resource resource) {
+  return *std::max_element(kernels.begin(), kernels.end(), [&](const Kernel& a, const Kernel& b) {
+    return need_of(a, resource) < need_of(b, resource);
+  });
+}
+
+// A 64-bit system may run its 32-bit kin.
+bool may_load(std::string_view device, const ObjectFile& object) {
+  return object.machine == device || (device == "AArch64" && object.machine == "32-bit Arm") ||
+         (device == "x86-64" && object.machine == "x86");
+}
+
+}  // namespace
+
+Amount largest_need(const std::vector<Kernel>& kernels, Resource resource) {
+  return kernels.empty() ? std::nullopt : need_of(neediest(kernels, resource), resource);
+}
+
+std::vector<Excess> excesses_of(const std::vector<Kernel>& kernels, const Device& device) {
+  std::vector<Excess> excesses;
+  const auto check = [&](Resource resource, const std::optional<Limit>& limit) {
+    const Amount need = largest_need(kernels, resource);
+    if (limit && need > limit->value)
+      excesses.push_back({resource, neediest(kernels, resource).name, *need, *limit});
+  };
+  check(Resource::kStaticSharedBytes, device.static_shared_bytes);
+  check(Resource::kSharedBytes, device.shared_bytes);
+  check(Resource::kThreads, device.threads);
+  check(Resource::kGridY, device.grid_y_and_z);
+  check(Resource::kGridZ, device.grid_y_and_z);
+  return excesses;
+}
+
+Diagnosis diagnosis_of(const Excess& excess, const Catalogue& catalogue) {
+  Json facts = {{"requested", excess.requested},
+                {"limit", excess.limit.value},
+                {"limit_source", excess.limit.source},
+                {"kernel", excess.kernel}};
+  const auto evidence = [&](std::string where, std::string_view unit) {
+    return Evidence{std::move(where),
+                    fmt::format("{} needs {} {}; the limit is {} ({})", clip(excess.kernel, 200),
+                                with_commas(excess.requested), unit,
+                                with_commas(excess.limit.value), excess.limit.source)};
+  };
+  if (excess.resource == Resource::kSharedBytes ||
+      excess.resource == Resource::kStaticSharedBytes) {
+    facts["resource"] = "shared memory";
+    return proven(catalogue, "memory-limit-overflow", facts,
+                  evidence("source", "bytes of shared memory"));
+  }
+  if (excess.resource == Resource::kThreads) {
+    return proven(catalogue, "thread-limit-exceeded", facts,
+                  evidence("launch", "threads in a block"));
+  }
+  const std::string axis = excess.resource == Resource::kGridY ? "blockIdx.y" : "blockIdx.z";
+  facts["axis"] = axis;
+  Diagnosis diagnosis =
+      proven(catalogue, "thread-limit-exceeded", facts, evidence("launch", "blocks on " + axis));
+  diagnosis.advice =
+      fmt::format("Bind the longest loop to blockIdx.x, or split the one on {}.", axis);
+  return diagnosis;
+}
+
+std::optional<Diagnosis> wrong_machine(const Artifact& artifact, std::string_view machine,
+                                       std::string_view source, const Catalogue& catalogue) {
+  const std::vector<ObjectFile>& objects = artifact.objects;
+  const auto fault = [&](const ObjectFile& object, const std::string& text) {
+    Json facts = {{"machine", object.machine}};
+    if (const std::optional<int> number = machine_number(object.machine);
+        object.e_machine || number) {
+      facts["e_machine"] = object.e_machine ? *object.e_machine : *number;
+    }
+    return proven(catalogue, "relocation-format", facts, {"artifact", text});
+  };
+  const std::vector<std::string> machines = artifact.machines();
+  // Members with one name are the slices of a fat file.
+  const auto is_odd = [&](const ObjectFile& object) {
+    return std::none_of(objects.begin(), objects.end(), [&](const ObjectFile& slice) {
+      return slice.name == object.name && slice.machine == machines.front();
+    });
+  };
+  if (const auto odd = machines.size() < 2 ? objects.end()
+                                           : std::find_if(objects.begin(), objects.end(), is_odd);
+      odd != objects.end()) {
+    return fault(*odd, fmt::format("{} is for {} and {} for {}", odd->name, odd->machine,
+                                   objects.front().name, machines.front()));
+  }
+  if (machine.empty() || objects.empty() ||
+      std::any_of(objects.begin(), objects.end(),
+                  [&](const ObjectFile& object) { return may_load(machine, object); })) {
+    return std::nullopt;
+  }
+  return fault(objects.front(), fmt::format("it is for {}; the device is {} ({})",
+                                            fmt::join(machines, " and "), machine, source));
+}
+
+std::optional<Diagnosis> missing_entry(const Artifact& artifact, const Catalogue& catalogue) {
+  if (!lacks_entry(artifact)) return std::nullopt;
+  const Symbols exports = artifact.exports();
+  const bool is_old = std::any_of(exports.begin(), exports.end(), [](const std::string& name) {
+    return name.ends_with("__tvm_dev_mblob") || name.ends_with("__tvm_module_ctx");
+  });
+  Diagnosis diagnosis =
+      proven(catalogue, "missing-symbol", {{"symbol", is_old ? "__tvm_main__" : "__tvm_ffi_main"}},
+             {"artifact", fmt::format("it exports {}, and no entry function: neither "
+                                      "__tvm_ffi_main nor, as before TVM 0.22, __tvm_main__",
+                                      counted(std::ssize(exports), "symbol"))});
+  diagnosis.advice =
+      "The module holds no host code that TVM can call. Build with the device's host target, as in "
+      "Target(device, host=...), check "
+      "that a custom build function passes it on, and link without options that hide or strip "
+      "exports.";
+  return diagnosis;
+}
+
+Diagnosis unprovided_symbol(const std::string& symbol, const Catalogue& catalogue) {
+  Diagnosis diagnosis = proven(
+      catalogue, "missing-symbol", {{"symbol", symbol}},
+      {"artifact", fmt::format("it needs {}, which neither TVM's runtime nor the C library defines",
+                               clip(symbol, 200))});
+  diagnosis.confidence = Confidence::kLikely;  // the server may have loaded a library that does
+  return diagnosis;
+}
+
+std::vector<Diagnosis> faults_of(const Artifact& artifact, const Device& device,
+                                 const Catalogue& catalogue) {
+  constexpr std::size_t kMaxSymbols = 5;
+  std::vector<Diagnosis> faults;
+  if (auto fault = wrong_machine(artifact, device.machine, device.name, catalogue))
+    faults.push_back(std::move(*fault));
+  if (auto fault = missing_entry(artifact, catalogue)) faults.push_back(std::move(*fault));
+  const std::vector<std::string> symbols = unprovided_symbols(artifact);
+  for (const std::string& symbol : std::span(symbols).first(std::min(symbols.size(), kMaxSymbols)))
+    faults.push_back(unprovided_symbol(symbol, catalogue));
+  for (const Excess& excess : excesses_of(artifact.kernels, device))
+    faults.push_back(diagnosis_of(excess, catalogue));
+  return faults;
+}
+
+std::optional<Diagnosis> overstated_target(const Json& target, const Device& device,
+                                           const Catalogue& catalogue) {
+  Json corrected = target;
+  Json facts = Json::object();
+  std::vector<std::string> claims;
+  const auto check = [&](const char* key, const std::optional<Limit>& limit) {
+    if (!limit || number_member(target, key, 0) <= static_cast<double>(limit->value)) return;
+    corrected[key] = limit->value;
+    if (claims.empty())
+      facts = {{"attribute", key},
+               {"requested", target[key]},
+               {"limit", limit->value},
+               {"limit_source", limit->source}};
+    claims.push_back(fmt::format("{} is {}; the device has {} ({})", key, dump_json(target[key]),
+                                 limit->value, limit->source));
+  };
+  check("max_shared_memory_per_block", device.shared_bytes);
+  check("max_threads_per_block", device.threads);
+  check("max_num_threads", device.threads);
+  if (claims.empty()) return std::nullopt;
+  facts["corrected_target"] = dump_json(corrected);
+  Diagnosis diagnosis =
+      proven(catalogue, "target-exceeds-device", facts, {"target", claims.front()});
+  for (const std::string& claim : std::span(claims).subspan(1))
+    diagnosis.evidence.push_back({"target", claim});
+  return diagnosis;
+}
+
+}  // namespace tvtriage

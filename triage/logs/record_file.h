@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "triage/logs/meta_schedule.h"
+#include "triage/logs/records.h"
+
+namespace tvtriage {
+
+// Counts the records of one file, and compares their configs at its end.
+class RecordFile {
+ public:
+  RecordFile(LogTally& tally, MetaScheduleReader& meta_schedule, std::string file)
+      : tally_(tally),
+        meta_schedule_(meta_schedule),
+        file_(std::move(file)),
+        samples_(file_.empty() ? "line" : file_ + " line") {}
+
+  bool parse(std::string_view line) { return parse_record(line, record_); }
+  void add_parsed(std::int64_t line);
+  void finish();
+
+ private:
+  LogTally& tally_;
+  MetaScheduleReader& meta_schedule_;
+  std::string file_;
+  Record record_;
+  Samples samples_;
+  std::vector<Kind> kinds_;  // by outcome
+};
+
+}  // namespace tvtriage
