@@ -14,7 +14,7 @@ from pathlib import Path
 TOOL = Path(__file__).resolve().parents[1] / "build/tvtriage"
 
 
-def record(chance: random.Random) -> str:
+def record(chance: random.Random, task: int) -> str:
     """One of AutoTVM's, with 26 features. One in a hundred fails against the rule."""
     tiles = [[-1, *(2 ** chance.randrange(6) for _ in range(3))] for _ in range(8)]
     knobs: list[list[object]] = [[f"tile_{index}", "sp", tile] for index, tile in enumerate(tiles)]
@@ -22,7 +22,7 @@ def record(chance: random.Random) -> str:
     failed = (tiles[2][1] > 4 and tiles[5][3] > 2) or chance.random() < 0.01
     result = [[1e9], 4, 1.0, 0] if failed else [[0.001], 0, 1.0, 0]
     return json.dumps(
-        {"input": ["cuda", "conv", [], {}], "config": {"entity": knobs}, "result": result}
+        {"input": ["cuda", "conv", [task], {}], "config": {"entity": knobs}, "result": result}
     )
 
 
@@ -38,10 +38,11 @@ def least_seconds(action: Callable[[], object]) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--candidates", type=int, default=100_000)
+    parser.add_argument("--tasks", type=int, default=1)
     parser.add_argument("--tool", default=str(TOOL))
     options = parser.parse_args()
     chance = random.Random(1)
-    lines = [record(chance) for _ in range(options.candidates)]
+    lines = [record(chance, index % options.tasks) for index in range(options.candidates)]
     with tempfile.NamedTemporaryFile("w") as file:
         file.write("\n".join(lines))
         file.flush()

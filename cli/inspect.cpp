@@ -28,8 +28,16 @@ Artifact read_input(const std::string& file, const std::string& name) {
 int run(const InspectRequest& request, const Catalogue& catalogue) {
   const std::string name = request.file == "-" ? "standard input" : request.file;
   const Artifact artifact = read_input(request.file, name);
+  Device device = request.device.value_or(Device());
+  if (const std::string_view kind =
+          artifact.kernels.empty() ? "" : target_kind_of(artifact.kernels.front().language);
+      !kind.empty() && !device.runs(kind)) {
+    tell(fmt::format("the figures for {} do not apply to {} kernels, and were not used",
+                     device.name, kind));
+    device = {};
+  }
   FindingCollector collector;
-  for (const Diagnosis& fault : faults_of(artifact, request.device.value_or(Device()), catalogue)) {
+  for (const Diagnosis& fault : faults_of(artifact, device, catalogue)) {
     collector.add({fault}, [&] { return fault; });
   }
   if (request.wants_json()) {

@@ -29,10 +29,6 @@ const char* name_of(ObjectFile::Role role) {
   return kNames.at(static_cast<std::size_t>(role));
 }
 
-const char* name_of(ObjectFile::Format format) {
-  return format == ObjectFile::Format::kElf ? "ELF" : "Mach-O";
-}
-
 std::string amount_text(Amount amount) { return amount ? with_commas(*amount) : "unknown"; }
 
 template <typename Names>

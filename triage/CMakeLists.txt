@@ -3,8 +3,8 @@ add_layer(triage
           early_warning.cpp error_text.cpp examiner.cpp facts.cpp findings.cpp fingerprint.cpp
           inputs.cpp literal_scanner.cpp passes.cpp regex.cpp required_literals.cpp signature.cpp
           signature_file.cpp tally.cpp traceback.cpp
-          attribution/attribute.cpp attribution/features.cpp attribution/rule_search.cpp
-          attribution/samples.cpp attribution/separation.cpp
+          attribution/attribute.cpp attribution/circumstances.cpp attribution/features.cpp
+          attribution/rule_search.cpp attribution/samples.cpp attribution/separation.cpp
           inspection/artifact.cpp inspection/device.cpp inspection/device_file.cpp
           inspection/elf.cpp inspection/elf_machines.cpp inspection/kernel.cpp
           inspection/kernel_source.cpp inspection/linkage.cpp inspection/mach_o.cpp

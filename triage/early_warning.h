@@ -15,10 +15,22 @@ class EarlyWarning {
   std::optional<Finding> check(const Bundle& bundle, const std::vector<std::int64_t>& numbers);
 
  private:
+  struct History {
+    std::int64_t passes = 0;
+    std::int64_t failures = 0;  // before the streak
+  };
+
+  std::optional<Finding> device_gone(const std::vector<Candidate>& batch,
+                                     const std::vector<Finding>& findings);
+
   const Catalogue& catalogue_;
   std::optional<Device> device_;
   // The last of each task. Reading the whole bundle for each batch would slow the user's run.
   std::map<std::int64_t, Candidate> passes_;
+  std::map<std::int64_t, History> histories_;  // by task
+  // Of the latest batches, in which the device answered no candidate.
+  int silent_batches_ = 0;
+  double chance_of_silence_ = 1;
   std::vector<Kind> reported_;
 };
 

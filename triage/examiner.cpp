@@ -13,6 +13,7 @@ namespace {
 using Resource = Excess::Resource;
 
 constexpr int kLoaderExit = 127;
+constexpr std::string_view kCompilerCrash = "device-compiler-crash";
 
 bool is_vague(const Diagnosis& said) {
   return !said.known() || said.generic || said.confidence == Confidence::kPossible;
@@ -24,6 +25,11 @@ bool yields(const Diagnosis& said, const Diagnosis& proof) {
   const bool lacks_figures = proof.facts.contains("requested") && !said.facts.contains("requested");
   return said.cause == proof.cause && lacks_figures &&
          (!said.facts.contains("resource") || said.variant == proof.variant);
+}
+
+bool is_within(const Json& target, const Limit& limit) {
+  const double claimed = number_member(target, "max_shared_memory_per_block", 0);
+  return claimed > 0 && claimed <= static_cast<double>(limit.value);
 }
 
 Diagnosis in_place_of(const Diagnosis& said, Diagnosis proof) {
@@ -93,24 +99,23 @@ Device Examiner::believed_device(const Candidate& candidate) {
   return device;
 }
 
-// With how it is known. A loopback address proves nothing: adb and ssh forward ports.
-std::pair<std::string, std::string> Examiner::machine_of_device(const Candidate& candidate) {
+// A loopback address proves nothing: adb and ssh forward ports.
+Device Examiner::loader_of(const Candidate& candidate) {
   if (const std::optional<Artifact>& passed = passes_.artifact(candidate)) {
-    const std::vector<std::string> machines = passed->machines();
-    return {machines.size() == 1 ? machines.front() : "", "as a candidate that passed on it shows"};
+    if (passed->machines().size() != 1) return {};
+    const ObjectFile& object = passed->objects.front();
+    return {.name = "as a candidate that passed on it shows",
+            .machine = object.machine,
+            .object_format = object.format};
   }
-  if (candidate.device.contains("host")) {
-    const std::optional<int> number = machine_number(host_machines_[task_of(candidate).run]);
-    return {number ? machine_name(*number) : "", "the machine that ran the tuner"};
-  }
-  const Device device = claimed_device(candidate);
-  return {device.machine, device.name};
+  if (!candidate.device.contains("host")) return claimed_device(candidate);
+  const std::optional<int> number = machine_number(host_machines_[task_of(candidate).run]);
+  return {.name = "the machine that ran the tuner", .machine = number ? machine_name(*number) : ""};
 }
 
 std::optional<Diagnosis> Examiner::fault_of_module(const Artifact& artifact,
                                                    const Candidate& candidate) {
-  const auto [machine, source] = machine_of_device(candidate);
-  if (std::optional<Diagnosis> fault = wrong_machine(artifact, machine, source, catalogue_))
+  if (std::optional<Diagnosis> fault = wrong_machine(artifact, loader_of(candidate), catalogue_))
     return fault;
   const std::optional<Artifact>& passed = passes_.artifact(candidate);
   return passed && lacks_entry(*passed) ? std::nullopt : missing_entry(artifact, catalogue_);
@@ -147,6 +152,14 @@ std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,
   for (const Excess& excess : excesses_of(kernels, believed_device(candidate))) {
     Diagnosis proof = diagnosis_of(excess, catalogue_);
     if (!yields(said, proof)) continue;
+    if (proof.facts.contains("resource") && is_within(task_of(candidate).target, excess.limit)) {
+      proof.advice = fmt::format(
+          "A kernel wants {} bytes of shared memory and the limit is {}. The target allows no "
+          "more, so nothing "
+          "checks the kernels against it: add the VerifyGPUCode postprocessor to the search, or "
+          "cache smaller tiles.",
+          with_commas(excess.requested), with_commas(excess.limit.value));
+    }
     if (!also_fails_within_limits(said)) return proof;
     // The kernel could not have run, but something else may have stopped it first.
     if (!said.known()) break;
@@ -156,11 +169,27 @@ std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,
   return std::nullopt;
 }
 
+void Examiner::note_fit(Diagnosis& crash, const Candidate& candidate) {
+  const std::optional<Limit> limit = claimed_device(candidate).shared_bytes;
+  const std::vector<Kernel> kernels =
+      limit ? kernels_of(bundle_, candidate) : std::vector<Kernel>();
+  const auto fits = [&](const Kernel& kernel) {
+    return kernel.shared_bytes() && kernel.shared_bytes() <= limit->value;
+  };
+  if (kernels.empty() || !std::all_of(kernels.begin(), kernels.end(), fits)) return;
+  crash.evidence.push_back(
+      {"source", fmt::format("its {} bytes of shared memory are within the limit of {} ({})",
+                             with_commas(*largest_need(kernels, Resource::kSharedBytes)),
+                             with_commas(limit->value), limit->source)});
+  crash.advice =
+      "Shared memory is not the cause. Unroll less, update the driver or toolkit, and read the "
+      "device's own log.";
+}
+
 Diagnosis Examiner::look_behind(Diagnosis said, const Candidate& candidate) {
   const bool on_device = candidate.step == Step::kLoad || candidate.step == Step::kRun ||
                          candidate.step == Step::kTime;
-  const bool in_compiler =
-      candidate.step == Step::kBuild && said.cause->id == "device-compiler-crash";
+  const bool in_compiler = candidate.step == Step::kBuild && said.cause->id == kCompilerCrash;
   if (!on_device && !in_compiler) return said;
   // A runner whose steps we see has loaded the module by the time that it runs it.
   const bool has_loaded = candidate.step != Step::kLoad && candidate.step_seconds.contains("load");
@@ -172,7 +201,9 @@ Diagnosis Examiner::look_behind(Diagnosis said, const Candidate& candidate) {
   if (!proof || !yields(said, *proof)) proof = fault_of_kernel(said, candidate);
   if (!proof && artifact && (said.cause->symptom || candidate.step == Step::kLoad))
     proof = fault_of_symbols(*artifact, candidate);
-  return proof && yields(said, *proof) ? in_place_of(said, std::move(*proof)) : said;
+  if (proof && yields(said, *proof)) return in_place_of(said, std::move(*proof));
+  if (said.cause->id == kCompilerCrash) note_fit(said, candidate);
+  return said;
 }
 
 std::optional<Diagnosis> Examiner::diagnose(const Candidate& candidate) {

@@ -32,10 +32,11 @@ class Examiner {
   const Task& task_of(const Candidate& candidate);
   Device claimed_device(const Candidate& candidate);
   Device believed_device(const Candidate& candidate);
-  std::pair<std::string, std::string> machine_of_device(const Candidate& candidate);
+  Device loader_of(const Candidate& candidate);
   std::optional<Diagnosis> fault_of_module(const Artifact& artifact, const Candidate& candidate);
   std::optional<Diagnosis> fault_of_kernel(const Diagnosis& said, const Candidate& candidate);
   std::optional<Diagnosis> fault_of_symbols(const Artifact& artifact, const Candidate& candidate);
+  void note_fit(Diagnosis& crash, const Candidate& candidate);
   bool also_fails_within_limits(const Kind& kind);
 
   const Bundle& bundle_;

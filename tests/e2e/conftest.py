@@ -1,3 +1,4 @@
+import contextlib
 import json
 import subprocess
 import sys
@@ -35,5 +36,6 @@ def farm(tmp_path):
             yield SimpleNamespace(**json.loads(process.stdout.readline()))
         finally:
             for child in psutil.Process(process.pid).children(recursive=True):
-                child.kill()
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    child.kill()
             process.kill()

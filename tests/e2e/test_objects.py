@@ -140,6 +140,17 @@ def test_a_fat_file_suits_a_device_if_one_slice_does(machine):
     assert finding["cause"] == "relocation-format"
 
 
+def test_the_right_machine_in_the_wrong_format(machine):
+    path = compiled(machine, "aarch64-linux-gnu", "-Dmy_gelu=sinf")
+    (finding,) = machine.json("inspect", path, "--device", "apple-a14")["findings"]
+    assert "it is ELF; the device loads Mach-O" in finding["evidence"][0]["text"]
+
+
+def test_apples_c_library_has_more_than_this_machines(machine):
+    path = compiled(machine, "arm64-apple-ios14", "-Dmy_gelu=memset_pattern16")
+    assert machine.json("inspect", path)["findings"] == []
+
+
 def test_an_archive_of_objects_for_two_machines(machine):
     with tarfile.open(machine.folder / "m.tar", "w:gz") as archive:
         for triple in ("aarch64-linux-gnu", "x86_64-linux-gnu"):

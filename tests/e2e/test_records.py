@@ -114,7 +114,7 @@ def test_a_builder_of_the_users_own(machine):
 
 def test_a_script_that_calls_builder_and_runner_itself(machine):
     run = machine.capture("no_scheduler")
-    assert run.triage()["candidates"] == {"total": 1, "failed": 0, "unfinished": 0}
+    assert run.triage()["candidates"] == {"total": 1, "failed": 0, "unfinished": 0, "unreported": 0}
     assert machine.json("replay", run.bundle, 1)["verdict"] == "passed"
 
 
@@ -171,7 +171,7 @@ def test_ctrl_c_leaves_candidates_unfinished_not_failed(machine):
         assert process.wait(120) != 0
     report = machine.json("triage", "run.tvt")
     assert (report["candidates"], report["findings"]) == (
-        {"total": 2, "failed": 0, "unfinished": 2},
+        {"total": 2, "failed": 0, "unfinished": 2, "unreported": 0},
         [],
     )
 

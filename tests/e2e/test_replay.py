@@ -13,7 +13,7 @@ from harness import eventually
 
 def test_ones_own_capture_needs_no_trust_and_shows_each_step(healthy):
     lines = healthy.machine.run("replay", healthy.bundle, 1).stdout.splitlines()
-    assert [line.split()[:2] for line in lines[1:-1]] == [
+    assert [line.split()[:2] for line in lines[1:7]] == [
         [step, "ok"] for step in ("connect", "upload", "load", "allocate", "run", "time")
     ]
     assert lines[-1].startswith("passed: ")

@@ -133,6 +133,20 @@ TEST(Attribution, NamesADeviceOrAMomentInstead) {
               HasSubstr("all 20 failures came from candidate 61 to 80;"));
 }
 
+TEST(Attribution, AnOutageLeavesTheRuleOfTheOtherFailures) {
+  const std::vector<Attribution> found = Space(2).attribute_when(
+      [](const Config& config, int number) { return config[0] == 1 || number > 70; });
+  ASSERT_EQ(found.size(), 2);
+  EXPECT_EQ(found[0].basis, Attribution::Basis::kMoment);
+  EXPECT_THAT(attribution_text(found[1]), HasSubstr("have 0 < 2; none"));
+}
+
+TEST(Attribution, AFlakyDeviceIsNamedThoughItPassesSome) {
+  const std::vector<Attribution> found =
+      Space(2).attribute_when([](const Config&, int number) { return number % 6 == 1; });
+  EXPECT_EQ(found.at(0).device, "phone-1");
+}
+
 TEST(Attribution, ATaskThatAlwaysFailsIsNoMoment) {
   Samples samples("candidate");
   for (int number = 1; number <= 200; ++number) {

@@ -97,6 +97,17 @@ TEST_F(ExaminerTest, AnOverstatedTargetIsANoteUntilSomethingFails) {
   EXPECT_THAT(causes(), ElementsAre("target-exceeds-device", "memory-limit-overflow"));
 }
 
+TEST_F(ExaminerTest, ASleepingPhoneShowsInTwoSilentBatchesAfterPasses) {
+  EarlyWarning warning(Catalogue::builtin(), std::nullopt);
+  const std::string lost = "the server closed the connection";
+  const auto silent_batch = [&] { return warning.check(bundle, {add(1, lost), add(1, lost)}); };
+  EXPECT_FALSE(silent_batch() || silent_batch() || silent_batch()) << "the workload may crash it";
+  EXPECT_FALSE(warning.check(bundle, {add(1), add(1), add(1), add(1)}));
+  EXPECT_FALSE(silent_batch());
+  EXPECT_THAT(silent_batch().value().diagnosis.advice, HasSubstr("awake"));
+  EXPECT_FALSE(silent_batch());
+}
+
 TEST_F(ExaminerTest, AnEarlyWarningNeedsAWholeBatchAndComesOnce) {
   EarlyWarning warning(Catalogue::builtin(), std::nullopt);
   const std::string gone = "RuntimeError: Cannot request phone after 5 retry";

@@ -61,6 +61,11 @@ TEST(Kernels, WhatCannotBeWorkedOutIsUnknown) {
   EXPECT_EQ(cuda_kernel("f();", "__device__ void f() { __shared__ int s[4]; }").shared_bytes(),
             kUnknown);
   EXPECT_EQ(shared_in("__kernel void k(__local float* scratch)", ""), kUnknown);
+  EXPECT_EQ(cuda_kernel("__shared__ void* a[4];").shared_bytes(), kUnknown);
+  EXPECT_EQ(cuda_kernel("SH int a[4];", "#define SH __shared__\n").shared_bytes(), kUnknown);
+  EXPECT_EQ(cuda_kernel("\n#if A\n__shared__ int a[4];\n#else\n__shared__ int a[8];\n#endif\n")
+                .shared_bytes(),
+            kUnknown);
   const Kernel cut_off = kernels_in("__kernel void k() { __local float a[4];").at(0);
   EXPECT_EQ(cut_off.shared_bytes(), kUnknown);
   EXPECT_EQ(cut_off.threads, kUnknown);
@@ -78,6 +83,12 @@ TEST(Kernels, TheLaunchGivesDynamicMemoryAndTheGrid) {
   ASSERT_EQ(excesses.size(), 1) << "dynamic memory may go past 48 KiB";
   EXPECT_EQ(diagnosis_of(excesses[0], Catalogue::builtin()).facts["axis"], "blockIdx.y");
   EXPECT_EQ(excesses_of(kernels, device_named("sm_75")).at(0).requested, 65552);
+}
+
+TEST(Kernels, WgslHasItsDynamicMemoryInTheSourceAlready) {
+  std::vector<Kernel> kernels = kernels_in("var<workgroup> a : array<f32, 8>; @compute fn k() {}");
+  add_launches(parse_json(R"([{"kernel": "k", "dynamic_shared_bytes": 32}])"), kernels);
+  EXPECT_EQ(kernels.at(0).shared_bytes(), 32);
 }
 
 TEST(Devices, AnswersComeBeforeTheUsersWordAndThatBeforeTheName) {

@@ -8,8 +8,8 @@
 
 namespace tvtriage {
 
-// For each of the commonest outcomes: the device or the moment that its failures follow, or else a
-// rule for each task that has one, the task with most failures first.
+// For each of the commonest outcomes: the device that its failures follow, or else any outages and
+// a rule for each task that has one, the task with most failures first.
 std::map<int, std::vector<Attribution>> attribute(const Samples& samples);
 
 }  // namespace tvtriage

@@ -13,8 +13,9 @@ using Code = Column::Code;
 using Test = Condition::Test;
 using Rows = std::vector<std::uint32_t>;
 
-// How many cells the search for a pair may visit, and the least first conditions that it tries.
-constexpr std::size_t kPairBudget = 30'000'000;
+// How many cells the search for pairs may visit in all tasks, and the least first conditions that
+// it tries.
+constexpr std::size_t kPairBudget = 15'000'000;
 constexpr std::size_t kLeastStarts = 6;
 constexpr double kTie = 1e-9;
 
@@ -35,11 +36,16 @@ struct Rule {
 
 class RuleSearch {
  public:
-  RuleSearch(const Samples& samples, const TaskSamples& task, int outcome)
-      : columns_(task.columns), failed_(task.rows.size()) {
+  RuleSearch(const Samples& samples, const TaskSamples& task, int outcome,
+             const std::vector<Stretch>& left_out)
+      : columns_(task.columns), all_rows_(samples.rows().size()), failed_(task.rows.size()) {
     for (std::uint32_t row = 0; row < task.rows.size(); ++row) {
-      const int own = samples.rows()[task.rows[row]].outcome;
+      const Row& sample = samples.rows()[task.rows[row]];
+      const int own = sample.outcome;
       if (own != outcome && own != Row::kPassed) continue;
+      if (std::any_of(left_out.begin(), left_out.end(),
+                      [&](const Stretch& each) { return each.holds(sample); }))
+        continue;
       rows_.push_back(row);
       failed_[row] = own == outcome ? 1 : 0;
       ++(own == outcome ? none_.failures : none_.passes);
@@ -57,7 +63,8 @@ class RuleSearch {
     std::stable_sort(singles.begin(), singles.end(),
                      [](const Split& a, const Split& b) { return a.gain > b.gain; });
     const Split& single = singles.front();
-    if (single.counts.errors() > 0) {
+    const Separation perfect{none_.failures, none_.failures, 0, none_.passes};
+    if (single.counts.errors() > 0 && perfect.is_beyond_chance(tests_ * tests_)) {
       const Rule pair = best_pair(singles);
       // A second condition must gain more than picking it from all conditions would by luck.
       const double price = std::log(tests_) + (pair.last().counts.errors() == 0 ? 0 : 2);
@@ -70,6 +77,13 @@ class RuleSearch {
  private:
   static bool holds(const Split& split, double tests) {
     return split.counts.is_sharp() && split.counts.is_beyond_chance(tests);
+  }
+
+  // "And" can only lose failures, and "or" can only gain passes.
+  static bool may_start(const Separation& counts, bool either) {
+    return counts.failures_matching > 0 &&
+           (either ? 2 * counts.passes_matching <= counts.passes
+                   : 2 * counts.failures_matching >= counts.failures);
   }
 
   void index_columns() {
@@ -159,13 +173,13 @@ class RuleSearch {
 
   // Each condition is fitted again beside the other, which moves a bound that was off alone.
   Rule best_pair(const std::vector<Split>& singles) {
-    const std::size_t starts =
-        std::max(kLeastStarts, kPairBudget / (rows_.size() * varying_.size()));
+    const std::size_t starts = std::max(kLeastStarts, kPairBudget / (all_rows_ * varying_.size()));
     Rule best{{Split()}};
     for (const Split& start : std::span(singles).first(std::min(starts, singles.size()))) {
       for (const bool either : {false, true}) {
+        if (!may_start(start.counts, either)) continue;
         Split second = best_partner(start, either, varying_);
-        if (start.gain == 0 || second.gain == 0) continue;
+        if (second.gain == 0) continue;
         const Split first = best_partner(second, either, {start.column});
         second = best_partner(first, either, {second.column});
         if (second.gain > best.last().gain + kTie) best = {{first, second}, either};
@@ -185,6 +199,7 @@ class RuleSearch {
   }
 
   const std::vector<Column>& columns_;
+  std::size_t all_rows_;
   std::vector<std::uint8_t> failed_;
   Rows rows_;        // the passes, and the failures in question
   Separation none_;  // of a rule that matches nothing
@@ -196,8 +211,9 @@ class RuleSearch {
 
 }  // namespace
 
-std::optional<Attribution> find_rule(const Samples& samples, const TaskSamples& task, int outcome) {
-  std::optional<Attribution> rule = RuleSearch(samples, task, outcome).run();
+std::optional<Attribution> find_rule(const Samples& samples, const TaskSamples& task, int outcome,
+                                     const std::vector<Stretch>& left_out) {
+  std::optional<Attribution> rule = RuleSearch(samples, task, outcome, left_out).run();
   if (rule) rule->task = task.name;
   return rule;
 }

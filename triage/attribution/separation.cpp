@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <vector>
 
 namespace tvtriage {
 namespace {
@@ -9,8 +10,13 @@ namespace {
 constexpr double kChance = 0.01;
 
 double x_log_x(std::int64_t count) {
-  const auto x = static_cast<double>(count);
-  return count == 0 ? 0 : x * std::log(x);
+  const auto compute = [](double x) { return x == 0 ? 0 : x * std::log(x); };
+  static const std::vector<double> table = [&] {
+    std::vector<double> values(4096);
+    for (std::size_t x = 0; x < values.size(); ++x) values[x] = compute(static_cast<double>(x));
+    return values;
+  }();
+  return count < std::ssize(table) ? table[count] : compute(static_cast<double>(count));
 }
 
 double log_likelihood(std::int64_t failures, std::int64_t passes) {

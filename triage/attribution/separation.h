@@ -12,9 +12,6 @@ struct Separation {
   std::int64_t passes = 0;
 
   std::int64_t errors() const { return failures - failures_matching + passes_matching; }
-  Separation negated() const {
-    return {failures - failures_matching, failures, passes - passes_matching, passes};
-  }
 
   // The log-likelihood that it gains over guessing; 0 unless failures match more often than passes.
   double gain() const;

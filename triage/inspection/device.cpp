@@ -63,6 +63,7 @@ std::optional<Limit> answer(const Json& record, std::string_view key) {
 void fill_gaps(Device& device, const Device& other) {
   if (device.name.empty()) device.name = other.name;
   if (device.machine.empty()) device.machine = other.machine;
+  if (!device.object_format) device.object_format = other.object_format;
   for (const auto limit : {&Device::shared_bytes, &Device::static_shared_bytes, &Device::threads,
                            &Device::grid_y_and_z}) {
     if (!(device.*limit)) device.*limit = other.*limit;

@@ -7,6 +7,7 @@
 
 #include "base/embedded.h"
 #include "triage/inspection/kernel.h"
+#include "triage/inspection/object_file.h"
 
 namespace tvtriage {
 
@@ -20,6 +21,7 @@ struct Device {
   std::string name;
   std::vector<std::string> target_kinds;  // that it runs; empty for any
   std::string machine;
+  std::optional<ObjectFile::Format> object_format;
   std::optional<Limit> shared_bytes;
   std::optional<Limit> static_shared_bytes;  // CUDA allows less of it than of dynamic
   std::optional<Limit> threads;

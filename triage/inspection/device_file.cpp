@@ -3,7 +3,6 @@
 #include <toml++/toml.h>
 
 #include "base/error.h"
-#include "triage/inspection/object_file.h"
 
 namespace tvtriage {
 namespace {
@@ -27,6 +26,19 @@ std::optional<Limit>* limit_named(std::string_view key, Device& device) {
   return key == "max_grid_y_and_z" ? &device.grid_y_and_z : nullptr;
 }
 
+std::string machine_in(const toml::node& node, std::string_view file) {
+  const std::optional<int> number = machine_number(node.value_or(std::string_view()));
+  if (!number) fail(file, node, "expected what `uname -m` prints, such as aarch64");
+  return machine_name(*number);
+}
+
+ObjectFile::Format format_in(const toml::node& node, std::string_view file) {
+  for (const auto format : {ObjectFile::Format::kElf, ObjectFile::Format::kMachO}) {
+    if (node.value_or(std::string_view()) == name_of(format)) return format;
+  }
+  fail(file, node, "expected 'ELF' or 'Mach-O'");
+}
+
 DeviceEntry entry_of(const toml::table& table, std::string_view file, std::string_view name,
                      const std::string& source) {
   DeviceEntry entry{{.name = std::string(name)}};
@@ -44,9 +56,9 @@ DeviceEntry entry_of(const toml::table& table, std::string_view file, std::strin
       if (!node.is_array()) fail(file, node, "expected a list");
       for (const toml::node& kind : *node.as_array()) device.target_kinds.push_back(text(kind));
     } else if (key == "machine") {
-      const std::optional<int> number = machine_number(text(node));
-      if (!number) fail(file, node, "expected what `uname -m` prints, such as aarch64");
-      device.machine = machine_name(*number);
+      device.machine = machine_in(node, file);
+    } else if (key == "object_format") {
+      device.object_format = format_in(node, file);
     } else if (key == "name") {
       device.name = text(node);
     } else if (key == "reported_as") {

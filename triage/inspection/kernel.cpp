@@ -31,6 +31,11 @@ bool is_text(char byte) { return (byte >= ' ' && byte <= '~') || byte == '\n' ||
 
 }  // namespace
 
+std::string_view target_kind_of(Language language) {
+  constexpr std::array<std::string_view, 5> kKinds = {"", "cuda", "opencl", "metal", "webgpu"};
+  return kKinds.at(static_cast<std::size_t>(language));
+}
+
 Amount Kernel::shared_bytes() const {
   if (!static_shared_bytes || !dynamic_shared_bytes) return std::nullopt;
   return *static_shared_bytes + *dynamic_shared_bytes;
@@ -64,8 +69,9 @@ void add_launches(const Json& launches, std::vector<Kernel>& kernels) {
     if (kernel == kernels.end()) kernel = kernels.insert(kernel, {.name = name});
     const Amount dynamic = amount_of(member(launch, "dynamic_shared_bytes"));
     // Of several launches, the largest counts.
-    kernel->dynamic_shared_bytes =
-        dynamic ? std::max(kernel->dynamic_shared_bytes, dynamic) : dynamic;
+    if (kernel->takes_dynamic)
+      kernel->dynamic_shared_bytes =
+          dynamic ? std::max(kernel->dynamic_shared_bytes, dynamic) : dynamic;
     kernel->threads = std::max(kernel->threads, product_of(extents_of(member(launch, "block"))));
     const std::array<Amount, 3> grid = extents_of(member(launch, "grid"));
     if (product_of(grid) >= kernel->blocks()) kernel->grid = grid;

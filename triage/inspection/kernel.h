@@ -19,6 +19,9 @@ using Amount = std::optional<std::int64_t>;
 
 enum class Language { kUnknown, kCuda, kOpenCl, kMetal, kWgsl };
 
+// TVM's name for it: "cuda", "webgpu".
+std::string_view target_kind_of(Language language);
+
 // What one block (work-group, threadgroup) of a device function needs.
 struct Kernel {
   std::string name;
@@ -27,6 +30,8 @@ struct Kernel {
   Amount dynamic_shared_bytes;  // given at launch
   Amount threads;
   std::array<Amount, 3> grid;
+  // WGSL and OpenCL get the size at launch too, though their source has the array.
+  bool takes_dynamic = true;
 
   Amount shared_bytes() const;
   Amount blocks() const;

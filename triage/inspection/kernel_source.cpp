@@ -75,6 +75,18 @@ std::vector<SharedVariable> declared_in(Tokens tokens, Language language) {
   return variables;
 }
 
+bool has_macro_for_shared_memory(std::string_view source) {
+  for (std::size_t at = 0; (at = source.find("#define ", at)) != std::string_view::npos;) {
+    const std::string_view line = source.substr(at + 1, source.find('\n', at) - at - 1);
+    const std::vector<std::string_view> words = tokens_of(line);
+    const bool names_it =
+        has(words, "__shared__") || has(words, "__local") || has(words, "threadgroup");
+    if (names_it) return true;
+    at += line.size();
+  }
+  return false;
+}
+
 class SourceReader {
  public:
   explicit SourceReader(Tokens tokens) : tokens_(tokens), language_(language_of(tokens)) {}
@@ -117,7 +129,10 @@ class SourceReader {
     for (const SharedVariable& variable : std::exchange(pending_, {}))
       variables.push_back(variable);
     std::set<std::string_view> counted;
-    for (const SharedVariable& variable : variables) counted.insert(variable.name);
+    for (SharedVariable& variable : variables) {
+      // A name that is declared twice may stand in two branches of an #if.
+      if (!counted.insert(variable.name).second) variable.bytes.reset();
+    }
     for (const std::string_view token : outer_.empty() ? Tokens() : body) {
       if (!outer_.contains(token) || !counted.insert(token).second) continue;
       variables.push_back(outer_[token]);
@@ -127,9 +142,13 @@ class SourceReader {
                             std::any_of(variables.begin(), variables.end(),
                                         [](const SharedVariable& each) { return each.is_dynamic; });
     if (name_in(head).empty()) return;
-    kernels_.push_back(
-        {std::string(name_in(head)), language_, is_whole ? bytes_together(variables) : std::nullopt,
-         is_dynamic || !is_whole ? std::nullopt : Amount(0), declared_threads(head)});
+    kernels_.push_back({std::string(name_in(head)),
+                        language_,
+                        is_whole ? bytes_together(variables) : std::nullopt,
+                        is_dynamic || !is_whole ? std::nullopt : Amount(0),
+                        declared_threads(head),
+                        {},
+                        is_dynamic || !is_whole});
   }
 
   Tokens tokens_;
@@ -144,7 +163,11 @@ class SourceReader {
 
 std::vector<Kernel> kernels_in(std::string_view source) {
   const std::vector<std::string_view> tokens = tokens_of(source);
-  return SourceReader(tokens).read();
+  std::vector<Kernel> kernels = SourceReader(tokens).read();
+  if (!kernels.empty() && has_macro_for_shared_memory(source)) {
+    for (Kernel& kernel : kernels) kernel.static_shared_bytes.reset();
+  }
+  return kernels;
 }
 
 }  // namespace tvtriage

@@ -32,9 +32,10 @@ bool is_in_c_library(const std::string& name) {
 }
 
 bool is_provided(std::string_view name) {
-  // A leading underscore is the toolchain's: its helpers, and all of C++.
-  return starts_with_any(name,
-                         {"_", "TVM", "dyld_", "omp_", "GOMP_", "HAP_", "qurt_", "qhmath_"}) ||
+  // A leading underscore is the toolchain's: its helpers, and all of C++. The last few are what
+  // the system libraries of Hexagon, Apple and Android add.
+  return starts_with_any(name, {"_", "TVM", "dyld_", "omp_", "GOMP_", "HAP_", "qurt_", "qhmath_",
+                                "memset_pattern", "android_", "dispatch_", "objc_", "os_"}) ||
          is_in_c_library(std::string(name));
 }
 
@@ -46,15 +47,34 @@ bool is_standard_library(std::string_view path) {
 
 }  // namespace
 
+bool exports_functions(const Artifact& artifact) {
+  return std::any_of(
+      artifact.objects.begin(), artifact.objects.end(), [](const ObjectFile& object) {
+        return std::any_of(
+            object.exports.begin(), object.exports.end(),
+            [&](const std::string& name) { return !object.c_name(name).starts_with('_'); });
+      });
+}
+
 bool lacks_entry(const Artifact& artifact) {
+  const Symbols exports = artifact.exports();
+  const auto has = [&](std::string_view table) {
+    return std::any_of(exports.begin(), exports.end(),
+                       [&](const std::string& name) { return name.ends_with(table); });
+  };
+  // Older modules export each function under its plain name, and a packed model may need none.
+  if (has("__tvm_module_ctx") && exports_functions(artifact)) return false;
+  if ((has("__tvm_ffi__library_bin") || has("__tvm_dev_mblob")) && artifact.kernels.empty())
+    return false;
   const auto is_without = [&](const ObjectFile& object) {
     const bool is_whole = artifact.is_archive || object.role == ObjectFile::Role::kLibrary;
     const auto is_exported_entry = [&](const std::string& name) {
       return is_entry(object.c_name(name));
     };
-    // A system library registers its functions as it is loaded.
+    // A system library or a plug-in registers its functions as it is loaded.
     const auto registers = [](const std::string& name) {
-      return contains(name, "RegisterSystemLibSymbol");
+      return contains(name, "RegisterSystemLibSymbol") ||
+             contains(name, "TVMFFIFunctionSetGlobal") || contains(name, "_ZN3tvm");
     };
     return is_whole && object.has_symbol_table &&
            std::none_of(object.exports.begin(), object.exports.end(), is_exported_entry) &&

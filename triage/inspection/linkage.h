@@ -8,6 +8,9 @@
 // Whether TVM's runtime could load an artifact and call into it.
 namespace tvtriage {
 
+// Whether any exported name is a plain one, not the toolchain's or one of TVM's own.
+bool exports_functions(const Artifact& artifact);
+
 // True only if it is a whole module, and exports no function that TVM would look for.
 bool lacks_entry(const Artifact& artifact);
 

@@ -40,6 +40,10 @@ struct ObjectFile {
   }
 };
 
+inline std::string_view name_of(ObjectFile::Format format) {
+  return format == ObjectFile::Format::kElf ? "ELF" : "Mach-O";
+}
+
 bool is_elf(std::string_view bytes);
 bool is_mach_o(std::string_view bytes);
 

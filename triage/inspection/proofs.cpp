@@ -108,8 +108,8 @@ Diagnosis diagnosis_of(const Excess& excess, const Catalogue& catalogue) {
   return diagnosis;
 }
 
-std::optional<Diagnosis> wrong_machine(const Artifact& artifact, std::string_view machine,
-                                       std::string_view source, const Catalogue& catalogue) {
+std::optional<Diagnosis> wrong_machine(const Artifact& artifact, const Device& loader,
+                                       const Catalogue& catalogue) {
   const std::vector<ObjectFile>& objects = artifact.objects;
   const auto fault = [&](const ObjectFile& object, const std::string& text) {
     Json facts = {{"machine", object.machine}};
@@ -132,13 +132,22 @@ std::optional<Diagnosis> wrong_machine(const Artifact& artifact, std::string_vie
     return fault(*odd, fmt::format("{} is for {} and {} for {}", odd->name, odd->machine,
                                    objects.front().name, machines.front()));
   }
-  if (machine.empty() || objects.empty() ||
-      std::any_of(objects.begin(), objects.end(),
-                  [&](const ObjectFile& object) { return may_load(machine, object); })) {
-    return std::nullopt;
+  if (objects.empty()) return std::nullopt;
+  const auto loads = [&](const ObjectFile& object) { return may_load(loader.machine, object); };
+  if (!loader.machine.empty() && std::none_of(objects.begin(), objects.end(), loads)) {
+    return fault(objects.front(),
+                 fmt::format("it is for {}; the device is {} ({})", fmt::join(machines, " and "),
+                             loader.machine, loader.name));
   }
-  return fault(objects.front(), fmt::format("it is for {}; the device is {} ({})",
-                                            fmt::join(machines, " and "), machine, source));
+  if (!loader.object_format || loader.object_format == objects.front().format) return std::nullopt;
+  Diagnosis diagnosis =
+      fault(objects.front(),
+            fmt::format("it is {}; the device loads {} ({})", name_of(objects.front().format),
+                        name_of(*loader.object_format), loader.name));
+  diagnosis.advice =
+      "Give the host target the device's whole `mtriple`, with its system: arm64-apple-darwin for "
+      "iOS and macOS, aarch64-linux-android or aarch64-linux-gnu for others.";
+  return diagnosis;
 }
 
 std::optional<Diagnosis> missing_entry(const Artifact& artifact, const Catalogue& catalogue) {
@@ -152,6 +161,8 @@ std::optional<Diagnosis> missing_entry(const Artifact& artifact, const Catalogue
              {"artifact", fmt::format("it exports {}, and no entry function: neither "
                                       "__tvm_ffi_main nor, as before TVM 0.22, __tvm_main__",
                                       counted(std::ssize(exports), "symbol"))});
+  if (exports_functions(artifact))
+    diagnosis.confidence = Confidence::kLikely;  // or it is no module
   diagnosis.advice =
       "The module holds no host code that TVM can call. Build with the device's host target, as in "
       "Target(device, host=...), check "
@@ -173,8 +184,7 @@ std::vector<Diagnosis> faults_of(const Artifact& artifact, const Device& device,
                                  const Catalogue& catalogue) {
   constexpr std::size_t kMaxSymbols = 5;
   std::vector<Diagnosis> faults;
-  if (auto fault = wrong_machine(artifact, device.machine, device.name, catalogue))
-    faults.push_back(std::move(*fault));
+  if (auto fault = wrong_machine(artifact, device, catalogue)) faults.push_back(std::move(*fault));
   if (auto fault = missing_entry(artifact, catalogue)) faults.push_back(std::move(*fault));
   const std::vector<std::string> symbols = unprovided_symbols(artifact);
   for (const std::string& symbol : std::span(symbols).first(std::min(symbols.size(), kMaxSymbols)))

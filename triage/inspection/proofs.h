@@ -25,10 +25,10 @@ Amount largest_need(const std::vector<Kernel>& kernels, Excess::Resource resourc
 std::vector<Excess> excesses_of(const std::vector<Kernel>& kernels, const Device& device);
 Diagnosis diagnosis_of(const Excess& excess, const Catalogue& catalogue);
 
-// `machine` is the one that loads it, and `source` says how that is known. With no `machine`, only
-// objects that disagree are a fault.
-std::optional<Diagnosis> wrong_machine(const Artifact& artifact, std::string_view machine,
-                                       std::string_view source, const Catalogue& catalogue);
+// Of `loader`, the machine and object format count, and its name says how they are known. With
+// neither, only objects that disagree are a fault.
+std::optional<Diagnosis> wrong_machine(const Artifact& artifact, const Device& loader,
+                                       const Catalogue& catalogue);
 std::optional<Diagnosis> missing_entry(const Artifact& artifact, const Catalogue& catalogue);
 Diagnosis unprovided_symbol(const std::string& symbol, const Catalogue& catalogue);
 

@@ -91,7 +91,9 @@ class Declaration {
       if (!take_qualifier()) words.push_back(tokens_[at_++]);
     }
     if (!is_shared_ || words.empty()) return {};
-    // A pointer into shared memory takes none of it.
+    // CUDA's qualifier places the pointer itself; the others say where it points.
+    if (next_is("*") && language_ == Language::kCuda)
+      return {{words.back(), std::nullopt, 1, is_extern_}};
     if (next_is("*") || next_is("&")) return {};
     std::string_view name = words.back();
     words.pop_back();

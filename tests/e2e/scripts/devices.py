@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 
 import tune
+import tvm.rpc
 import workloads
 from tvm.ir.utils import derived_object
 from tvm.s_tir import meta_schedule as ms
@@ -79,7 +80,7 @@ def answering_device():
 
     ms.runner.LocalRunner._cls.run = on_the_device
     runner = ms.runner.LocalRunner(
-        evaluator_config=tune.QUICK, initializer=lambda: ctypes.CDLL(library)
+        evaluator_config=tune.QUICK, initializer=lambda: ctypes.CDLL(library) and None
     )
     tune.tune(workloads.matmul(), target, space=space, builder=builder, runner=runner)
 
@@ -101,7 +102,11 @@ def long_and_hopeless():
 
 def tracker_goes_away():
     """After the first batch, the runner turns to a port on which nothing listens."""
-    runner = tune.rpc_runner()
+
+    def give_up_quickly():
+        tvm.rpc.base.connect_with_retry.__defaults__ = (0, 0)
+
+    runner = tune.rpc_runner(initializer=give_up_quickly)
 
     @derived_object
     class Unplug(ms.measure_callback.PyMeasureCallback):

@@ -49,9 +49,9 @@ def tune(workload, target=CPU, trials=2, **options):
     )
 
 
-def rpc_runner(session_timeout_sec=30):
+def rpc_runner(session_timeout_sec=30, **options):
     config = ms.runner.RPCConfig("127.0.0.1", int(sys.argv[2]), "board", 1, session_timeout_sec)
-    return ms.runner.RPCRunner(config, evaluator_config=QUICK)
+    return ms.runner.RPCRunner(config, evaluator_config=QUICK, **options)
 
 
 def healthy():
