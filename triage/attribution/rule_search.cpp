@@ -38,7 +38,10 @@ class RuleSearch {
  public:
   RuleSearch(const Samples& samples, const TaskSamples& task, int outcome,
              const std::vector<Stretch>& left_out)
-      : columns_(task.columns), all_rows_(samples.rows().size()), failed_(task.rows.size()) {
+      : columns_(task.columns),
+        all_rows_(samples.rows().size()),
+        tasks_(static_cast<double>(samples.tasks().size())),
+        failed_(task.rows.size()) {
     for (std::uint32_t row = 0; row < task.rows.size(); ++row) {
       const Row& sample = samples.rows()[task.rows[row]];
       const int own = sample.outcome;
@@ -75,8 +78,9 @@ class RuleSearch {
   }
 
  private:
-  static bool holds(const Split& split, double tests) {
-    return split.counts.is_sharp() && split.counts.is_beyond_chance(tests);
+  // Each task is another chance to find a rule by luck.
+  bool holds(const Split& split, double tests) const {
+    return split.counts.is_sharp() && split.counts.is_beyond_chance(tests * tasks_);
   }
 
   // "And" can only lose failures, and "or" can only gain passes.
@@ -200,6 +204,7 @@ class RuleSearch {
 
   const std::vector<Column>& columns_;
   std::size_t all_rows_;
+  double tasks_;
   std::vector<std::uint8_t> failed_;
   Rows rows_;        // the passes, and the failures in question
   Separation none_;  // of a rule that matches nothing

@@ -9,8 +9,8 @@ namespace {
 
 constexpr std::size_t kMaxTextLength = 100;
 // What each takes, in cells.
-constexpr std::size_t kRowCost = 16;
-constexpr std::size_t kValueCost = 100;
+constexpr std::size_t kRowCost = 50;
+constexpr std::size_t kValueCost = 80;
 constexpr std::size_t kColumnCost = 300;
 
 }  // namespace

@@ -48,7 +48,7 @@ struct TaskSamples {
 // The candidates of one input with what is known of each, in the order in which they ran.
 class Samples {
  public:
-  static constexpr std::size_t kMaxCells = 20'000'000;
+  static constexpr std::size_t kMaxCells = 48'000'000;
   static constexpr std::string_view kFullNote =
       "There are too many configs to compare; rules cover only the earlier ones.";
 
