@@ -187,7 +187,7 @@ TEST(Attribution, WorksOnEachTunersRecords) {
       HasSubstr("split_2[1] > 8"));
   EXPECT_THAT(
       rule_in_records(
-          R"([0, [[[["SamplePerfectTile", [], [], []]], [[0, [OTHER, FACTOR]]]], [RESULT], {}, []]])",
+          R"([0, [[[["SamplePerfectTile", [], [], []]], [[0, [OTHER, FACTOR]]]], [RESULT], {}, []]] )",
           "1e10", "0.1"),
       HasSubstr("tile_1[1] > 8"));
 }

@@ -182,6 +182,13 @@ TEST(Margins, HideNoTrialMarkOrRecord) {
   }
 }
 
+TEST(Margins, StarsAmongMarksAreNoBoldTextHoweverTheLineEnds) {
+  for (const char* end : {"\n", " \n", "\r"}) {
+    EXPECT_EQ(counts_in(replaced("Get 4 programs to measure:\n...T.**E*\ndone\n", "\n", end)),
+              "2 passed, 2 failed, 0 unreported");
+  }
+}
+
 TEST(Harmless, WarningsHideNoErrorAfterThem) {
   const std::string warning =
       "[10:00:01] Warning: Trace replay failed with ScheduleError: no such loop\n";

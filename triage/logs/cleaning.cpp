@@ -78,10 +78,12 @@ std::size_t colour_code_length(std::string_view text) {
 // auto_scheduler's progress marks have stars too.
 std::size_t copy_stars(std::string_view text, std::string& out) {
   const std::string_view marks = text.substr(0, text.find_first_not_of(".*ET"));
-  const bool among_marks = out.ends_with("..") || out.ends_with(".E") || out.ends_with(".T") ||
-                           out.ends_with("*E") || out.ends_with("*T") || marks.size() > 4 ||
-                           marks.starts_with("***") ||
-                           (marks.size() > 2 && marks.size() == text.size());
+  constexpr std::array<std::string_view, 7> kPairs = {"..", ".E", ".T", "*E", "*T", "E.", "T."};
+  const std::size_t next = text.find_first_not_of(" \t", marks.size());
+  const bool ends_line = next == kNone || text[next] == '\r' || text[next] == '\n';
+  const bool among_marks =
+      std::any_of(kPairs.begin(), kPairs.end(), [&](auto pair) { return out.ends_with(pair); }) ||
+      marks.size() > 4 || marks.starts_with("***") || (marks.size() > 2 && ends_line);
   if (!among_marks) return 2;
   out += marks;
   return marks.size();

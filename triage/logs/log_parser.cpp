@@ -51,8 +51,7 @@ void LogParser::read(LineReader& lines) {
   for (Line line; lines.next(line);) {
     if (dump_ != Dump::kNone && skips_dump(line)) continue;
     if (!failure_ && loose_.is_idle() && is_table_or_rule(line.text)) continue;
-    const Line bare{failure_ && indent_ == 0 ? line.text : line.text.substr(indent_of(line.text)),
-                    line.number};
+    const Line bare{failure_ && indent_ == 0 ? line.text : trim(line.text), line.number};
     if (!may_be_record(bare.text) || !read_record(bare)) read_line(line);
     // Most of an error is its stack. A tuner that does not indent its lines has none in there.
     if (failure_ && indent_ == 0 && lines.next_indented(line)) {
