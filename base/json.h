@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,6 +20,11 @@ std::string dump_json(const Json& value, int indent = -1);
 const Json& member(const Json& object, std::string_view key);
 std::string text_member(const Json& object, std::string_view key, std::string_view fallback = "");
 double number_member(const Json& object, std::string_view key, double fallback);
+
+template <typename Value>
+Json or_null(const std::optional<Value>& value) {
+  return value ? Json(*value) : Json();
+}
 
 // A string as it is; anything else as JSON.
 std::string plain_text(const Json& value);

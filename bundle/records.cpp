@@ -20,11 +20,6 @@ Enum named(const Names& names, std::string_view kind, std::string_view name) {
   return static_cast<Enum>(found - names.begin());
 }
 
-template <typename T>
-Json or_null(const std::optional<T>& value) {
-  return value ? Json(*value) : Json();
-}
-
 // An absent key keeps the default, so that a later release can add keys.
 template <typename T>
 void read(const Json& json, std::string_view key, T& field) {

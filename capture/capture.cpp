@@ -57,7 +57,8 @@ class Recording {
     try {
       draining_.get();
       drain();
-      if (!stopped_early_ && !was_stopped_on_purpose(status)) find_cost_model_culprits(notify);
+      if (!recorder_.stopped_early() && !was_stopped_on_purpose(status))
+        find_cost_model_culprits(notify);
     } catch (const std::exception& error) {
       notify(fmt::format("recording stopped early: {}", error.what()));
       return;  // the run keeps no end, which marks it as incomplete
@@ -89,7 +90,6 @@ class Recording {
 
   // First as Ctrl-C would, so that the script's own clean-up runs.
   void stop_command() {
-    stopped_early_ = true;
     recorder_.note_stopped_early();
     for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
       signal_process_tree(command_, signal);
@@ -101,7 +101,7 @@ class Recording {
     try {
       while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) {
         drain();
-        if (!stopped_early_ && is_stop_wanted()) stop_command();
+        if (!recorder_.stopped_early() && is_stop_wanted()) stop_command();
       }
     } catch (...) {
       spool_.refuse_events();
@@ -128,7 +128,6 @@ class Recording {
   OutputBundle& output_;
   const BatchListener& on_batch_;
   std::atomic<pid_t> command_ = 0;
-  bool stopped_early_ = false;
   Spool spool_;
   Recorder recorder_;
   bool stopped_ = false;

@@ -23,6 +23,7 @@ class Recorder {
   // The candidates of each batch in which all have an outcome by now. Each batch is given once.
   std::vector<std::vector<std::int64_t>> take_finished_batches();
   void note_stopped_early() { run_.stopped_early = true; }
+  bool stopped_early() const { return run_.stopped_early; }
   void add_gap(const std::string& text);
   bool ending_explained() const { return run_.ending_explained; }
   void finish(const Ending& ending);

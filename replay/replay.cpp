@@ -254,7 +254,9 @@ void look_behind_messages(Attempt& attempt, const Bundle& bundle, const Candidat
   replayed.step = attempt.failure->step;
   replayed.worker = attempt.failure->ending;
   replayed.device = attempt.device;
-  replayed.step_seconds = {{"load", 0}};
+  replayed.step_seconds.clear();
+  for (const StepResult& each : attempt.steps)
+    replayed.step_seconds[std::string(name_of(each.step))] = each.seconds;
   attempt.diagnosis = examiner.look_behind(*attempt.diagnosis, replayed);
   if (attempt.recorded && attempt.diagnosis->known() &&
       attempt.diagnosis->same_as(*attempt.recorded))

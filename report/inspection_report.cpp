@@ -13,11 +13,7 @@ namespace {
 
 constexpr std::size_t kMaxNames = 24;
 
-template <typename Value>
-Json or_null(const std::optional<Value>& value) {
-  return value ? Json(*value) : Json();
-}
-Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 std::string name_of(Language language) {
   constexpr std::array<const char*, 5> kNames = {"", "CUDA", "OpenCL", "Metal", "WGSL"};
@@ -63,15 +59,15 @@ std::string object_text(const ObjectFile& object, Style style) {
 
 Json object_json(const ObjectFile& object) {
   Json json;
-  json["name"] = or_null(object.name);
+  json["name"] = text_or_null(object.name);
   json["format"] = name_of(object.format);
   json["type"] = name_of(object.role);
   json["machine"] = object.machine;
   json["e_machine"] = or_null(object.e_machine);
   json["bits"] = object.bits;
   json["byte_order"] = object.big_endian ? "big" : "little";
-  json["abi"] = or_null(object.abi);
-  json["float_abi"] = or_null(object.float_abi);
+  json["abi"] = text_or_null(object.abi);
+  json["float_abi"] = text_or_null(object.float_abi);
   json["position_independent"] = or_null(object.position_independent);
   json["exports"] = object.has_symbol_table ? Json(object.exports) : Json();
   json["undefined"] = object.has_symbol_table ? Json(object.undefined) : Json();
@@ -105,7 +101,7 @@ Json kernels_json(const std::vector<Kernel>& kernels) {
   for (const Kernel& kernel : kernels) {
     Json& json = all.emplace_back();
     json["name"] = kernel.name;
-    json["language"] = or_null(name_of(kernel.language));
+    json["language"] = text_or_null(name_of(kernel.language));
     json["shared_bytes"] = or_null(kernel.shared_bytes());
     json["static_shared_bytes"] = or_null(kernel.static_shared_bytes);
     json["dynamic_shared_bytes"] = or_null(kernel.dynamic_shared_bytes);

@@ -140,22 +140,21 @@ const Assessment::Clue& Assessment::clue_with_facts(const Clue& best) const {
 std::uint64_t Assessment::variant_of(const Clue& best) const {
   if (best.signature->distinct_by.empty()) return 0;
   const Clue& clue = clue_with_facts(best);
-  StableHash hash;
-  for (const std::string& fact : best.signature->distinct_by) {
-    // The first two ways give what the last would, without its cost.
-    if (const Json& constant = member(clue.pattern->facts, fact); !constant.is_null()) {
-      hash.add(plain_text(constant));
-    } else if (best.signature->fact_types.at(fact) == FactType::kString && !clue.pattern->context &&
-               best.signature->lookups.empty()) {
-      hash.add(captured_text(clue.pattern->regex, clue.line, clue.from, fact));
-    } else {
-      Json facts = clue.facts();
-      add_looked_up_facts(*best.signature, facts);
-      hash.add(plain_text(member(facts, fact)));
-    }
-    hash.add('\n');
-  }
-  return hash.value();
+  std::string spelled;
+  return variant_from(
+      best.signature->distinct_by, [&](const std::string& fact) -> std::string_view {
+        // The first two ways give what the last would, without its cost.
+        if (const Json& constant = member(clue.pattern->facts, fact); !constant.is_null()) {
+          return spelled = plain_text(constant);
+        }
+        if (best.signature->fact_types.at(fact) == FactType::kString && !clue.pattern->context &&
+            best.signature->lookups.empty()) {
+          return captured_text(clue.pattern->regex, clue.line, clue.from, fact);
+        }
+        Json facts = clue.facts();
+        add_looked_up_facts(*best.signature, facts);
+        return spelled = plain_text(member(facts, fact));
+      });
 }
 
 bool Assessment::is_cut_off() const {

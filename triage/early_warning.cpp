@@ -58,8 +58,7 @@ std::optional<Finding> EarlyWarning::device_gone(const std::vector<Candidate>& b
   finding.diagnosis.confidence = Confidence::kLikely;
   finding.diagnosis.advice =
       "The device has stopped answering, whatever the config. Check that it is awake and on the "
-      "network, that "
-      "its RPC app is in the foreground, and restart its server.";
+      "network, that its RPC app is in the foreground, and restart its server.";
   return finding;
 }
 

@@ -146,8 +146,8 @@ bool Examiner::also_fails_within_limits(const Kind& kind) {
 }
 
 std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,
-                                                   const Candidate& candidate) {
-  const std::vector<Kernel> kernels = kernels_of(bundle_, candidate);
+                                                   const Candidate& candidate,
+                                                   const std::vector<Kernel>& kernels) {
   if (excesses_of(kernels, claimed_device(candidate)).empty()) return std::nullopt;
   for (const Excess& excess : excesses_of(kernels, believed_device(candidate))) {
     Diagnosis proof = diagnosis_of(excess, catalogue_);
@@ -155,8 +155,8 @@ std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,
     if (proof.facts.contains("resource") && is_within(task_of(candidate).target, excess.limit)) {
       proof.advice = fmt::format(
           "A kernel wants {} bytes of shared memory and the limit is {}. The target allows no "
-          "more, so nothing "
-          "checks the kernels against it: add the VerifyGPUCode postprocessor to the search, or "
+          "more, so nothing checks the kernels against it: add the VerifyGPUCode postprocessor to "
+          "the search, or "
           "cache smaller tiles.",
           with_commas(excess.requested), with_commas(excess.limit.value));
     }
@@ -169,14 +169,13 @@ std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,
   return std::nullopt;
 }
 
-void Examiner::note_fit(Diagnosis& crash, const Candidate& candidate) {
+void Examiner::note_fit(Diagnosis& crash, const Candidate& candidate,
+                        const std::vector<Kernel>& kernels) {
   const std::optional<Limit> limit = claimed_device(candidate).shared_bytes;
-  const std::vector<Kernel> kernels =
-      limit ? kernels_of(bundle_, candidate) : std::vector<Kernel>();
   const auto fits = [&](const Kernel& kernel) {
     return kernel.shared_bytes() && kernel.shared_bytes() <= limit->value;
   };
-  if (kernels.empty() || !std::all_of(kernels.begin(), kernels.end(), fits)) return;
+  if (!limit || kernels.empty() || !std::all_of(kernels.begin(), kernels.end(), fits)) return;
   crash.evidence.push_back(
       {"source", fmt::format("its {} bytes of shared memory are within the limit of {} ({})",
                              with_commas(*largest_need(kernels, Resource::kSharedBytes)),
@@ -198,11 +197,13 @@ Diagnosis Examiner::look_behind(Diagnosis said, const Candidate& candidate) {
       may_hide_module ? built_artifact_of(bundle_, candidate) : std::nullopt;
   std::optional<Diagnosis> proof =
       artifact && !has_loaded ? fault_of_module(*artifact, candidate) : std::nullopt;
-  if (!proof || !yields(said, *proof)) proof = fault_of_kernel(said, candidate);
+  if (proof && yields(said, *proof)) return in_place_of(said, std::move(*proof));
+  const std::vector<Kernel> kernels = kernels_of(bundle_, candidate);
+  proof = fault_of_kernel(said, candidate, kernels);
   if (!proof && artifact && (said.cause->symptom || candidate.step == Step::kLoad))
     proof = fault_of_symbols(*artifact, candidate);
   if (proof && yields(said, *proof)) return in_place_of(said, std::move(*proof));
-  if (said.cause->id == kCompilerCrash) note_fit(said, candidate);
+  if (said.cause->id == kCompilerCrash) note_fit(said, candidate, kernels);
   return said;
 }
 

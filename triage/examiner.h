@@ -34,9 +34,10 @@ class Examiner {
   Device believed_device(const Candidate& candidate);
   Device loader_of(const Candidate& candidate);
   std::optional<Diagnosis> fault_of_module(const Artifact& artifact, const Candidate& candidate);
-  std::optional<Diagnosis> fault_of_kernel(const Diagnosis& said, const Candidate& candidate);
+  std::optional<Diagnosis> fault_of_kernel(const Diagnosis& said, const Candidate& candidate,
+                                           const std::vector<Kernel>& kernels);
   std::optional<Diagnosis> fault_of_symbols(const Artifact& artifact, const Candidate& candidate);
-  void note_fit(Diagnosis& crash, const Candidate& candidate);
+  void note_fit(Diagnosis& crash, const Candidate& candidate, const std::vector<Kernel>& kernels);
   bool also_fails_within_limits(const Kind& kind);
 
   const Bundle& bundle_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "triage/traceback.h"
 
@@ -20,6 +21,18 @@ class StableHash {
  private:
   std::uint64_t value_ = 0xCBF29CE484222325U;
 };
+
+// Tells apart the findings of one cause, by the text of the facts that it is distinct by.
+template <typename TextOf>
+std::uint64_t variant_from(const std::vector<std::string>& facts, TextOf text_of) {
+  if (facts.empty()) return 0;
+  StableHash hash;
+  for (const std::string& fact : facts) {
+    hash.add(text_of(fact));
+    hash.add('\n');
+  }
+  return hash.value();
+}
 
 // The same for two errors that differ only in paths, addresses, numbers, spacing and the frames
 // above `origin`.

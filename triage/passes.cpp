@@ -45,9 +45,10 @@ Amount Passes::largest(Resource resource, const Candidate& like) {
     peers_([&](const Candidate& peer) {
       if (peer.outcome != Outcome::kPassed) return;
       const std::vector<Kernel> kernels = kernels_of(bundle_, peer);
+      const std::string device = device_key(peer);
       for (const Resource each : {Resource::kSharedBytes, Resource::kStaticSharedBytes,
                                   Resource::kThreads, Resource::kGridY, Resource::kGridZ}) {
-        Amount& most = (*needs_)[{device_key(peer), each}];
+        Amount& most = (*needs_)[{device, each}];
         most = std::max(most, largest_need(kernels, each));
       }
     });

@@ -1,6 +1,5 @@
 // parse_signature: reads and checks one TOML file.
 #include <re2/re2.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 #include <initializer_list>
@@ -9,6 +8,7 @@
 #include "base/text.h"
 #include "triage/facts.h"
 #include "triage/signature.h"
+#include "triage/toml_file.h"
 
 namespace tvtriage {
 namespace {
@@ -47,8 +47,7 @@ class SignatureParser {
 
  private:
   [[noreturn]] void fail(const toml::node& node, std::string_view reason) const {
-    throw Error("{}:{}: {}", file_, std::max<toml::source_index>(node.source().begin.line, 1),
-                reason);
+    fail_at(file_, node, reason);
   }
 
   void allow_only(const toml::table& parent, std::initializer_list<std::string_view> keys) const {
@@ -234,11 +233,7 @@ class SignatureParser {
 }  // namespace
 
 Signature parse_signature(std::string_view toml, std::string_view file, Regexes regexes) {
-  try {
-    return SignatureParser(file, regexes).parse(toml::parse(toml));
-  } catch (const toml::parse_error& error) {
-    throw Error("{}:{}: {}", file, error.source().begin.line, error.description());
-  }
+  return SignatureParser(file, regexes).parse(parse_toml(toml, file));
 }
 
 }  // namespace tvtriage

@@ -18,9 +18,7 @@ Rules find_rules(const Samples& samples, const Trials& trials, int outcome,
                  const std::vector<Stretch>& left_out) {
   Rules rules;
   for (const Row& row : trials.rows) {
-    const bool is_left_out = std::any_of(left_out.begin(), left_out.end(),
-                                         [&](const Stretch& each) { return each.holds(row); });
-    if (is_left_out == (row.outcome == Row::kPassed)) ++rules.errors;
+    if (any_holds(left_out, row) == (row.outcome == Row::kPassed)) ++rules.errors;
   }
   for (std::size_t task = 0; task < trials.by_task.size(); ++task) {
     if (trials.by_task[task].failures == 0) continue;

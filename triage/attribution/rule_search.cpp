@@ -46,9 +46,7 @@ class RuleSearch {
       const Row& sample = samples.rows()[task.rows[row]];
       const int own = sample.outcome;
       if (own != outcome && own != Row::kPassed) continue;
-      if (std::any_of(left_out.begin(), left_out.end(),
-                      [&](const Stretch& each) { return each.holds(sample); }))
-        continue;
+      if (any_holds(left_out, sample)) continue;
       rows_.push_back(row);
       failed_[row] = own == outcome ? 1 : 0;
       ++(own == outcome ? none_.failures : none_.passes);
@@ -215,6 +213,11 @@ class RuleSearch {
 };
 
 }  // namespace
+
+bool any_holds(const std::vector<Stretch>& stretches, const Row& row) {
+  return std::any_of(stretches.begin(), stretches.end(),
+                     [&](const Stretch& each) { return each.holds(row); });
+}
 
 std::optional<Attribution> find_rule(const Samples& samples, const TaskSamples& task, int outcome,
                                      const std::vector<Stretch>& left_out) {

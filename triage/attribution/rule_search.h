@@ -15,6 +15,8 @@ struct Stretch {
   bool holds(const Row& row) const { return row.position >= first && row.position <= last; }
 };
 
+bool any_holds(const std::vector<Stretch>& stretches, const Row& row);
+
 // The simplest rule of one or two conditions that tells the task's failures with `outcome` from its
 // passes. Nothing if none is sharp and beyond chance.
 std::optional<Attribution> find_rule(const Samples& samples, const TaskSamples& task, int outcome,

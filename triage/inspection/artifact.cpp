@@ -96,8 +96,8 @@ Symbols Artifact::undefined() const {
   Symbols all;
   for (const ObjectFile& object : objects)
     all.insert(object.undefined.begin(), object.undefined.end());
+  if (!is_archive) return all;  // the slices of a fat file are not linked together
   for (const ObjectFile& object : objects) {
-    if (!is_archive) break;  // the slices of a fat file are not linked together
     for (const std::string& name : object.exports) all.erase(name);
     for (const std::string& name : object.hidden) all.erase(name);
   }

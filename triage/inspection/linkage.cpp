@@ -3,18 +3,12 @@
 #include <dlfcn.h>
 
 #include <algorithm>
-#include <array>
 
 #include "base/scanning.h"
 #include "base/text.h"
 
 namespace tvtriage {
 namespace {
-
-bool starts_with_any(std::string_view name, std::initializer_list<std::string_view> starts) {
-  return std::any_of(starts.begin(), starts.end(),
-                     [&](auto start) { return name.starts_with(start); });
-}
 
 // Since TVM 0.22 each function has the prefix; its tables have one more underscore.
 bool is_entry(std::string_view name) {
@@ -56,16 +50,20 @@ bool exports_functions(const Artifact& artifact) {
       });
 }
 
+bool exports_table(const Artifact& artifact, std::string_view table) {
+  return std::any_of(
+      artifact.objects.begin(), artifact.objects.end(), [&](const ObjectFile& object) {
+        return std::any_of(object.exports.begin(), object.exports.end(),
+                           [&](const std::string& name) { return name.ends_with(table); });
+      });
+}
+
 bool lacks_entry(const Artifact& artifact) {
-  const Symbols exports = artifact.exports();
-  const auto has = [&](std::string_view table) {
-    return std::any_of(exports.begin(), exports.end(),
-                       [&](const std::string& name) { return name.ends_with(table); });
-  };
   // Older modules export each function under its plain name, and a packed model may need none.
-  if (has("__tvm_module_ctx") && exports_functions(artifact)) return false;
-  if ((has("__tvm_ffi__library_bin") || has("__tvm_dev_mblob")) && artifact.kernels.empty())
-    return false;
+  if (exports_table(artifact, "__tvm_module_ctx") && exports_functions(artifact)) return false;
+  const bool is_packed = exports_table(artifact, "__tvm_ffi__library_bin") ||
+                         exports_table(artifact, "__tvm_dev_mblob");
+  if (is_packed && artifact.kernels.empty()) return false;
   const auto is_without = [&](const ObjectFile& object) {
     const bool is_whole = artifact.is_archive || object.role == ObjectFile::Role::kLibrary;
     const auto is_exported_entry = [&](const std::string& name) {

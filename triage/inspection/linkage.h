@@ -11,6 +11,9 @@ namespace tvtriage {
 // Whether any exported name is a plain one, not the toolchain's or one of TVM's own.
 bool exports_functions(const Artifact& artifact);
 
+// One of TVM's own, with any prefix.
+bool exports_table(const Artifact& artifact, std::string_view table);
+
 // True only if it is a whole module, and exports no function that TVM would look for.
 bool lacks_entry(const Artifact& artifact);
 

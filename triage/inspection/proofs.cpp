@@ -19,12 +19,8 @@ using Resource = Excess::Resource;
 Diagnosis proven(const Catalogue& catalogue, std::string_view id, Json facts, Evidence evidence) {
   const Signature& cause = catalogue.cause(id);
   add_looked_up_facts(cause, facts);
-  StableHash hash;
-  for (const std::string& fact : cause.distinct_by) {
-    hash.add(plain_text(member(facts, fact)));
-    hash.add('\n');
-  }
-  Diagnosis diagnosis{{&cause, cause.scope, cause.distinct_by.empty() ? 0 : hash.value()}};
+  const auto text_of = [&](const std::string& fact) { return plain_text(member(facts, fact)); };
+  Diagnosis diagnosis{{&cause, cause.scope, variant_from(cause.distinct_by, text_of)}};
   diagnosis.advice = fill_in(cause.advice, facts);
   diagnosis.facts = std::move(facts);
   diagnosis.evidence = {std::move(evidence)};
@@ -152,21 +148,19 @@ std::optional<Diagnosis> wrong_machine(const Artifact& artifact, const Device& l
 
 std::optional<Diagnosis> missing_entry(const Artifact& artifact, const Catalogue& catalogue) {
   if (!lacks_entry(artifact)) return std::nullopt;
-  const Symbols exports = artifact.exports();
-  const bool is_old = std::any_of(exports.begin(), exports.end(), [](const std::string& name) {
-    return name.ends_with("__tvm_dev_mblob") || name.ends_with("__tvm_module_ctx");
-  });
+  const bool is_old =
+      exports_table(artifact, "__tvm_dev_mblob") || exports_table(artifact, "__tvm_module_ctx");
   Diagnosis diagnosis =
       proven(catalogue, "missing-symbol", {{"symbol", is_old ? "__tvm_main__" : "__tvm_ffi_main"}},
              {"artifact", fmt::format("it exports {}, and no entry function: neither "
                                       "__tvm_ffi_main nor, as before TVM 0.22, __tvm_main__",
-                                      counted(std::ssize(exports), "symbol"))});
+                                      counted(std::ssize(artifact.exports()), "symbol"))});
   if (exports_functions(artifact))
     diagnosis.confidence = Confidence::kLikely;  // or it is no module
   diagnosis.advice =
       "The module holds no host code that TVM can call. Build with the device's host target, as in "
-      "Target(device, host=...), check "
-      "that a custom build function passes it on, and link without options that hide or strip "
+      "Target(device, host=...), check that a custom build function passes it on, and link without "
+      "options that hide or strip "
       "exports.";
   return diagnosis;
 }
