@@ -3,6 +3,7 @@
 import os
 import pty
 import resource
+import select
 import signal
 import subprocess
 import sys
@@ -94,16 +95,19 @@ def test_ignored_signals_descriptors_and_environment_are_inherited(machine):
 def read_until(terminal, text):
     seen = b""
     while text not in seen:
+        assert select.select([terminal], [], [], 120)[0], f"no {text} after {seen}"
         seen += os.read(terminal, 4096)
     return seen
 
 
 def test_the_terminal_is_the_commands_own_through_ctrl_z_and_ctrl_c(machine):
     (machine.folder / "ask.py").write_text(
-        "import os\n"
+        "import os, time\n"
         "print('tty', os.isatty(0), os.isatty(1), os.tcgetpgrp(0) == os.getpgrp())\n"
         "print('hello', input('name? '))\n"
-        "input('again? ')\n"
+        # input() misses a Ctrl-C that comes between its prompt and its read.
+        "print('again? ', end='', flush=True)\n"
+        "while True: time.sleep(0.05)\n"
     )
     pid, terminal = pty.fork()
     if pid == 0:
