@@ -47,6 +47,13 @@ std::pair<Fd, Fd> make_socket_pair() {
   return {Fd(ends[0]), Fd(ends[1])};
 }
 
+std::pair<Fd, Fd> make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe(ends.data()) != 0) throw Error("cannot make a pipe: {}", errno_text());
+  for (const int end : ends) ::fcntl(end, F_SETFD, FD_CLOEXEC);
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
 std::size_t read_fully(int fd, char* buffer, std::size_t size) {
   std::size_t done = 0;
   while (done < size) {

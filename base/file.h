@@ -33,6 +33,8 @@ class Fd {
 // Every descriptor made here is closed on exec.
 Fd open_file(const fs::path& path, int flags, int mode = 0666);
 std::pair<Fd, Fd> make_socket_pair();
+// The end to read from, then the end to write to.
+std::pair<Fd, Fd> make_pipe();
 
 // Reads until `size` bytes are in or the input ends; returns how many came.
 std::size_t read_fully(int fd, char* buffer, std::size_t size);
@@ -59,6 +61,8 @@ class TempDir {
   ~TempDir();
 
   const fs::path& path() const { return path_; }
+  // Leaves the folder to the caller.
+  fs::path release() { return std::exchange(path_, {}); }
 
  private:
   fs::path path_;

@@ -5,6 +5,12 @@
 #include <algorithm>
 #include <cctype>
 
+#include <array>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/scanning.h"
+
 namespace tvtriage {
 namespace {
 
@@ -99,6 +105,33 @@ std::string with_commas(std::int64_t number) {
   for (auto at = std::ssize(digits) - 3; at > (number < 0 ? 1 : 0); at -= 3)
     digits.insert(at, 1, ',');
   return digits;
+}
+
+std::string size_text(std::uint64_t bytes) {
+  constexpr std::array<std::string_view, 4> kUnits = {"bytes", "kB", "MB", "GB"};
+  auto value = static_cast<double>(bytes);
+  std::size_t unit = 0;
+  for (; value >= 1000 && unit + 1 < kUnits.size(); ++unit) value /= 1000;
+  return fmt::format("{:.4g} {}", value, kUnits.at(unit));
+}
+
+std::uint64_t parse_size(std::string_view text) {
+  std::string lower(trim(text));
+  for (char& letter : lower) letter = static_cast<char>(std::tolower(letter & 0x7f));
+  const std::size_t digits = std::min(lower.find_first_not_of("0123456789."), lower.size());
+  char* end = nullptr;
+  const std::string number = lower.substr(0, digits);
+  double bytes = std::strtod(number.c_str(), &end);
+  std::string_view unit = trim(std::string_view(lower).substr(digits));
+  if (unit.ends_with('b')) unit.remove_suffix(1);
+  const std::size_t power = unit.empty() ? kNone : std::string_view("kmgt").find(unit.front());
+  if (power != kNone) {
+    unit.remove_prefix(1);
+    bytes *= std::pow(skip(unit, "i") ? 1024 : 1000, power + 1);
+  }
+  if (*end != '\0' || !unit.empty() || bytes < 1 || bytes > 1e18)
+    throw Error("'{}' is not a size, such as 500M or 2G", clip(text, 40));
+  return static_cast<std::uint64_t>(bytes);
 }
 
 std::string counted(std::int64_t count, std::string_view noun) {

@@ -44,6 +44,11 @@ std::string shell_quote(std::string_view word);
 // "32,768".
 std::string with_commas(std::int64_t number);
 
+// "25 MB", in the decimal units that `parse_size` reads.
+std::string size_text(std::uint64_t bytes);
+// "500M", "1.5GB", "64KiB". Throws Error.
+std::uint64_t parse_size(std::string_view text);
+
 // "1 candidate", "2 candidates".
 std::string counted(std::int64_t count, std::string_view noun);
 

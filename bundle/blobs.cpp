@@ -13,6 +13,7 @@ namespace {
 
 // A larger base would cost more to unpack for every file than it saves.
 constexpr std::uint64_t kMaxBaseSize = 2 * kMiB;
+constexpr std::size_t kBasesKept = 12;
 
 std::string compress(std::string_view bytes, std::string_view base) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -44,15 +45,18 @@ std::optional<std::string> decompress(std::string_view frame, std::int64_t size,
   return bytes;
 }
 
-std::optional<std::string> read_base(const sqlite::Database& database, std::int64_t id) {
-  sqlite::Rows row =
-      database.query("SELECT size, data FROM blobs WHERE id = ? AND base IS NULL", id);
-  return row.next() ? decompress(row.bytes(1), row.integer(0), {}) : std::nullopt;
-}
-
 }  // namespace
 
-FileRef put_blob(sqlite::Database& database, std::string_view bytes, const FileRef* similar) {
+const std::string& BlobStore::base(const sqlite::Database& database, std::int64_t id) {
+  if (const auto found = bases_.find(id); found != bases_.end()) return found->second;
+  if (bases_.size() >= kBasesKept) bases_.clear();
+  sqlite::Rows row =
+      database.query("SELECT size, data FROM blobs WHERE id = ? AND base IS NULL AND size <= ?", id,
+                     static_cast<std::int64_t>(kMaxBaseSize));
+  return bases_[id] = row.next() ? decompress(row.bytes(1), row.integer(0), {}).value_or("") : "";
+}
+
+FileRef BlobStore::put(sqlite::Database& database, std::string_view bytes, const FileRef* similar) {
   if (bytes.size() > kMaxFileSize) throw Error("a file is over {} MiB", kMaxFileSize / kMiB);
   FileRef file{sha256(bytes), bytes.size()};
   if (database.integer("SELECT 1 FROM blobs WHERE sha256 = ?", file.sha256)) return file;
@@ -62,21 +66,23 @@ FileRef put_blob(sqlite::Database& database, std::string_view bytes, const FileR
     base_id =
         database.integer("SELECT ifnull(base, id) FROM blobs WHERE sha256 = ?", similar->sha256);
   }
-  const std::string base = base_id ? read_base(database, *base_id).value_or("") : "";
-  if (base.empty()) base_id.reset();
-  const std::string frame = compress(bytes, base);
+  const std::string_view prefix = base_id ? base(database, *base_id) : std::string_view();
+  if (prefix.empty()) base_id.reset();
+  const std::string frame = compress(bytes, prefix);
   database.execute("INSERT INTO blobs (sha256, size, base, data) VALUES (?, ?, ?, ?)", file.sha256,
                    static_cast<std::int64_t>(file.size), base_id, sqlite::Blob{frame});
   return file;
 }
 
-std::string read_blob(const sqlite::Database& database, const FileRef& file) {
+std::string BlobStore::read(const sqlite::Database& database, const FileRef& file) {
   sqlite::Rows row =
       database.query("SELECT size, base, data FROM blobs WHERE sha256 = ?", file.sha256);
-  if (row.next()) {
-    const std::string base = row.is_null(1) ? "" : read_base(database, row.integer(1)).value_or("");
-    std::optional<std::string> bytes = decompress(row.bytes(2), row.integer(0), base);
+  for (int tries = row.next() ? 2 : 0; tries > 0; --tries) {
+    const std::string_view prefix =
+        row.is_null(1) ? std::string_view() : base(database, row.integer(1));
+    std::optional<std::string> bytes = decompress(row.bytes(2), row.integer(0), prefix);
     if (bytes && sha256(*bytes) == file.sha256) return std::move(*bytes);
+    forget_bases();  // a capture may have given the id to another blob
   }
   throw Error("{}: damaged: the file with SHA-256 {} does not match it", database.label(),
               clip(file.sha256, 15));

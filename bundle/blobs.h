@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -14,10 +15,20 @@ namespace tvtriage {
 
 constexpr std::uint64_t kMaxFileSize = 512 * kMiB;
 
-// `similar`, if given, is a stored file that these bytes are likely to resemble.
-FileRef put_blob(sqlite::Database& database, std::string_view bytes, const FileRef* similar);
+// Keeps the last few bases unpacked.
+class BlobStore {
+ public:
+  // `similar`, if given, is a stored file that these bytes are likely to resemble.
+  FileRef put(sqlite::Database& database, std::string_view bytes, const FileRef* similar);
+  // Throws Error unless the bytes have the recorded size and hash.
+  std::string read(const sqlite::Database& database, const FileRef& file);
+  // Call when rows may have gone, since their ids are used again.
+  void forget_bases() { bases_.clear(); }
 
-// Throws Error unless the bytes have the recorded size and hash.
-std::string read_blob(const sqlite::Database& database, const FileRef& file);
+ private:
+  const std::string& base(const sqlite::Database& database, std::int64_t id);
+
+  std::map<std::int64_t, std::string> bases_;
+};
 
 }  // namespace tvtriage

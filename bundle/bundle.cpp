@@ -1,7 +1,6 @@
 #include "bundle/bundle.h"
 
 #include "base/error.h"
-#include "bundle/blobs.h"
 #include "bundle/schema.h"
 
 namespace tvtriage {
@@ -22,10 +21,6 @@ Bundle Bundle::create(const fs::path& path) {
   Bundle bundle({path, sqlite::Database::Access::kReadWrite, path});
   create_schema(bundle.database_);
   return bundle;
-}
-
-Bundle Bundle::resume(const fs::path& path) {
-  return Bundle({path, sqlite::Database::Access::kReadWrite, path});
 }
 
 Bundle Bundle::create_temporary(std::string label) {
@@ -82,9 +77,9 @@ Task Bundle::task(std::int64_t id) const {
 Candidate Bundle::candidate(std::int64_t number) const {
   sqlite::Rows row = database_.query("SELECT id, record FROM candidates WHERE id = ?", number);
   if (row.next()) return parse<Candidate>(kCandidate, row);
-  const std::optional<std::int64_t> last = database_.integer("SELECT max(id) FROM candidates");
+  const std::int64_t last = last_number();
   throw Error("{}: no candidate {} ({})", label(), number,
-              last ? fmt::format("it holds 1 to {}", *last) : "it holds none");
+              last > 0 ? fmt::format("it holds 1 to {}", last) : "it holds none");
 }
 
 void Bundle::for_each_candidate(const std::function<void(const Candidate&)>& visit) const {
@@ -104,7 +99,41 @@ void Bundle::for_each_candidate(const std::function<void(const Candidate&)>& vis
   }
 }
 
-std::string Bundle::read(const FileRef& file) const { return read_blob(database_, file); }
+void Bundle::for_each_record(std::int64_t first, std::int64_t last,
+                             const RecordVisitor& visit) const {
+  for (std::int64_t done = first - 1, before = done - 1; done > before;) {
+    before = done;
+    sqlite::Rows rows = database_.query(
+        "SELECT id, record FROM candidates WHERE id > ? AND id <= ? ORDER BY id LIMIT 1000", done,
+        last);
+    while (rows.next()) {
+      if (rows.integer(0) <= done) throw Error("{}: damaged: candidates out of order", label());
+      done = rows.integer(0);
+      visit(done, rows.bytes(1));
+    }
+  }
+}
+
+std::int64_t Bundle::last_number() const {
+  return database_.integer("SELECT max(id) FROM candidates").value_or(0);
+}
+
+Files Bundle::message_files(std::int64_t candidate) const {
+  Files files;
+  sqlite::Rows rows = database_.query(
+      "SELECT name, blob FROM files WHERE owner_kind = ? AND owner = ?", kCandidate, candidate);
+  while (rows.next()) {
+    if (!is_message_file(rows.bytes(0))) continue;
+    sqlite::Rows blob =
+        database_.query("SELECT sha256, size FROM blobs WHERE id = ?", rows.integer(1));
+    FileRef& file = files[std::string(rows.bytes(0))];
+    if (blob.next())
+      file = {std::string(blob.bytes(0)), static_cast<std::uint64_t>(blob.integer(1))};
+  }
+  return files;
+}
+
+std::string Bundle::read(const FileRef& file) const { return blobs_.read(database_, file); }
 
 std::string Bundle::read(const Files& files, std::string_view name) const {
   const auto found = files.find(name);
@@ -118,12 +147,13 @@ void Bundle::transaction(const std::function<void()>& write) {
     database_.execute("COMMIT");
   } catch (...) {
     database_.roll_back();
+    blobs_.forget_bases();
     throw;
   }
 }
 
 FileRef Bundle::put_file(std::string_view bytes, const FileRef* similar) {
-  return put_blob(database_, bytes, similar);
+  return blobs_.put(database_, bytes, similar);
 }
 
 void Bundle::put(const Run& run) {
@@ -141,6 +171,30 @@ void Bundle::put(const Candidate& candidate) {
                     name_of(candidate.outcome), dump_json(candidate));
   put_files(kCandidate, candidate.number, candidate.files);
 }
+
+void Bundle::set_file(std::int64_t candidate, std::string_view name, const FileRef& file) {
+  database_.execute("REPLACE INTO files VALUES (?, ?, ?, (SELECT id FROM blobs WHERE sha256 = ?))",
+                    kCandidate, candidate, name, file.sha256);
+}
+
+void Bundle::remove_from_candidates(std::string_view name) {
+  database_.execute("DELETE FROM files WHERE owner_kind = ? AND name = ?", kCandidate, name);
+}
+
+std::uint64_t Bundle::used_bytes() const {
+  const auto figure = [&](const char* sql) { return database_.integer(sql).value_or(0); };
+  return (figure("PRAGMA page_count") - figure("PRAGMA freelist_count")) *
+         figure("PRAGMA page_size");
+}
+
+void Bundle::remove_unused_files() {
+  blobs_.forget_bases();
+  database_.execute(
+      "DELETE FROM blobs WHERE id NOT IN (SELECT blob FROM files UNION"
+      " SELECT base FROM files JOIN blobs ON id = blob WHERE base IS NOT NULL)");
+}
+
+void Bundle::compact() { database_.vacuum(); }
 
 void Bundle::put_files(std::string_view kind, std::int64_t owner, const Files& files) {
   database_.execute("DELETE FROM files WHERE owner_kind = ? AND owner = ?", kind, owner);

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/file.h"
+#include "bundle/blobs.h"
 #include "bundle/records.h"
 #include "bundle/sqlite.h"
 
@@ -20,8 +21,10 @@ class Bundle {
   static Bundle open(const fs::path& path);
   // `path` must be an existing empty file.
   static Bundle create(const fs::path& path);
-  // Goes on writing one that `create` began.
+  // Goes on writing one that `create` began. Throws Error for anything else, a zip included.
   static Bundle resume(const fs::path& path);
+  // By its first bytes. False if it cannot be read.
+  static bool is_database(const fs::path& path);
   // One that lasts as long as this object. `label` names it in messages.
   static Bundle create_temporary(std::string label);
 
@@ -34,6 +37,13 @@ class Bundle {
   Candidate candidate(std::int64_t number) const;
   // In order of number. No lock is held while `visit` runs, so a slow reader cannot stall capture.
   void for_each_candidate(const std::function<void(const Candidate&)>& visit) const;
+  // The same for numbers in a range, as the records' JSON and without their files. `visit` must be
+  // quick: it runs under a lock.
+  using RecordVisitor = std::function<void(std::int64_t number, std::string_view record)>;
+  void for_each_record(std::int64_t first, std::int64_t last, const RecordVisitor& visit) const;
+  std::int64_t last_number() const;
+  // Only those that `is_message_file`.
+  Files message_files(std::int64_t candidate) const;
   std::string read(const FileRef& file) const;
   // Empty if there is no such file.
   std::string read(const Files& files, std::string_view name) const;
@@ -45,6 +55,14 @@ class Bundle {
   void put(const Run& run);
   void put(const Task& task);
   void put(const Candidate& candidate);
+  void set_file(std::int64_t candidate, std::string_view name, const FileRef& file);
+  void remove_from_candidates(std::string_view name);
+
+  // Not counting the room that removed files have left.
+  std::uint64_t used_bytes() const;
+  void remove_unused_files();
+  // Gives that room back. Call between transactions.
+  void compact();
 
  private:
   explicit Bundle(sqlite::Database database) : database_(std::move(database)) {}
@@ -54,6 +72,7 @@ class Bundle {
   void put_files(std::string_view kind, std::int64_t owner, const Files& files);
 
   sqlite::Database database_;
+  mutable BlobStore blobs_;
 };
 
 }  // namespace tvtriage

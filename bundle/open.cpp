@@ -59,11 +59,27 @@ Bundle Bundle::open(const fs::path& path) {
   // A journal means that capture is writing, or was killed while it did. SQLite needs write
   // access to undo the half-written part.
   const bool has_journal = ::access((path.native() + "-journal").c_str(), F_OK) == 0;
-  if (!has_journal) check_length(path, header);
+  if (!has_journal && header == read_header(path)) check_length(path, header);
   using Access = sqlite::Database::Access;
   Bundle bundle({path, has_journal ? Access::kReadWrite : Access::kReadOnly, path});
   check_schema(bundle.database_);
   return bundle;
+}
+
+Bundle Bundle::resume(const fs::path& path) {
+  open(path);
+  if (!is_database(path))
+    throw Error("{}: a zip cannot be changed; `tvtriage merge` makes a .tvt of it", path.native());
+  if (::access(path.c_str(), W_OK) != 0) throw Error("{}: {}", path.native(), errno_text());
+  return Bundle({path, sqlite::Database::Access::kReadWrite, path});
+}
+
+bool Bundle::is_database(const fs::path& path) {
+  try {
+    return read_header(path).starts_with(kSqliteMagic);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 }  // namespace tvtriage

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -12,6 +13,12 @@ namespace {
 constexpr std::array<std::string_view, 8> kStepNames = {
     "build", "connect", "upload", "load", "allocate", "run", "time", "cost-model"};
 constexpr std::array<std::string_view, 3> kOutcomeNames = {"unfinished", "passed", "failed"};
+constexpr std::array<std::pair<const char*, double Session::*>, 5> kMoments = {
+    {{"dialled", &Session::dialled},
+     {"connected", &Session::connected},
+     {"loading", &Session::loading},
+     {"loaded", &Session::loaded},
+     {"ended", &Session::ended}}};
 
 template <typename Enum, typename Names>
 Enum named(const Names& names, std::string_view kind, std::string_view name) {
@@ -56,6 +63,11 @@ std::vector<std::string> names_under(const Files& files, std::string_view folder
 std::optional<std::string> artifact_of(const Candidate& candidate) {
   const std::vector<std::string> names = names_under(candidate.files, file_name::kArtifactFolder);
   return names.empty() ? std::nullopt : std::optional(names.front());
+}
+
+bool is_message_file(std::string_view name) {
+  return name == file_name::kError || name == file_name::kBuildOutput ||
+         name == file_name::kRunOutput || name.starts_with(file_name::kLogFolder);
 }
 
 Ending ending_of(ExitStatus status) {
@@ -115,8 +127,24 @@ void from_json(const Json& json, FileRef& file) {
   read(json, "size", file.size);
 }
 
+void to_json(Json& json, const Session& session) {
+  json = Json::object();
+  for (const auto& [key, moment] : kMoments) {
+    if (session.*moment != 0) json[key] = std::round(session.*moment * 1e3) / 1e3;
+  }
+  if (session.client_port != 0) json["client_port"] = session.client_port;
+  if (!session.file.empty()) json["file"] = session.file;
+}
+
+void from_json(const Json& json, Session& session) {
+  for (const auto& [key, moment] : kMoments) read(json, key, session.*moment);
+  read(json, "client_port", session.client_port);
+  read(json, "file", session.file);
+}
+
 void to_json(Json& json, const Run& run) {
   json["id"] = run.id;
+  json["uid"] = run.uid;
   json["tvtriage_version"] = run.tvtriage_version;
   json["command"] = run.command;
   json["directory"] = run.directory;
@@ -125,6 +153,16 @@ void to_json(Json& json, const Run& run) {
   json["ending"] = run.ending;
   json["ending_explained"] = run.ending_explained;
   json["stopped_early"] = run.stopped_early;
+  json["incomplete"] = run.incomplete;
+  if (!run.spool.path.empty()) {
+    json["spool"] = {
+        {"path", run.spool.path}, {"events", run.spool.events}, {"logs", run.spool.logs}};
+  }
+  if (run.trimming.max_size != 0) {
+    json["trimming"] = {{"max_size", run.trimming.max_size},
+                        {"passes", run.trimming.passes},
+                        {"failures", run.trimming.failures}};
+  }
   json["environment"] = run.environment;
   json["gaps"] = run.gaps;
 }
@@ -139,6 +177,15 @@ void from_json(const Json& json, Run& run) {
   read(json, "ending", run.ending);
   read(json, "ending_explained", run.ending_explained);
   read(json, "stopped_early", run.stopped_early);
+  read(json, "uid", run.uid);
+  run.incomplete = !run.ended;
+  read(json, "incomplete", run.incomplete);
+  read(member(json, "spool"), "path", run.spool.path);
+  read(member(json, "spool"), "events", run.spool.events);
+  read(member(json, "spool"), "logs", run.spool.logs);
+  read(member(json, "trimming"), "max_size", run.trimming.max_size);
+  read(member(json, "trimming"), "passes", run.trimming.passes);
+  read(member(json, "trimming"), "failures", run.trimming.failures);
   read(json, "environment", run.environment);
   read(json, "gaps", run.gaps);
 }
@@ -146,6 +193,7 @@ void from_json(const Json& json, Run& run) {
 void to_json(Json& json, const Task& task) {
   json["id"] = task.id;
   json["run"] = task.run;
+  json["key"] = task.key;
   json["name"] = task.name;
   json["tuner"] = task.tuner;
   json["target"] = task.target;
@@ -156,6 +204,7 @@ void to_json(Json& json, const Task& task) {
 void from_json(const Json& json, Task& task) {
   read(json, "id", task.id);
   read(json, "run", task.run);
+  read(json, "key", task.key);
   read(json, "name", task.name);
   read(json, "tuner", task.tuner);
   read(json, "target", task.target);
@@ -165,6 +214,7 @@ void from_json(const Json& json, Task& task) {
 
 void to_json(Json& json, const Candidate& candidate) {
   json["number"] = candidate.number;
+  json["key"] = candidate.key;
   json["task"] = candidate.task;
   json["trial"] = or_null(candidate.trial);
   json["outcome"] = name_of(candidate.outcome);
@@ -178,6 +228,10 @@ void to_json(Json& json, const Candidate& candidate) {
   json["run_seconds"] = candidate.run_seconds;
   json["step_seconds"] = candidate.step_seconds;
   json["worker"] = candidate.worker;
+  json["session"] = candidate.session;
+  if (!candidate.measures.is_null()) json["measures"] = candidate.measures;
+  if (candidate.origin)
+    json["origin"] = {{"bundle", candidate.origin->bundle}, {"number", candidate.origin->number}};
   json["seal"] = candidate.seal;
 }
 
@@ -196,6 +250,13 @@ void from_json(const Json& json, Candidate& candidate) {
   read(json, "run_seconds", candidate.run_seconds);
   read(json, "step_seconds", candidate.step_seconds);
   read(json, "worker", candidate.worker);
+  read(json, "key", candidate.key);
+  read(json, "session", candidate.session);
+  read(json, "measures", candidate.measures);
+  if (const Json& origin = member(json, "origin"); origin.is_object()) {
+    read(origin, "bundle", candidate.origin.emplace().bundle);
+    read(origin, "number", candidate.origin->number);
+  }
   read(json, "seal", candidate.seal);
 }
 

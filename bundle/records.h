@@ -32,6 +32,9 @@ constexpr std::string_view kRunOutput = "run-output.txt";
 constexpr std::string_view kIrJson = "ir.json";
 constexpr std::string_view kIrScript = "ir.py";
 constexpr std::string_view kTraceScript = "trace.py";
+constexpr std::string_view kConfigText = "config.txt";
+constexpr std::string_view kRejection = "rejection.txt";
+constexpr std::string_view kLogFolder = "logs/";
 constexpr std::string_view kArtifactFolder = "artifact/";
 constexpr std::string_view kSourceFolder = "source/";
 constexpr std::string_view kErrorFolder = "errors/";
@@ -64,8 +67,23 @@ Ending ending_of(ExitStatus status);
 // "was killed by SIGSEGV", "exited with status 127", "ran past its limit of 3 s".
 std::string describe(const Ending& ending);
 
+// Where the events of an unfinished capture are, and how many bytes of each journal are stored.
+struct SpoolProgress {
+  std::string path;
+  std::uint64_t events = 0;
+  std::uint64_t logs = 0;
+};
+
+// What --max-size did.
+struct Trimming {
+  std::uint64_t max_size = 0;
+  std::int64_t passes = 0;  // candidates that lost files
+  std::int64_t failures = 0;
+};
+
 struct Run {
   std::int64_t id = 1;
+  std::string uid;  // the same in every bundle that holds this run
   std::string tvtriage_version;
   std::vector<std::string> command;
   std::string directory;
@@ -74,6 +92,9 @@ struct Run {
   Ending ending;
   bool ending_explained = false;  // a failed candidate accounts for it
   bool stopped_early = false;     // by --fail-fast
+  bool incomplete = false;        // the command or its capture was cut short
+  SpoolProgress spool;
+  Trimming trimming;
   Json environment = Json::object();
   std::vector<std::string> gaps;  // what could not be recorded, and why
   Files files;
@@ -82,6 +103,7 @@ struct Run {
 struct Task {
   std::int64_t id = 0;
   std::int64_t run = 1;
+  std::string key;  // its name in events
   std::string name;
   std::string tuner;
   Json target = Json::object();
@@ -95,8 +117,26 @@ struct Argument {
   std::vector<std::int64_t> shape;
 };
 
+// A candidate's time on its device, by the tuner's clock. 0 stands for unknown.
+struct Session {
+  double dialled = 0;
+  double connected = 0;
+  double loading = 0;
+  double loaded = 0;
+  double ended = 0;
+  int client_port = 0;
+  std::string file;  // its name there, if not the artifact's
+};
+
+// Where `merge` found a candidate.
+struct Origin {
+  std::string bundle;
+  std::int64_t number = 0;
+};
+
 struct Candidate {
   std::int64_t number = 0;
+  std::string key;  // its name in events
   std::int64_t task = 0;
   std::optional<std::int64_t> trial;  // the tuner's own number, within the task
   Outcome outcome = Outcome::kUnfinished;
@@ -109,22 +149,30 @@ struct Candidate {
   Json device = Json::object();
   std::vector<double> run_seconds;
   std::map<std::string, double> step_seconds;
+  Session session;
   Ending worker;
+  Json measures;  // figures read from its files, so that triage need not read them all
+  std::optional<Origin> origin;
   std::string seal;
   Files files;
 };
 
 std::optional<std::string> artifact_of(const Candidate& candidate);
+// Its errors, output and log lines, as against its code.
+bool is_message_file(std::string_view name);
 
 // These leave out `files`, which each form of the bundle keeps in its own way.
 void to_json(Json& json, const Ending& ending);
 void to_json(Json& json, const Argument& argument);
+void to_json(Json& json, const Session& session);
 void to_json(Json& json, const Run& run);
 void to_json(Json& json, const Task& task);
 void to_json(Json& json, const Candidate& candidate);
 void to_json(Json& json, const FileRef& file);
 void from_json(const Json& json, Ending& ending);
 void from_json(const Json& json, Argument& argument);
+// Keeps what `json` does not give.
+void from_json(const Json& json, Session& session);
 void from_json(const Json& json, Run& run);
 void from_json(const Json& json, Task& task);
 void from_json(const Json& json, Candidate& candidate);

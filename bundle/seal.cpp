@@ -65,9 +65,13 @@ std::optional<Sealer> Sealer::load_or_create() {
 }
 
 std::string Sealer::seal(const Task& task, const Candidate& candidate) const {
+  // Log lines are attached later, and never run.
+  Files files = candidate.files;
+  std::erase_if(files,
+                [](const auto& file) { return file.first.starts_with(file_name::kLogFolder); });
   // Fields are listed, not taken from the record, so that old seals outlive new keys in it.
   const Json covered = Json::array({task.target, task.device_type, task.settings, task.files,
-                                    candidate.entry, candidate.arguments, candidate.files});
+                                    candidate.entry, candidate.arguments, files});
   return hmac_sha256(key_, dump_json(covered));
 }
 

@@ -91,6 +91,13 @@ void Database::execute_script(const std::string& sql) {
 
 void Database::roll_back() { sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
 
+void Database::vacuum() {
+  sqlite3_limit(handle_.get(), SQLITE_LIMIT_ATTACHED, 1);  // for its working copy
+  const int result = sqlite3_exec(handle_.get(), "VACUUM", nullptr, nullptr, nullptr);
+  sqlite3_limit(handle_.get(), SQLITE_LIMIT_ATTACHED, 0);
+  check(result);
+}
+
 void Database::check(int result) const {
   if (result == SQLITE_OK) return;
   const char* reason = handle_ ? sqlite3_errmsg(handle_.get()) : sqlite3_errstr(result);

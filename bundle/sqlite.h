@@ -54,6 +54,7 @@ class Database {
   void execute_script(const std::string& sql);
   // Does nothing where SQLite has rolled back by itself, as it may on a full disk.
   void roll_back();
+  void vacuum();
 
   // Statements are cached, so one text of SQL can have one live Rows at a time.
   template <typename... Values>

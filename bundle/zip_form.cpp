@@ -44,10 +44,7 @@ Contents select(const Bundle& bundle, const std::set<std::int64_t>& selection) {
       selected_tasks.insert(candidate.task);
       return;
     }
-    std::erase_if(copy.files, [](const auto& file) {
-      return file.first != file_name::kError && file.first != file_name::kBuildOutput &&
-             file.first != file_name::kRunOutput;
-    });
+    std::erase_if(copy.files, [](const auto& file) { return !is_message_file(file.first); });
   });
   // Read after the candidates, so that a capture under way cannot leave one without its task.
   for (const auto& [id, task] : bundle.tasks()) {
@@ -55,6 +52,13 @@ Contents select(const Bundle& bundle, const std::set<std::int64_t>& selection) {
     if (!selection.empty() && !selected_tasks.contains(id)) contents.tasks.back().files.clear();
   }
   contents.runs = bundle.runs();
+  for (Run& run : contents.runs) {
+    run.spool = {};
+    // A device's whole log holds other apps' lines too. Candidates keep theirs.
+    if (contents.candidates.empty()) continue;
+    std::erase_if(run.files,
+                  [](const auto& file) { return file.first.starts_with(file_name::kLogFolder); });
+  }
   return contents;
 }
 

@@ -1,5 +1,6 @@
 #include "capture/host.h"
 
+#include <fcntl.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
@@ -62,6 +63,20 @@ void signal_process_tree(pid_t root, int signal) {
     while (const auto child = children.extract(tree[next])) tree.push_back(child.mapped());
   }
   for (const pid_t id : tree) ::kill(id, signal);
+}
+
+bool is_running(pid_t process) {
+  if (process <= 0 || ::kill(process, 0) != 0) return false;
+  Json status;
+  add_from_file(status, "state", fmt::format("/proc/{}/status", process).c_str(), "State");
+  return !text_member(status, "state").starts_with('Z');
+}
+
+void free_start_of_file([[maybe_unused]] const Fd& file, [[maybe_unused]] std::uint64_t size) {
+#ifdef FALLOC_FL_PUNCH_HOLE
+  const auto whole_blocks = static_cast<off_t>(size - size % (64 * kKiB));
+  ::fallocate(file.get(), FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, whole_blocks);
+#endif
 }
 
 Json describe_host() {

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "base/file.h"
 #include "base/json.h"
 
 // Facts about this machine. The only code that knows of /proc; elsewhere it finds fewer facts.
@@ -15,5 +16,11 @@ Json compiler_versions(const Json& paths);
 
 // Signals a process that we started, and on Linux all its descendants. Does nothing for id 0.
 void signal_process_tree(pid_t root, int signal);
+
+// False too for one that has ended and is not yet reaped.
+bool is_running(pid_t process);
+
+// The file keeps its length, and reads as zeros up to about `size`.
+void free_start_of_file(const Fd& file, std::uint64_t size);
 
 }  // namespace tvtriage

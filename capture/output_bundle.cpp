@@ -15,14 +15,11 @@ bool names_file(const fs::path& path, const Fd& file) {
          named.st_dev == held.st_dev && named.st_ino == held.st_ino;
 }
 
-Bundle create_or_remove(const fs::path& path) {
-  try {
-    return Bundle::create(path);
-  } catch (const Error&) {
-    std::error_code ignored;
-    fs::remove(path, ignored);
-    throw;
-  }
+std::string empty_bundle() {
+  const TempDir aside;
+  const fs::path path = create_at_free_name(aside.path() / "run.tvt");
+  Bundle::create(path);
+  return read_file(path, kMiB);
 }
 
 }  // namespace
@@ -30,9 +27,23 @@ Bundle create_or_remove(const fs::path& path) {
 OutputBundle::OutputBundle(fs::path wanted, Notify notify)
     : wanted_(std::move(wanted)),
       notify_(std::move(notify)),
-      path_(claim_path()),
+      path_(create()),
       file_(open_file(path_, O_RDONLY)),
-      bundle_(create_or_remove(path_)) {}
+      bundle_(Bundle::resume(path_)) {}
+
+// In one write, so that a kill finds either no file or a bundle.
+fs::path OutputBundle::create() const {
+  const std::string bytes = empty_bundle();
+  fs::path path = claim_path();
+  try {
+    write_file(path, bytes);
+  } catch (const Error&) {
+    std::error_code ignored;
+    fs::remove(path, ignored);
+    throw;
+  }
+  return path;
+}
 
 fs::path OutputBundle::claim_path() const {
   try {
@@ -47,8 +58,8 @@ fs::path OutputBundle::claim_path() const {
   }
 }
 
-void OutputBundle::restore_if_removed() {
-  if (names_file(path_, file_)) return;
+bool OutputBundle::restore_if_removed() {
+  if (names_file(path_, file_)) return false;
   notify_(fmt::format("{} was removed or moved; writing it again", path_.native()));
   path_ = claim_path();
   {
@@ -60,6 +71,7 @@ void OutputBundle::restore_if_removed() {
   }
   file_ = open_file(path_, O_RDONLY);
   bundle_ = Bundle::resume(path_);
+  return true;
 }
 
 }  // namespace tvtriage

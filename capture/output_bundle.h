@@ -17,10 +17,11 @@ class OutputBundle {
   const fs::path& path() const { return path_; }
   Bundle& bundle() { return bundle_; }
 
-  // Scripts often empty their output folder first. Call between transactions.
-  void restore_if_removed();
+  // Scripts often empty their output folder first. Call between transactions. True if it did.
+  bool restore_if_removed();
 
  private:
+  fs::path create() const;
   fs::path claim_path() const;
 
   fs::path wanted_;

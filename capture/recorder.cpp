@@ -1,21 +1,22 @@
 #include "capture/recorder.h"
 
 #include <algorithm>
-#include <chrono>
-#include <cmath>
-#include <csignal>
 
-#include "base/process.h"
 #include "base/text.h"
-#include "bundle/blobs.h"
+#include "base/time_stamp.h"
+#include "bundle/digest.h"
+#include "bundle/log_lines.h"
+#include "capture/candidate_events.h"
 #include "capture/host.h"
 
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kEventsPerTransaction = 2000;
 constexpr std::size_t kMaxGaps = 20;
 constexpr std::size_t kMaxRunErrors = 20;
+constexpr std::size_t kMaxInFlight = 4096;
+constexpr int kPiecesPerTransaction = 4;
+constexpr int kShellsSignalBase = 128;
 
 // A fault in one event, as against one in writing the bundle.
 class BadEvent : public Error {
@@ -32,86 +33,97 @@ auto from_event(Read read) {
   }
 }
 
-bool has_error(const Json& event) { return member(event, "files").contains(file_name::kError); }
-
-// Python gives a death by signal as the signal's negative.
-Ending worker_ending(const Json& event) {
-  Ending ending;
-  if (const Json& code = member(event, "return_code"); code.is_number_integer()) {
-    const int value = std::clamp(code.get<int>(), -255, 255);
-    ending = ending_of(value < 0 ? ExitStatus{.signal = -value} : ExitStatus{.code = value});
-  }
-  if (const Json& limit = member(event, "timeout_seconds"); limit.is_number()) {
-    ending.timeout_seconds = limit.get<double>();
-  }
-  return ending;
+std::string key_in(const Json& event, std::string_view name) {
+  const Json& key = member(event, name);
+  if (!key.is_string() && !key.is_number()) throw BadEvent("it has no '{}'", name);
+  return plain_text(key);
 }
 
-// Ctrl-C reaches workers too, and TVM's worker then exits with 0.
-bool looks_interrupted(const Ending& ending) {
-  const auto is_sent = [&](int signal) { return ending.signal == signal_name(signal); };
-  return ending.exit_code == 0 || is_sent(SIGINT) || is_sent(SIGTERM) || is_sent(SIGHUP) ||
-         is_sent(SIGQUIT);
+std::string artifact_hash(const Candidate& candidate) {
+  const std::optional<std::string> name = artifact_of(candidate);
+  return name ? candidate.files.at(*name).sha256 : "";
 }
 
-void copy_details(const Json& event, Candidate& candidate) {
-  const auto given = from_event([&] { return event.get<Candidate>(); });
-  if (event.contains("arguments")) candidate.arguments = given.arguments;
-  if (event.contains("decisions")) candidate.decisions = given.decisions;
-  if (event.contains("entry")) candidate.entry = given.entry;
-  if (event.contains("launches")) candidate.launches = given.launches;
-  if (event.contains("run_seconds")) candidate.run_seconds = given.run_seconds;
-  if (given.device.is_object()) candidate.device.update(given.device);
-  if (given.trial) candidate.trial = given.trial;
-  if (given.step) candidate.step = given.step;
-}
-
-// What the pool saw. It stands only until the tuner's own result, if the run lasts that long.
-void apply_job(const Json& event, Candidate& candidate) {
-  candidate.worker = worker_ending(event);
-  if (has_error(event)) {
-    if (!looks_interrupted(candidate.worker)) candidate.outcome = Outcome::kFailed;
-  } else if (candidate.step != Step::kBuild) {
-    candidate.outcome = Outcome::kPassed;
-  }
-}
-
-void apply_result(const Json& event, Candidate& candidate) {
-  candidate.outcome = has_error(event) ? Outcome::kFailed : Outcome::kPassed;
-  if (candidate.step == Step::kCostModel) {
-    candidate.worker = worker_ending(event);
-  } else if (!event.contains("step") && candidate.step.value_or(Step::kBuild) == Step::kBuild) {
-    candidate.step = Step::kRun;  // a custom runner, whose steps are not seen
-  }
+// Artifacts of one task differ in name.
+std::string kind_of_file(const std::string& name) {
+  return name.starts_with(file_name::kArtifactFolder) ? "artifact" : name;
 }
 
 }  // namespace
 
-double seconds_since_1970() {
-  return std::chrono::duration<double>(std::chrono::system_clock::now().time_since_epoch()).count();
-}
-
-Recorder::Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Sealer> sealer)
-    : bundle_(bundle), spool_(spool), run_(std::move(run)), sealer_(std::move(sealer)) {
-  bundle_.transaction([&] { write_changes(); });
-}
-
-void Recorder::drain() {
-  const std::vector<fs::path> events = spool_.waiting_events();
-  for (std::size_t next = 0; next < events.size();) {
-    bundle_.transaction([&] {
-      const std::size_t end = std::min(next + kEventsPerTransaction, events.size());
-      for (; next < end; ++next) {
-        try {
-          apply(from_event([&] { return parse_json(read_file(events[next], kMaxFileSize)); }));
-        } catch (const BadEvent& error) {
-          add_gap(fmt::format("an event that could not be read ({})", error.what()));
-        }
-        fs::remove(events[next]);
-      }
-      write_changes();
-    });
+Recorder::Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Sealer> sealer,
+                   Analysis analysis)
+    : bundle_(bundle),
+      spool_(spool),
+      events_(spool.events()),
+      logs_(spool.logs()),
+      run_(std::move(run)),
+      sealer_(std::move(sealer)),
+      analysis_(std::move(analysis)) {
+  if (!run_.spool.path.empty()) {
+    recall();
+    return;
   }
+  run_.spool.path = spool.path();
+  run_.incomplete = true;
+  commit([] {});
+}
+
+void Recorder::recall() {
+  tasks_ = bundle_.tasks();
+  for (const auto& [id, task] : tasks_) task_ids_[task.key] = id;
+  environment_is_tuners_ = !tasks_.empty();
+  matching_is_due_ = true;
+  bundle_.for_each_candidate([&](const Candidate& candidate) {
+    candidates_[candidate.key] = {candidate.number};
+    finished_.resize(candidate.number + 1);
+    note_state(candidate);
+  });
+}
+
+void Recorder::drain(bool writers_gone) {
+  // Only what is there now, so that a fast writer cannot keep us here.
+  const std::uint64_t end = events_.size();
+  for (std::string text; run_.spool.events < end;) {
+    text = events_.read_lines(run_.spool.events, writers_gone);
+    if (text.empty()) return;
+    commit([&] {
+      for (int piece = 1; !text.empty(); ++piece) {
+        for (const std::string_view line : split_lines(text)) {
+          try {
+            if (!trim(line).empty()) apply(from_event([&] { return parse_json(line); }));
+          } catch (const BadEvent& error) {
+            add_gap(fmt::format("an event that could not be read ({})", error.what()));
+          }
+        }
+        run_.spool.events += text.size();
+        if (piece == kPiecesPerTransaction) break;
+        text = events_.read_lines(run_.spool.events, writers_gone);
+      }
+    });
+    events_.release(run_.spool.events);
+    matching_is_due_ = true;
+  }
+}
+
+void Recorder::drain_logs(bool writers_gone) {
+  for (const std::uint64_t end = logs_.size(); run_.spool.logs < end;) {
+    const std::string text = logs_.read_lines(run_.spool.logs, writers_gone);
+    if (text.empty()) break;
+    commit([&] {
+      if (size_limit_.is_exceeded()) {
+        add_gap("device logs, once errors and records alone had filled --max-size");
+      } else {
+        run_.files[fmt::format("{}{:012}.jsonl", file_name::kLogFolder, run_.spool.logs)] =
+            bundle_.put_file(text);
+      }
+      run_.spool.logs += text.size();
+    });
+    logs_.release(run_.spool.logs);
+    matching_is_due_ = true;
+  }
+  if (std::exchange(matching_is_due_, false) && has_logs(run_) && analysis_.match_logs)
+    analysis_.match_logs(bundle_);
 }
 
 void Recorder::add_gap(const std::string& text) {
@@ -120,9 +132,22 @@ void Recorder::add_gap(const std::string& text) {
 }
 
 void Recorder::finish(const Ending& ending) {
-  run_.ended = seconds_since_1970();
+  drain(true);
+  drain_logs(true);
+  if (spool_.is_closed()) add_gap("all that came after the bundle could no longer be written");
+  const bool left_some = std::find(finished_.begin(), finished_.end(), false) != finished_.end();
+  run_.incomplete = !ending.exit_code || *ending.exit_code > kShellsSignalBase ||
+                    (*ending.exit_code != 0 && left_some) || run_.stopped_early ||
+                    spool_.is_closed();
+  if (ending.known()) run_.ended = seconds_since_1970();
   run_.ending = ending;
-  bundle_.transaction([&] { write_changes(); });
+  run_.spool.path.clear();
+  commit([&] { add_unfinished_output(); });
+  if (run_.trimming.passes + run_.trimming.failures == 0) return;
+  try {
+    bundle_.compact();
+  } catch (const Error&) {  // it needs room for a copy, and the bundle is whole without it
+  }
 }
 
 void Recorder::apply(const Json& event) {
@@ -133,8 +158,11 @@ void Recorder::apply(const Json& event) {
   if (kind == "error") return add_error(event);
   if (kind == "gap") return add_gap(clip(text_member(event, "text"), 400));
   if (kind == "task") return add_task(event);
+  if (kind == "settings") return add_settings(event);
   if (kind == "candidate") return add_candidate(event);
+  if (kind == "upload") return add_upload(event);
   if (kind == "batch") return add_batch(event);
+  if (kind == "load-error") return add_load_error(event);
   update_candidate(kind, event);
 }
 
@@ -151,8 +179,7 @@ void Recorder::add_environment(const Json& event) {
 void Recorder::add_error(const Json& event) {
   const std::size_t count = names_under(run_.files, file_name::kErrorFolder).size();
   if (count >= kMaxRunErrors) return add_gap(fmt::format("errors after the first {}", count));
-  std::string text = from_event(
-      [&] { return spool_.take_file(member(member(event, "files"), file_name::kError)); });
+  std::string text = content_of(member(member(event, "files"), file_name::kError));
   if (const Ending worker = worker_ending(event); worker.known()) {
     text += fmt::format("the worker {}\n", describe(worker));
   }
@@ -164,30 +191,55 @@ void Recorder::add_task(const Json& event) {
   auto task = from_event([&] { return event.get<Task>(); });
   task.id = static_cast<std::int64_t>(tasks_.size()) + 1;
   task.run = run_.id;
+  task.key = key_in(event, "task_key");
   // Replay sets them again, so they go where the seal covers them.
   const Json& variables = member(run_.environment, "variables");
   if (!variables.empty() && task.settings.is_object()) task.settings["variables"] = variables;
   store_files(event, 0, task.files);
   bundle_.put(task);
-  task_ids_[text_member(event, "task_key")] = task.id;
+  task_ids_[task.key] = task.id;
   tasks_.emplace(task.id, std::move(task));
 }
 
-void Recorder::add_candidate(const Json& event) {
-  const auto task = task_ids_.find(text_member(event, "task_key"));
-  if (task == task_ids_.end()) throw BadEvent("its task was not announced");
-  Candidate candidate{.number = static_cast<std::int64_t>(candidates_.size()) + 1,
-                      .task = task->second,
-                      .proposed = number_member(event, "time", 0)};
-  copy_details(event, candidate);
-  store_files(event, candidate.task, candidate.files);
-  if (!candidates_.emplace(text_member(event, "candidate"), Known{candidate.number}).second) {
-    throw BadEvent("its candidate was announced twice");
+// The seals of its candidates cover them too.
+void Recorder::add_settings(const Json& event) {
+  Task& task = task_of(event);
+  from_event([&] { task.settings.update(member(event, "settings")); });
+  bundle_.put(task);
+  for (std::int64_t number = std::ssize(finished_) - 1; number > 0; --number) {
+    if (candidate_to_change(number).task != task.id) break;
   }
+}
+
+void Recorder::add_candidate(const Json& event) {
+  Candidate candidate{.number = std::ssize(finished_),
+                      .key = key_in(event, "candidate"),
+                      .task = task_of(event).id,
+                      .proposed = number_member(event, "time", 0)};
+  if (candidates_.contains(candidate.key)) throw BadEvent("its candidate was announced twice");
+  Known known{candidate.number};
+  from_event([&] { apply_event("candidate", event, candidate, known.step_began); });
+  store_files(event, candidate.task, candidate.files);
+  candidates_.emplace(candidate.key, known);
+  finished_.push_back(false);
   changed_.emplace(candidate.number, std::move(candidate));
 }
 
+void Recorder::add_upload(const Json& event) {
+  for (const auto& entry : member(event, "files").items()) {
+    if (unrun_.empty() || !entry.key().starts_with(file_name::kArtifactFolder)) continue;
+    const auto found = unrun_.find(sha256(content_of(entry.value())));
+    if (found == unrun_.end() || finished_[found->second]) continue;
+    candidates_[key_in(event, "candidate")] = {.number = found->second, .is_alias = true};
+    Json details = event;
+    details.erase("files");
+    return update_candidate("detail", details);
+  }
+  add_candidate(event);
+}
+
 void Recorder::add_batch(const Json& event) {
+  if (open_batches_.size() >= kMaxInFlight) open_batches_.clear();
   std::vector<std::int64_t>& batch = open_batches_.emplace_back();
   for (const Json& key : member(event, "candidates")) {
     const auto found = candidates_.find(plain_text(key));
@@ -195,12 +247,29 @@ void Recorder::add_batch(const Json& event) {
   }
 }
 
+void Recorder::add_load_error(const Json& event) {
+  constexpr std::size_t kMaxKept = 256;
+  if (load_errors_.size() >= kMaxKept) load_errors_.clear();
+  load_errors_[text_member(event, "sha256")] =
+      content_of(member(member(event, "files"), file_name::kError));
+}
+
+void Recorder::add_unfinished_output() {
+  for (const fs::path& path : spool_.unfinished_output()) {
+    const std::string name = path.filename();
+    const auto found = candidates_.find(name.substr(0, name.find(' ')));
+    const std::string file = name.substr(name.find(' ') + 1);
+    if (found == candidates_.end() || !is_message_file(file)) continue;
+    candidate_to_change(found->second.number)
+        .files.emplace(file, bundle_.put_file(read_file_ends(path, kMiB)));
+  }
+}
+
 std::vector<std::vector<std::int64_t>> Recorder::take_finished_batches() {
   std::vector<std::vector<std::int64_t>> finished;
   std::erase_if(open_batches_, [&](const std::vector<std::int64_t>& batch) {
-    const bool is_done = std::all_of(batch.begin(), batch.end(), [&](std::int64_t number) {
-      return finished_.contains(number);
-    });
+    const bool is_done = std::all_of(batch.begin(), batch.end(),
+                                     [&](std::int64_t number) { return finished_[number]; });
     if (is_done) finished.push_back(batch);
     return is_done;
   });
@@ -211,54 +280,92 @@ void Recorder::update_candidate(std::string_view kind, const Json& event) {
   if (kind != "step" && kind != "detail" && kind != "job" && kind != "result") {
     throw BadEvent("unknown kind '{}'", clip(kind, 40));
   }
-  const auto found = candidates_.find(text_member(event, "candidate"));
+  const auto found = candidates_.find(key_in(event, "candidate"));
   if (found == candidates_.end()) throw BadEvent("its candidate was not announced");
   Known& known = found->second;
-  if (!changed_.contains(known.number)) changed_[known.number] = bundle_.candidate(known.number);
-  Candidate& candidate = changed_[known.number];
+  if (known.is_alias && kind == "result") return;  // the tuner's word counts
+  Candidate& candidate = candidate_to_change(known.number);
 
-  const double time = number_member(event, "time", 0);
-  if (kind != "detail") {
-    if (known.step_began && candidate.step) {
-      candidate.step_seconds[std::string(name_of(*candidate.step))] =
-          std::max(0.0, std::round((time - *known.step_began) * 1e6) / 1e6);
-    }
-    known.step_began = kind == "step" ? std::optional(time) : std::nullopt;
-  }
   // The cost model sees failed candidates too. It is what ends the run, so its error leads.
   const auto error = candidate.files.find(file_name::kError);
   if (text_member(event, "step") == name_of(Step::kCostModel) && error != candidate.files.end()) {
     candidate.files.emplace(file_name::kEarlierError, error->second);
   }
-  copy_details(event, candidate);
-  store_files(event, candidate.task, candidate.files);
-  if (kind == "job") apply_job(event, candidate);
-  if (kind == "result") apply_result(event, candidate);
+  const bool had_artifact = artifact_of(candidate).has_value();
+  from_event([&] { apply_event(kind, event, candidate, known.step_began); });
+  const auto servers = candidate.step == Step::kLoad ? load_errors_.find(artifact_hash(candidate))
+                                                     : load_errors_.end();
+  store_files(event, candidate.task, candidate.files,
+              servers == load_errors_.end() ? std::string_view() : servers->second);
+  if (!had_artifact && artifact_of(candidate)) {
+    if (unrun_.size() >= kMaxInFlight) unrun_.clear();
+    unrun_[artifact_hash(candidate)] = candidate.number;
+  }
   if (candidate.outcome == Outcome::kPassed) candidate.files.erase(std::string(file_name::kError));
   if (candidate.step == Step::kCostModel && candidate.worker.known()) run_.ending_explained = true;
 }
 
-void Recorder::store_files(const Json& event, std::int64_t task, Files& files) {
+Task& Recorder::task_of(const Json& event) {
+  const auto id = task_ids_.find(key_in(event, "task_key"));
+  if (id == task_ids_.end()) throw BadEvent("its task was not announced");
+  return tasks_.at(id->second);
+}
+
+Candidate& Recorder::candidate_to_change(std::int64_t number) {
+  if (!changed_.contains(number)) changed_.emplace(number, bundle_.candidate(number));
+  return changed_.at(number);
+}
+
+std::string Recorder::content_of(const Json& entry) {
+  if (entry.is_string()) return entry.get<std::string>();
+  if (!entry.contains("path")) throw BadEvent("a file has neither text nor a path");
+  const fs::path& path =
+      used_attachments_.emplace_back(spool_.attachment(text_member(entry, "path")));
+  return from_event([&] { return read_file(path, kMaxFileSize); });
+}
+
+void Recorder::store_files(const Json& event, std::int64_t task, Files& files,
+                           std::string_view servers_error) {
   Files& first = first_files_[task];
   for (const auto& entry : member(event, "files").items()) {
     if (!is_safe_file_name(entry.key())) throw BadEvent("a file's name leaves its folder");
-    const std::string bytes = from_event([&] { return spool_.take_file(entry.value()); });
-    const auto similar = first.find(entry.key());
+    std::string bytes = content_of(entry.value());
+    if (entry.key() == file_name::kError) bytes = with_servers_error(servers_error, bytes);
+    const std::string kind = kind_of_file(entry.key());
+    const auto similar = first.find(kind);
     const FileRef file =
         bundle_.put_file(bytes, similar == first.end() ? nullptr : &similar->second);
     files[entry.key()] = file;
-    first.emplace(entry.key(), file);
+    first.emplace(kind, file);
   }
 }
 
-void Recorder::write_changes() {
-  for (auto& [number, candidate] : changed_) {
-    if (sealer_) candidate.seal = sealer_->seal(tasks_.at(candidate.task), candidate);
-    bundle_.put(candidate);
-    if (candidate.outcome != Outcome::kUnfinished) finished_.insert(number);
-  }
-  changed_.clear();
-  bundle_.put(run_);
+void Recorder::note_state(const Candidate& candidate) {
+  const bool is_finished = candidate.outcome != Outcome::kUnfinished;
+  if (is_finished && !finished_[candidate.number] && run_.trimming.max_size != 0)
+    size_limit_.note_finished(candidate);
+  finished_[candidate.number] = is_finished;
+}
+
+void Recorder::commit(const std::function<void()>& change) {
+  bundle_.transaction([&] {
+    change();
+    for (auto& [number, candidate] : changed_) {
+      if (analysis_.measure && candidate.outcome != Outcome::kUnfinished)
+        candidate.measures = analysis_.measure(bundle_, candidate);
+      if (sealer_) candidate.seal = sealer_->seal(tasks_.at(candidate.task), candidate);
+      bundle_.put(candidate);
+      note_state(candidate);
+    }
+    changed_.clear();
+    bundle_.put(run_);
+    if (size_limit_.enforce(bundle_, run_.trimming)) {
+      first_files_.clear();
+      bundle_.put(run_);
+    }
+  });
+  std::error_code ignored;
+  for (const fs::path& path : std::exchange(used_attachments_, {})) fs::remove(path, ignored);
 }
 
 }  // namespace tvtriage

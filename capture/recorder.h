@@ -1,64 +1,94 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
 #include <unordered_map>
-#include <unordered_set>
 
 #include "bundle/bundle.h"
 #include "bundle/seal.h"
+#include "capture/size_limit.h"
 #include "capture/spool.h"
 
 namespace tvtriage {
 
-// Turns the hooks' events into the records of one run.
+// What triage adds to a bundle as it is written. Either may be empty.
+struct Analysis {
+  std::function<Json(const Bundle&, const Candidate&)> measure;
+  std::function<void(Bundle&)> match_logs;
+};
+
+// Turns the hooks' events into the records of one run. The bundle notes how far it has read, in
+// the transaction that stores them, so that a later Recorder can go on from there.
 class Recorder {
  public:
-  Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Sealer> sealer);
+  // Goes on from whatever the bundle has of `run`.
+  Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Sealer> sealer,
+           Analysis analysis = {});
 
-  // Moves every waiting event into the bundle. A bad event becomes a gap; an Error means that
-  // the bundle cannot be written.
-  void drain();
+  // Moves the waiting events into the bundle. A bad event becomes a gap; an Error means that the
+  // bundle cannot be written, and that this object is of no more use.
+  void drain(bool writers_gone = false);
+  // The same for log lines, which are then matched to candidates.
+  void drain_logs(bool writers_gone = false);
   // The candidates of each batch in which all have an outcome by now. Each batch is given once.
   std::vector<std::vector<std::int64_t>> take_finished_batches();
   void note_stopped_early() { run_.stopped_early = true; }
-  bool stopped_early() const { return run_.stopped_early; }
   void add_gap(const std::string& text);
-  bool ending_explained() const { return run_.ending_explained; }
+  const Run& run() const { return run_; }
+  // Stores all that is left. `ending` is empty if nobody saw it.
   void finish(const Ending& ending);
 
  private:
   struct Known {
     std::int64_t number = 0;
-    std::optional<double> step_began;
+    double step_began = 0;
+    bool is_alias = false;  // an upload, by a runner of the user's, of a tuner's candidate
   };
 
+  void recall();
   void apply(const Json& event);
   void add_environment(const Json& event);
   void add_error(const Json& event);
   void add_task(const Json& event);
+  void add_settings(const Json& event);
   void add_candidate(const Json& event);
+  void add_upload(const Json& event);
   void add_batch(const Json& event);
+  void add_load_error(const Json& event);
+  void add_unfinished_output();
   void update_candidate(std::string_view kind, const Json& event);
-  void store_files(const Json& event, std::int64_t task, Files& files);
-  void write_changes();
+  Task& task_of(const Json& event);
+  Candidate& candidate_to_change(std::int64_t number);
+  std::string content_of(const Json& entry);
+  void store_files(const Json& event, std::int64_t task, Files& files,
+                   std::string_view servers_error = "");
+  void note_state(const Candidate& candidate);
+  void commit(const std::function<void()>& change);
 
   Bundle& bundle_;
   const Spool& spool_;
+  Journal events_;
+  Journal logs_;
   Run run_;
   std::optional<Sealer> sealer_;
+  Analysis analysis_;
+  SizeLimit size_limit_;
   bool environment_is_tuners_ = false;
+  bool matching_is_due_ = false;
   std::unordered_map<std::string, std::int64_t> task_ids_;
   std::map<std::int64_t, Task> tasks_;
   std::unordered_map<std::string, Known> candidates_;
+  std::vector<bool> finished_ = {true};  // by number
   std::map<std::int64_t, Candidate> changed_;
   std::vector<std::vector<std::int64_t>> open_batches_;
-  std::unordered_set<std::int64_t> finished_;
+  // These two go by the hash of an artifact.
+  std::unordered_map<std::string, std::int64_t> unrun_;
+  std::unordered_map<std::string, std::string> load_errors_;
+  std::vector<fs::path> used_attachments_;
   // The first file of each name in each task, which later ones are compressed against.
   std::map<std::int64_t, Files> first_files_;
 };
-
-double seconds_since_1970();
 
 }  // namespace tvtriage

@@ -1,14 +1,22 @@
 #include "capture/spool.h"
 
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "bundle/blobs.h"
+#include "capture/host.h"
 
 namespace tvtriage {
 namespace {
+
+constexpr std::array<const char*, 3> kInlets = {"events.jsonl", "logs.jsonl", "files"};
 
 // PYTHONPATH cannot hold a path with a colon.
 fs::path spool_parent() {
@@ -16,66 +24,135 @@ fs::path spool_parent() {
   return contains(root.native(), ":") ? "/tmp" : root.lexically_normal();
 }
 
-std::vector<fs::path> json_files_in(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-    if (entry.path().extension() == ".json") paths.push_back(entry.path());
-  }
+std::vector<fs::path> files_in(const fs::path& folder) {
+  std::error_code ignored;
+  std::vector<fs::path> paths(fs::directory_iterator(folder, ignored), {});
   std::sort(paths.begin(), paths.end());
   return paths;
 }
 
+struct Claim {
+  Fd file;
+  fs::path bundle;
+};
+
+// The path comes from a bundle, which may be a stranger's.
+std::optional<Claim> claim_of(const Run& run) {
+  struct stat status {};
+  const fs::path folder = run.spool.path;
+  if (run.uid.empty() || ::lstat(folder.c_str(), &status) != 0 || !S_ISDIR(status.st_mode) ||
+      status.st_uid != ::geteuid() || (status.st_mode & (S_IRWXG | S_IRWXO)) != 0 ||
+      !folder.filename().native().starts_with("tvtriage-"))
+    return std::nullopt;
+  try {
+    const std::string text = read_file(folder / "claim", 64 * kKiB);
+    if (!text.starts_with(run.uid + "\n")) return std::nullopt;
+    return Claim{open_file(folder / "claim", O_RDWR), text.substr(run.uid.size() + 1)};
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+bool take_lock(const Fd& file) { return ::flock(file.get(), LOCK_EX | LOCK_NB) == 0; }
+
 }  // namespace
 
-Spool::Spool() : folder_(spool_parent()) {
-  unpack(hook_files(), folder_.path() / "hooks");
-  for (const char* name : {"events", "files", "jobs", "extractions"}) {
-    fs::create_directory(folder_.path() / name);
+Spool::Spool() {
+  TempDir folder(spool_parent());
+  const fs::path& root = folder.path();
+  unpack(hook_files(), root / "hooks");
+  for (const char* name : {"kept", "kept/files", "jobs", "output", "extractions", "owners"}) {
+    fs::create_directory(root / name);
   }
+  for (const char* name : kInlets) {
+    if (!fs::exists(root / "kept" / name)) write_file(root / "kept" / name, "");
+    fs::create_symlink(fs::path("kept") / name, root / name);
+    // Made now, since a full disk would not take it.
+    fs::create_symlink("/dev/null", root / "kept" / fmt::format("closed-{}", name));
+  }
+  claim_ = open_file(root / "claim", O_RDWR | O_CREAT);
+  take_lock(claim_);
+  path_ = folder.release();
+}
+
+Spool::~Spool() {
+  std::error_code ignored;
+  if (!kept_) fs::remove_all(path_, ignored);
+}
+
+std::unique_ptr<Spool> Spool::take_over(const Run& run, const fs::path& bundle) {
+  std::optional<Claim> claim = claim_of(run);
+  if (!claim) return nullptr;
+  // A copy of the bundle must not take the events from the original.
+  std::error_code ignored;
+  if (fs::exists(claim->bundle, ignored) && !fs::equivalent(claim->bundle, bundle, ignored))
+    return nullptr;
+  if (!take_lock(claim->file)) return nullptr;
+  return std::unique_ptr<Spool>(new Spool(run.spool.path, std::move(claim->file)));
+}
+
+bool Spool::is_being_read(const Run& run) {
+  const std::optional<Claim> claim = claim_of(run);
+  return claim && !take_lock(claim->file);
+}
+
+void Spool::claim(const std::string& uid, const fs::path& bundle) const {
+  const std::string text = uid + "\n" + fs::absolute(bundle).native();
+  ::lseek(claim_.get(), 0, SEEK_SET);
+  write_fully(claim_.get(), text);
+  if (::ftruncate(claim_.get(), static_cast<off_t>(text.size())) != 0)
+    throw Error("cannot write: {}", errno_text());
 }
 
 std::map<std::string, std::string> Spool::variables() const {
-  std::string path = folder_.path() / "hooks";
+  std::string path = path_ / "hooks";
   const char* users = std::getenv("PYTHONPATH");
   if (users != nullptr && *users != '\0') path += fmt::format(":{}", users);
-  return {{"PYTHONPATH", path}};
+  return {{"PYTHONPATH", path}, {"TVTRIAGE_SPOOL", path_}};
 }
 
-std::vector<fs::path> Spool::waiting_events() const {
-  // A listing can miss a file that arrives meanwhile and yet show a later one. Whatever led to
-  // the newest event of one listing is there before a second begins.
-  const std::vector<fs::path> first = json_files_in(folder_.path() / "events");
-  if (first.empty()) return {};
-  std::vector<fs::path> second = json_files_in(folder_.path() / "events");
-  second.erase(std::upper_bound(second.begin(), second.end(), first.back()), second.end());
-  return second;
+void Spool::add_owner(pid_t process) const {
+  const fs::path mark = path_ / "owners" / std::to_string(process);
+  Fd(::open(mark.c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600)).close();
 }
 
-std::string Spool::take_file(const Json& entry) const {
-  if (entry.contains("text")) return text_member(entry, "text");
-  const fs::path path = folder_.path() / "files" / fs::path(text_member(entry, "path")).filename();
-  std::string bytes = read_file(path, kMaxFileSize);
-  fs::remove(path);
-  return bytes;
+bool Spool::has_living_owner() const {
+  const std::vector<fs::path> owners = files_in(path_ / "owners");
+  return std::any_of(owners.begin(), owners.end(), [](const fs::path& owner) {
+    return is_running(std::atoi(owner.filename().c_str()));
+  });
 }
 
-void Spool::refuse_events() const {
+void Spool::append_to_logs(std::string_view lines) const {
+  write_fully(open_file(path_ / "logs.jsonl", O_WRONLY | O_APPEND).get(), lines);
+}
+
+fs::path Spool::attachment(std::string_view name) const {
+  return path_ / "kept/files" / fs::path(name).filename();
+}
+
+void Spool::close() const {
   std::error_code ignored;
-  // Renamed first: a hook may be adding a file, which would make the removal fail.
-  for (const char* name : {"files", "events"}) {
-    const fs::path closed = folder_.path() / fmt::format("closed-{}", name);
-    fs::rename(folder_.path() / name, closed, ignored);
-    fs::remove_all(closed, ignored);
-  }
+  for (const char* name : kInlets)
+    fs::rename(path_ / "kept" / fmt::format("closed-{}", name), path_ / name, ignored);
+}
+
+bool Spool::is_closed() const {
+  std::error_code ignored;
+  return !fs::is_directory(path_ / "files", ignored);
 }
 
 bool Spool::python_started() const {
   std::error_code ignored;
-  return fs::exists(folder_.path() / "python-started", ignored);
+  return fs::exists(path_ / "python-started", ignored);
 }
 
 std::vector<fs::path> Spool::unfinished_extractions() const {
-  return json_files_in(folder_.path() / "extractions");
+  std::vector<fs::path> paths = files_in(path_ / "extractions");
+  std::erase_if(paths, [](const fs::path& path) { return path.extension() != ".json"; });
+  return paths;
 }
+
+std::vector<fs::path> Spool::unfinished_output() const { return files_in(path_ / "output"); }
 
 }  // namespace tvtriage

@@ -1,43 +1,71 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/embedded.h"
 #include "base/file.h"
-#include "base/json.h"
+#include "bundle/records.h"
+#include "capture/journal.h"
 
 namespace tvtriage {
 
 std::span<const EmbeddedFile> hook_files();
 
-// The private folder through which the hooks reach capture:
+// The private folder through which the hooks reach capture. It outlives a capture that is killed.
 //   hooks/        the Python, first on the command's PYTHONPATH
-//   events/       one JSON file an event, named by time and renamed into place when whole
+//   events.jsonl  one event to a line
+//   logs.jsonl    the lines of device logs
 //   files/        binary attachments of events
+//   kept/         what those three are links to, so that they can be closed and lose nothing
 //   jobs/         which candidate each worker has in hand
+//   output/       what each has printed for it so far
 //   extractions/  the batch that the cost model has in hand
+//   owners/       the ids of the processes that may yet write
+//   claim         the run's uid and its bundle's path; locked by whoever reads the spool
 class Spool {
  public:
   Spool();
+  // Nothing unless `run`'s spool is here, is this user's, belongs to `bundle` and has no reader.
+  static std::unique_ptr<Spool> take_over(const Run& run, const fs::path& bundle);
+  // Whether a capture is reading it now.
+  static bool is_being_read(const Run& run);
+  Spool(const Spool&) = delete;
+  Spool& operator=(const Spool&) = delete;
+  ~Spool();
+
+  const fs::path& path() const { return path_; }
+  void claim(const std::string& uid, const fs::path& bundle) const;
+  // Whether the folder stays when this object goes.
+  void keep(bool kept) { kept_ = kept; }
 
   // What the command's environment needs for its Python processes to load the hooks.
   std::map<std::string, std::string> variables() const;
+  void add_owner(pid_t process) const;
+  bool has_living_owner() const;
 
-  // Oldest first, and never an event without those that led to it.
-  std::vector<fs::path> waiting_events() const;
-  // The content of one entry of an event's `files`. An attachment can be taken once.
-  std::string take_file(const Json& entry) const;
-  // Makes the hooks' writes fail, so that they do not fill a disk that nobody drains.
-  void refuse_events() const;
+  Journal events() const { return Journal(path_ / "kept/events.jsonl"); }
+  Journal logs() const { return Journal(path_ / "kept/logs.jsonl"); }
+  void append_to_logs(std::string_view lines) const;
+  fs::path attachment(std::string_view name) const;
+  // Discards whatever is written from now on, so that it fills no disk that nobody drains.
+  void close() const;
+  bool is_closed() const;
 
   bool python_started() const;
   std::vector<fs::path> unfinished_extractions() const;
+  // Each is named by a candidate's key, a space and a file's name.
+  std::vector<fs::path> unfinished_output() const;
 
  private:
-  TempDir folder_;
+  Spool(fs::path path, Fd claim) : path_(std::move(path)), claim_(std::move(claim)), kept_(true) {}
+
+  fs::path path_;
+  Fd claim_;
+  bool kept_ = false;
 };
 
 }  // namespace tvtriage

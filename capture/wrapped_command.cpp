@@ -53,12 +53,12 @@ WrappedCommand::WrappedCommand() {
   ::sigaction(SIGCHLD, &noticed, &original_child_action_);
 }
 
-void WrappedCommand::start(const std::vector<std::string>& words,
-                           const std::map<std::string, std::string>& variables) {
-  child_ = spawn({.words = words, .variables = variables, .before_exec = [this] {
-                    ::sigaction(SIGCHLD, &original_child_action_, nullptr);
-                    ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
-                  }});
+void WrappedCommand::start(Command command) {
+  command.before_exec = [this] {
+    ::sigaction(SIGCHLD, &original_child_action_, nullptr);
+    ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
+  };
+  child_ = spawn(command);
   // After the command, so that a signal which came before it existed is relayed.
   post_witness();
 }

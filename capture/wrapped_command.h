@@ -1,9 +1,6 @@
 #pragma once
 
 #include <csignal>
-#include <map>
-#include <string>
-#include <vector>
 
 #include "base/process.h"
 
@@ -20,8 +17,7 @@ class WrappedCommand {
   ~WrappedCommand() { dismiss_witness(); }
 
   // Throws SpawnError.
-  void start(const std::vector<std::string>& words,
-             const std::map<std::string, std::string>& variables);
+  void start(Command command);
   pid_t id() const { return child_; }
   ExitStatus wait();
 

@@ -38,6 +38,8 @@ class CommandLine {
     add_inspect();
     add_replay();
     add_export();
+    add_attach();
+    add_merge();
     add_explain();
   }
 
@@ -97,6 +99,17 @@ class CommandLine {
                         "The bundle to write (run.tvt), or the next free name");
     command->add_flag("--fail-fast", request->fail_fast,
                       "Stop the command once a whole batch fails for one set-up cause");
+    command
+        ->add_option("--remote-log", request->remote_logs,
+                     "Follow a device's log, as in phone='adb logcat'; may be repeated")
+        ->type_name("NAME=COMMAND")
+        ->allow_extra_args(false);
+    command->add_flag("--log-output", request->log_output,
+                      "Keep the command's own output as a device log (on for tvm_rpc)");
+    command
+        ->add_option("--max-size", request->max_size,
+                     "Drop files to stay under it, those of passing candidates first")
+        ->type_name("SIZE");
     command->parse_complete_callback(
         [this, request = request] { request->command = captured_command_; });
   }
@@ -127,8 +140,9 @@ class CommandLine {
     auto [command, request] =
         add<ShowRequest>("show", "Show one candidate, or a part of it", "run.tvt 3 --error");
     command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
-    command->add_option("N", request->number, "The candidate's number")
-        ->required()
+    command
+        ->add_option("N", request->number,
+                     "The candidate's number; with none, --logs prints all logs")
         ->transform(candidate_number());
     CLI::Option_group* parts = command->add_option_group("part");
     parts->require_option(0, 1);
@@ -136,11 +150,11 @@ class CommandLine {
       parts->add_flag_callback(
           "--" + part, [request, part] { request->part = part; }, help);
     };
-    add_part("config", "Its trace, with the tuner's decisions");
+    add_part("config", "Its trace or config, with the tuner's decisions");
     add_part("ir", "Its scheduled IR, as TVMScript");
     add_part("source", "Its generated source: the device's, then the host's");
     add_part("error", "Its whole error");
-    add_part("logs", "What its workers printed");
+    add_part("logs", "What its workers and its device printed");
     parts->add_option("--file", request->file, "Any of its files or its task's, byte for byte")
         ->type_name("NAME");
   }
@@ -197,6 +211,23 @@ class CommandLine {
         ->transform(candidate_number());
     command->add_option("-o,--output", request->output,
                         "The zip to write (bug.zip), or the next free name");
+  }
+
+  void add_attach() {
+    auto [command, request] =
+        add<AttachRequest>("attach", "Add a device's saved log, and match its lines to candidates",
+                           "run.tvt logcat.txt");
+    command->add_option("BUNDLE", request->bundle, "A .tvt from capture or merge")->required();
+    command->add_option("LOG", request->logs, "Text, plain or compressed; - for standard input")
+        ->required();
+  }
+
+  void add_merge() {
+    auto [command, request] = add<MergeRequest>(
+        "merge", "Join the bundles of several hosts and devices", "host.tvt board.tvt -o all.tvt");
+    command->add_option("BUNDLE", request->bundles, kBundleHelp)->required();
+    command->add_option("-o,--output", request->output,
+                        "The bundle to write (all.tvt), or to add to");
   }
 
   void add_explain() {

@@ -27,6 +27,19 @@ struct CaptureRequest : Request {
   std::string output = "run.tvt";
   std::vector<std::string> command;
   bool fail_fast = false;
+  std::vector<std::string> remote_logs;
+  bool log_output = false;
+  std::optional<std::string> max_size;
+};
+
+struct AttachRequest : Request {
+  std::string bundle;
+  std::vector<std::string> logs;
+};
+
+struct MergeRequest : Request {
+  std::vector<std::string> bundles;
+  std::string output = "all.tvt";
 };
 
 struct TriageRequest : Request {
@@ -43,8 +56,8 @@ struct ListRequest : Request {
 
 struct ShowRequest : Request {
   std::string bundle;
-  std::int64_t number = 0;
-  std::string part;  // config, ir, source, error or logs
+  std::optional<std::int64_t> number;  // only --logs does without
+  std::string part;                    // config, ir, source, error or logs
   std::string file;
 };
 
@@ -79,6 +92,8 @@ struct ExplainRequest : Request {
 };
 
 int run(const CaptureRequest& request, const Catalogue& catalogue);
+int run(const AttachRequest& request, const Catalogue& catalogue);
+int run(const MergeRequest& request, const Catalogue& catalogue);
 int run(const TriageRequest& request, const Catalogue& catalogue);
 int run(const ListRequest& request, const Catalogue& catalogue);
 int run(const ShowRequest& request, const Catalogue& catalogue);

@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "cli/bundles.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/diff_report.h"
@@ -7,7 +8,7 @@
 namespace tvtriage::cli {
 
 int run(const DiffRequest& request, const Catalogue& catalogue) {
-  const Bundle bundle = Bundle::open(request.bundle);
+  const Bundle bundle = open_bundle(request.bundle);
   const Candidate first = bundle.candidate(request.number);
   const Candidate second =
       request.other ? bundle.candidate(*request.other) : nearest_pass(bundle, first);

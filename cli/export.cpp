@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "bundle/zip_form.h"
+#include "cli/bundles.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
@@ -30,7 +31,7 @@ fs::path publish_zip(const Bundle& bundle, const std::set<std::int64_t>& selecti
 }  // namespace
 
 int run(const ExportRequest& request, const Catalogue& catalogue) {
-  const Bundle bundle = Bundle::open(request.input);
+  const Bundle bundle = open_bundle(request.input);
   std::set<std::int64_t> selection;
   for (const std::int64_t number : request.numbers)
     selection.insert(bundle.candidate(number).number);

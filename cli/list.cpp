@@ -1,5 +1,6 @@
 #include <unistd.h>
 
+#include "cli/bundles.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/candidate_report.h"
@@ -9,7 +10,7 @@ namespace tvtriage::cli {
 
 int run(const ListRequest& request, const Catalogue& catalogue) {
   const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
-  const Bundle bundle = Bundle::open(request.bundle);
+  const Bundle bundle = open_bundle(request.bundle);
   Examiner examiner(bundle, catalogue, request.device);
   std::optional<Task> task;
   Json rows = Json::array();

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "bundle/seal.h"
+#include "cli/bundles.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/replay_report.h"
@@ -36,7 +37,7 @@ int run(const ReplayRequest& request, const Catalogue& catalogue) {
                         .timeout = request.timeout,
                         .device = request.device};
   if (request.server) options.server = Address::parse(*request.server);
-  const Bundle bundle = Bundle::open(request.bundle);
+  const Bundle bundle = open_bundle(request.bundle);
   std::vector<Candidate> candidates;
   candidates.reserve(request.numbers.size());
   for (const std::int64_t number : request.numbers) candidates.push_back(bundle.candidate(number));

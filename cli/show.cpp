@@ -1,6 +1,8 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "bundle/log_lines.h"
+#include "cli/bundles.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/candidate_report.h"
@@ -12,11 +14,12 @@ namespace {
 using Contents = std::vector<std::pair<std::string, std::string>>;
 
 std::vector<std::string_view> prefixes_of(std::string_view part) {
-  if (part == "config") return {file_name::kTraceScript};
+  if (part == "config") return {file_name::kTraceScript, file_name::kConfigText};
   if (part == "ir") return {file_name::kIrScript};
   if (part == "source") return {file_name::kSourceFolder};
-  if (part == "error") return {file_name::kError, file_name::kEarlierError};
-  if (part == "logs") return {file_name::kBuildOutput, file_name::kRunOutput};
+  if (part == "error") return {file_name::kError, file_name::kEarlierError, file_name::kRejection};
+  if (part == "logs")
+    return {file_name::kBuildOutput, file_name::kRunOutput, file_name::kLogFolder};
   return {};
 }
 
@@ -27,7 +30,7 @@ Contents requested_files(const Bundle& bundle, const CandidateView& view,
       if (files->contains(request.file)) return {{request.file, bundle.read(*files, request.file)}};
     }
     throw Error("{}: candidate {} has no file '{}'; `show` without options lists its files",
-                bundle.label(), request.number, request.file);
+                bundle.label(), *request.number, request.file);
   }
   Contents contents;
   for (const std::string_view prefix : prefixes_of(request.part)) {
@@ -41,11 +44,12 @@ Contents requested_files(const Bundle& bundle, const CandidateView& view,
 // A pipe or file gets the bytes as they were stored.
 void print_files(const Contents& contents, const ShowRequest& request) {
   for (const auto& [name, bytes] : contents) {
-    if (contents.size() > 1) print(fmt::format("==> {} <==\n", printable_line(name)));
+    if (contents.size() > 1 || (request.file.empty() && name.starts_with(file_name::kLogFolder)))
+      print(fmt::format("==> {} <==\n", printable_line(name)));
     print(::isatty(STDOUT_FILENO) == 1 ? printable(bytes) : bytes);
     if (request.file.empty() && !bytes.ends_with('\n')) print("\n");
   }
-  if (contents.empty()) tell(fmt::format("candidate {} has no {}", request.number, request.part));
+  if (contents.empty()) tell(fmt::format("candidate {} has no {}", *request.number, request.part));
 }
 
 Run run_of(const Bundle& bundle, const Task& task) {
@@ -55,11 +59,48 @@ Run run_of(const Bundle& bundle, const Task& task) {
   throw Error("{}: damaged: run {} is missing", bundle.label(), task.run);
 }
 
+void print_whole_logs(const Bundle& bundle, const ShowRequest& request) {
+  Json lines = Json::array();
+  std::string source;
+  for (const Run& run : bundle.runs()) {
+    for_each_log_line(bundle, run, [&](const LogLine& line) {
+      if (request.wants_json()) {
+        lines.push_back({{"run", run.id}, {"source", line.source}, {"text", line.text}});
+        return;
+      }
+      if (std::exchange(source, line.source) != line.source)
+        print(fmt::format("==> {} <==\n", line.source));
+      print((::isatty(STDOUT_FILENO) == 1 ? printable(line.text) : line.text) + "\n");
+    });
+  }
+  if (request.wants_json()) {
+    Json report = new_report();
+    report["lines"] = std::move(lines);
+    print_json(report);
+  } else if (source.empty()) {
+    tell(fmt::format("{} has no device logs", bundle.label()));
+  }
+}
+
+// Reading every other candidate would make `show` as slow as `triage`.
+Peers peers_of(std::int64_t number, std::int64_t last) {
+  constexpr std::int64_t kPeers = 1000;
+  const std::int64_t first =
+      std::max<std::int64_t>(1, std::min(number - kPeers / 2, last - kPeers + 1));
+  return {{first, first + std::min(kPeers - 1, last - first)}};
+}
+
 }  // namespace
 
 int run(const ShowRequest& request, const Catalogue& catalogue) {
-  const Bundle bundle = Bundle::open(request.bundle);
-  const Candidate candidate = bundle.candidate(request.number);
+  if (!request.number && request.part != "logs")
+    throw Error("N is required; see `tvtriage show --help`");
+  const Bundle bundle = open_bundle(request.bundle);
+  if (!request.number) {
+    print_whole_logs(bundle, request);
+    return 0;
+  }
+  const Candidate candidate = bundle.candidate(*request.number);
   const Task task = bundle.task(candidate.task);
   CandidateView view{candidate, task};
   const Contents contents = requested_files(bundle, view, request);
@@ -68,7 +109,9 @@ int run(const ShowRequest& request, const Catalogue& catalogue) {
     print_files(contents, request);
     return 0;
   }
-  view.diagnosis = Examiner(bundle, catalogue, request.device).diagnose(candidate);
+  view.diagnosis =
+      Examiner(bundle, catalogue, request.device, peers_of(candidate.number, bundle.last_number()))
+          .diagnose(candidate);
   view.kernels = kernels_of(bundle, candidate);
   if (request.wants_json()) {
     Json report = candidate_json(view, run_of(bundle, task));

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "cli/bundles.h"
 #include "cli/commands.h"
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
@@ -14,6 +15,7 @@ namespace tvtriage::cli {
 namespace {
 
 Triage read_inputs(const TriageRequest& request, const Catalogue& catalogue) {
+  for (const std::string& input : request.inputs) recover_if_killed(input);
   ProgressBar bar;
   return triage_inputs(request.inputs, catalogue, request.device,
                        [&](std::uint64_t bytes, std::uint64_t total) { bar.update(bytes, total); });

@@ -18,7 +18,9 @@ std::string result_text(const CandidateView& view) {
   const std::string at = candidate.step ? fmt::format("at {}", name_of(*candidate.step)) : "";
   if (view.diagnosis) return fmt::format("{} {}", view.diagnosis->cause->id, at);
   if (candidate.step == Step::kBuild && artifact_of(candidate)) return "built, not run";
-  return candidate.outcome == Outcome::kPassed ? duration(median(candidate.run_seconds)) : at;
+  return candidate.outcome == Outcome::kPassed && !candidate.run_seconds.empty()
+             ? duration(median(candidate.run_seconds))
+             : at;
 }
 
 template <typename Items, typename Describe>
@@ -73,9 +75,15 @@ std::string candidate_text(const CandidateView& view, const Run& run, Style styl
   if (diagnosis) text += diagnosis_text(*diagnosis);
   const std::string trial = candidate.trial ? fmt::format(", trial {}", *candidate.trial) : "";
   text += row("Task", fmt::format("{} ({}{})", task.name, task.tuner, trial));
+  if (candidate.origin) {
+    text += row("Origin", fmt::format("candidate {} of {}", candidate.origin->number,
+                                      candidate.origin->bundle));
+  }
   text += row("Target", dump_json(task.target));
   text += prose_row("Decisions", listed(candidate.decisions, [](const Json& each) {
-                      return dump_json(member(each, each.contains("value") ? "value" : "decision"));
+                      const std::string name = text_member(each, "name");
+                      return (name.empty() ? "" : name + "=") +
+                             dump_json(member(each, each.contains("value") ? "value" : "decision"));
                     }));
   text += prose_row("Arguments", listed(candidate.arguments, [](const Argument& each) {
                       return fmt::format("{}[{}]", each.dtype, fmt::join(each.shape, ","));

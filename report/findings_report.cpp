@@ -127,6 +127,7 @@ Json triage_json(const Triage& triage) {
   report["candidates"] = counts_json(triage.counts);
   report["findings"] = findings_json(triage.findings);
   report["notes"] = triage.notes;
+  report["incomplete"] = triage.incomplete;
   return report;
 }
 

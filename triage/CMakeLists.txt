@@ -1,10 +1,13 @@
 add_layer(triage
   SOURCES assessment.cpp bundle_triage.cpp catalogue.cpp comparison.cpp diagnosis.cpp
           early_warning.cpp error_text.cpp examiner.cpp facts.cpp findings.cpp fingerprint.cpp
-          inputs.cpp literal_scanner.cpp passes.cpp regex.cpp required_literals.cpp signature.cpp
-          signature_file.cpp tally.cpp traceback.cpp
+          glance.cpp inputs.cpp literal_scanner.cpp measures.cpp passes.cpp regex.cpp
+          required_literals.cpp signature.cpp signature_file.cpp tally.cpp traceback.cpp
           attribution/attribute.cpp attribution/circumstances.cpp attribution/features.cpp
           attribution/rule_search.cpp attribution/samples.cpp attribution/separation.cpp
+          device_logs/attach.cpp device_logs/device_logs.cpp device_logs/matching.cpp
+          device_logs/spans.cpp device_logs/stream.cpp device_logs/timeline.cpp
+          device_logs/visits.cpp
           inspection/artifact.cpp inspection/device.cpp inspection/device_file.cpp
           inspection/elf.cpp inspection/elf_machines.cpp inspection/kernel.cpp
           inspection/kernel_source.cpp inspection/linkage.cpp inspection/mach_o.cpp

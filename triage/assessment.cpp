@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "base/hashing.h"
 #include "base/text.h"
 #include "triage/facts.h"
 #include "triage/fingerprint.h"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr std::size_t kMaxEvidenceLength = 600;
 constexpr std::size_t kLastWords = 5;
+constexpr std::string_view kDeviceLog = "device log";
 
 Evidence evidence_of(std::string_view where, std::string_view line) {
   return {std::string(where), clip(line, kMaxEvidenceLength)};
@@ -102,6 +104,30 @@ void Assessment::add_last_words(std::string_view output, const Signature& sympto
   }
 }
 
+// A message of the failure's own stands. The log may bear it out, or explain a symptom.
+void Assessment::add_device_log(std::string_view log) {
+  const Clue* said = best_clue([](const Clue&) { return true; });
+  const Signature* seen = said == nullptr || said->pattern->generic ? nullptr : said->signature;
+  // A server that dies may leave its client waiting.
+  const bool may_be_silence = seen != nullptr && seen->id == "run-timeout";
+  const std::size_t first = clues_.size();
+  const std::optional<Clue> sign = sign_;
+  parse_exception(log, other_);
+  find_clues(other_.messages, log, kDeviceLog);
+  sign_ = sign;
+  const auto is_unrelated = [&](const Clue& clue) {
+    const Signature& cause = *clue.signature;
+    if (clue.pattern->generic || clue.pattern->transient) return true;
+    if (seen == nullptr) return clue.pattern->scope == Scope::kExpected;
+    return &cause != seen && !cause.can_explain(seen->id) &&
+           !(may_be_silence && cause.can_explain("rpc-session-lost"));
+  };
+  clues_.erase(std::remove_if(clues_.begin() + static_cast<std::ptrdiff_t>(first), clues_.end(),
+                              is_unrelated),
+               clues_.end());
+  weaken_from(first);
+}
+
 // Specific before generic, causes before symptoms, then the user's own, the surest, the earliest.
 template <typename Wanted>
 const Assessment::Clue* Assessment::best_clue(Wanted wanted) const {
@@ -177,6 +203,7 @@ void Assessment::assess(const FailureText& failure) {
     find_clues({first_.last_source}, first_.text, "error");
     weaken_from(0);
   }
+  if (!failure.device_log.empty()) add_device_log(failure.device_log);
   if (clues_.empty()) {
     message_ = innermost_message(first_.messages);
     if (message_.empty()) message_ = failure.ending;
@@ -190,6 +217,13 @@ void Assessment::assess(const FailureText& failure) {
   const Clue& best = deciding_clue();
   kind_ = {best.signature, best.pattern->scope, variant_of(best), best.pattern->generic,
            best.pattern->facts.contains("sticky")};
+}
+
+std::uint64_t Assessment::gist() const {
+  std::uint64_t hash = kind_.variant;
+  for (const Clue& clue : clues_)
+    hash = combined_hash(hash, clue.pattern, static_cast<int>(clue.confidence));
+  return hash;
 }
 
 Diagnosis Assessment::explain_unknown() const {
@@ -224,6 +258,11 @@ Diagnosis Assessment::explain() const {
     diagnosis.symptom = symptom->signature;
     if (symptom->line != best.line) diagnosis.evidence.push_back(symptom->evidence());
   }
+  const Clue* logged = best_clue([&](const Clue& clue) {
+    return clue.where == kDeviceLog && clue.signature == best.signature;
+  });
+  if (logged != nullptr && best.where != kDeviceLog && logged != &with_facts)
+    diagnosis.evidence.push_back(logged->evidence());
   add_looked_up_facts(*best.signature, diagnosis.facts);
   diagnosis.advice = fill_in(best.pattern->advice, diagnosis.facts);
   return diagnosis;

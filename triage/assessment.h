@@ -14,6 +14,7 @@ struct FailureText {
   std::string_view output;
   std::string_view ending;
   std::optional<Step> step;
+  std::string_view device_log;
 };
 
 // Weighs the evidence of one failure after another. A log needs the kind of every failure and the
@@ -27,6 +28,8 @@ class Assessment {
   // Whether any pattern holds, be it only one that marks an error of unknown cause.
   bool matched() const { return !clues_.empty() || sign_.has_value(); }
   bool is_transient() const { return !clues_.empty() && deciding_clue().pattern->transient; }
+  // Equal for failures whose diagnoses differ only in figures and evidence.
+  std::uint64_t gist() const;
   Diagnosis explain() const;
 
  private:
@@ -43,6 +46,7 @@ class Assessment {
   void weaken_from(std::size_t first);
   void add_later_exceptions(std::string_view rest);
   void add_last_words(std::string_view output, const Signature& symptom);
+  void add_device_log(std::string_view log);
   template <typename Wanted>
   const Clue* best_clue(Wanted wanted) const;
   const Clue& deciding_clue() const;
@@ -61,5 +65,8 @@ class Assessment {
   std::optional<Clue> sign_;  // the first match of a pattern of `unknown`
   Kind kind_;
 };
+
+// `ending` gets the words that the result points to.
+FailureText text_of(const Failure& failure, std::string& ending);
 
 }  // namespace tvtriage

@@ -6,12 +6,15 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/text.h"
 #include "triage/attribution/attribute.h"
 #include "triage/attribution/features.h"
 #include "triage/attribution/rule_search.h"
 
 namespace tvtriage {
 namespace {
+
+constexpr int kUnfinished = Row::kPassed - 1;
 
 // Anything else was sent by someone, and is no failure of the run.
 bool is_crash(std::string_view signal) {
@@ -39,15 +42,31 @@ std::vector<Diagnosis> run_failures(const Bundle& bundle, const Run& run,
   return failures;
 }
 
-void add_notes(const Run& run, std::vector<std::string>& notes) {
-  if (!run.ended) {
-    notes.emplace_back("The capture is incomplete: it is still running, or was killed.");
-  } else if (run.stopped_early) {
-    notes.emplace_back("--fail-fast stopped the run.");
+std::string why_incomplete(const Run& run) {
+  if (run.stopped_early) return "--fail-fast stopped the run.";
+  if (!run.ended && run.spool.path.empty())
+    return "The run is incomplete: capture was killed. All that its spool held is recovered.";
+  if (!run.ended) return "The run is incomplete: it is still running, or capture was killed.";
+  if (run.ending.exit_code == 0) return "The run is incomplete: recording stopped before its end.";
+  return fmt::format("The run is incomplete: the command {}.", describe(run.ending));
+}
+
+void add_notes(const Run& run, Tally& tally) {
+  tally.incomplete = tally.incomplete || run.incomplete;
+  if (run.incomplete || run.stopped_early) {
+    tally.add_note(why_incomplete(run));
   } else if (!run.ending.signal.empty() || run.ending.exit_code.value_or(0) != 0) {
-    notes.push_back(fmt::format("The command {}.", describe(run.ending)));
+    tally.add_note(fmt::format("The command {}.", describe(run.ending)));
   }
-  for (const std::string& gap : run.gaps) notes.push_back("Not recorded: " + gap);
+  if (const Trimming& trimming = run.trimming; trimming.passes + trimming.failures > 0) {
+    tally.add_note(
+        fmt::format("To fit --max-size {}, the files of {} were dropped{}.",
+                    size_text(trimming.max_size), counted(trimming.passes, "passing candidate"),
+                    trimming.failures == 0
+                        ? ""
+                        : fmt::format(", and then the code of {} that failed", trimming.failures)));
+  }
+  for (const std::string& gap : run.gaps) tally.notes.push_back("Not recorded: " + gap);
 }
 
 // A limit that a finding names needs no search, and so no allowance for chance.
@@ -76,11 +95,14 @@ class BundleTriage {
         catalogue_(catalogue),
         tally_(tally),
         prefix_(name.empty() ? "" : fmt::format("{}, ", name)),
-        examiner_(bundle, catalogue, device) {}
+        examiner_(bundle, catalogue, device),
+        samples_(prefix_ + "candidate") {}
 
   void run() {
     const std::int64_t earlier = tally_.counts.total;
-    bundle_.for_each_candidate([&](const Candidate& candidate) { add_candidate(candidate); });
+    examiner_.survey([&](const Glance& each, std::uint64_t likeness) { note(each, likeness); });
+    diagnose_groups();
+    for (const Entry& entry : entries_) count(entry);
     check_targets();
     if (!kinds_.empty()) compare_candidates();
     for (const Run& run : bundle_.runs()) {
@@ -89,40 +111,86 @@ class BundleTriage {
         if (tally_.counts.total == earlier) diagnosis.scope = Scope::kSetup;
         tally_.findings.add({diagnosis}, [&] { return about(prefix_ + "run", diagnosis); });
       }
-      add_notes(run, tally_.notes);
+      add_notes(run, tally_);
     }
     for (const std::string& note : examiner_.notes()) tally_.add_note(note);
   }
 
  private:
-  void add_candidate(const Candidate& candidate) {
-    ++tally_.counts.total;
-    std::int64_t& task = tasks_[candidate.task];
-    if (task == 0) task = tally_.new_task();
-    Candidate& witness = best_described_[candidate.task];
-    if (witness.number == 0 || candidate.device.size() > witness.device.size()) witness = candidate;
-    if (candidate.outcome == Outcome::kPassed) {
-      tally_.findings.add_pass(task);
-    } else if (candidate.outcome == Outcome::kUnfinished) {
-      ++tally_.counts.unfinished;
-    } else {
-      add_failure(candidate, *examiner_.diagnose(candidate), task);
+  struct Entry {
+    std::int64_t number;
+    std::int64_t task;  // the tally's
+    int group;
+    bool while_allocating;
+  };
+  struct TaskState {
+    std::int64_t number = 0;  // the tally's
+    std::string key;
+    std::string name;
+    std::int64_t best_described = 0;  // the candidate that says most of its device
+    std::size_t device_facts = 0;
+  };
+  // Failures that are alike in all that decides their cause.
+  struct Group {
+    std::int64_t first;
+    Kind kind;
+  };
+
+  void note(const Glance& each, std::uint64_t likeness) {
+    TaskState& task = tasks_[each.task];
+    if (task.number == 0)
+      task = {tally_.new_task(), std::to_string(each.task), bundle_.task(each.task).name};
+    if (task.best_described == 0 || each.device->size() > task.device_facts) {
+      task.best_described = each.number;
+      task.device_facts = each.device->size();
     }
+    int group = each.outcome == Outcome::kPassed ? Row::kPassed : kUnfinished;
+    if (each.outcome == Outcome::kFailed) {
+      const auto [found, is_new] = group_of_likeness_.try_emplace(likeness, groups_.size());
+      if (is_new) groups_.push_back({each.number});
+      group = found->second;
+    }
+    entries_.push_back({each.number, task.number, group, each.step == Step::kAllocate});
+    if (group == kUnfinished) return;
+    samples_.add(each.number, group, {task.key, task.name, text_member(*each.device, "address")},
+                 each.features);
   }
 
-  void add_failure(const Candidate& candidate, const Diagnosis& diagnosis, std::int64_t task) {
-    ++tally_.counts.failed;
-    const std::int64_t number = prefix_.empty() ? candidate.number : tally_.counts.total;
-    tally_.findings.add({diagnosis, number, 1, task, candidate.step == Step::kAllocate}, [&] {
-      return about(fmt::format("{}candidate {}", prefix_, candidate.number), diagnosis);
+  // A capture under way may have changed the record since the survey.
+  Diagnosis diagnosis_of(std::int64_t number) {
+    Candidate candidate = bundle_.candidate(number);
+    candidate.outcome = Outcome::kFailed;
+    return *examiner_.diagnose(candidate);
+  }
+
+  void diagnose_groups() {
+    std::vector<int> outcomes;
+    for (Group& group : groups_) {
+      const Diagnosis diagnosis = diagnosis_of(group.first);
+      group.kind = diagnosis;
+      const bool has_room = kinds_.size() < FindingCollector::kMaxFindings;
+      outcomes.push_back(has_room ? index_of(diagnosis, kinds_) : static_cast<int>(kinds_.size()));
+      if (facts_.size() < kinds_.size()) facts_.push_back(diagnosis.facts);
+    }
+    samples_.renumber(outcomes);
+  }
+
+  void count(const Entry& entry) {
+    ++tally_.counts.total;
+    if (entry.group == Row::kPassed) return tally_.findings.add_pass(entry.task);
+    ++(entry.group == kUnfinished ? tally_.counts.unfinished : tally_.counts.failed);
+    if (entry.group == kUnfinished) return;
+    const std::int64_t number = prefix_.empty() ? entry.number : tally_.counts.total;
+    const Kind& kind = groups_[entry.group].kind;
+    tally_.findings.add({kind, number, 1, entry.task, entry.while_allocating}, [&] {
+      return about(fmt::format("{}candidate {}", prefix_, entry.number),
+                   diagnosis_of(entry.number));
     });
-    if (kinds_.size() >= FindingCollector::kMaxFindings) return;
-    outcomes_[candidate.number] = index_of(diagnosis, kinds_);
-    if (facts_.size() < kinds_.size()) facts_.push_back(diagnosis.facts);
   }
 
   void check_targets() {
-    for (const auto& [task, candidate] : best_described_) {
+    for (const auto& [task, state] : tasks_) {
+      const Candidate candidate = bundle_.candidate(state.best_described);
       const std::optional<Diagnosis> fault = examiner_.check_target(candidate);
       if (!fault) continue;
       if (kinds_.empty()) {  // a run in which nothing failed has no findings
@@ -136,28 +204,12 @@ class BundleTriage {
   }
 
   void compare_candidates() {
-    const std::map<std::int64_t, Task> tasks = bundle_.tasks();
-    Samples samples(prefix_ + "candidate");
-    Features features;
-    bundle_.for_each_candidate([&](const Candidate& candidate) {
-      const bool failed = outcomes_.contains(candidate.number);
-      if ((!failed && candidate.outcome != Outcome::kPassed) || !tasks.contains(candidate.task) ||
-          samples.is_full())
-        return;
-      features.clear();
-      add_resources(kernels_of(bundle_, candidate), features);
-      add_decisions(candidate.decisions, features);
-      samples.add(candidate.number, failed ? outcomes_[candidate.number] : Row::kPassed,
-                  {std::to_string(candidate.task), tasks.at(candidate.task).name,
-                   text_member(candidate.device, "address")},
-                  features);
-    });
-    std::map<int, std::vector<Attribution>> found = attribute(samples);
+    std::map<int, std::vector<Attribution>> found = attribute(samples_);
     for (int outcome = 0; outcome < std::ssize(kinds_); ++outcome) {
-      const std::vector<Attribution> known = rules_from_limit(samples, outcome, facts_[outcome]);
+      const std::vector<Attribution> known = rules_from_limit(samples_, outcome, facts_[outcome]);
       tally_.findings.attach(kinds_[outcome], known.empty() ? found[outcome] : known);
     }
-    if (samples.is_full()) tally_.add_note(std::string(Samples::kFullNote));
+    if (samples_.is_full()) tally_.add_note(std::string(Samples::kFullNote));
   }
 
   const Bundle& bundle_;
@@ -165,11 +217,13 @@ class BundleTriage {
   Tally& tally_;
   std::string prefix_;
   Examiner examiner_;
-  std::unordered_map<std::int64_t, std::int64_t> tasks_;  // the tally's number for each
-  std::map<std::int64_t, Candidate> best_described_;      // of each task, as to its device
-  std::unordered_map<std::int64_t, int> outcomes_;  // of the failed, indices into the next two
+  Samples samples_;
+  std::map<std::int64_t, TaskState> tasks_;
+  std::vector<Entry> entries_;
+  std::vector<Group> groups_;
+  std::unordered_map<std::uint64_t, int> group_of_likeness_;
   std::vector<Kind> kinds_;
-  std::vector<Json> facts_;
+  std::vector<Json> facts_;  // of the first failure of each kind
 };
 
 }  // namespace

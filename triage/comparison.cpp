@@ -25,8 +25,8 @@ std::vector<Contrast> side_by_side(const Features& first, const Features& second
 }
 
 Features decisions_of(const Candidate& candidate) {
-  Features features;
-  add_decisions(candidate.decisions, features);
+  Features features = decision_features(candidate.decisions);
+  std::erase_if(features, [](const Feature& feature) { return !feature.text.empty(); });
   return features;
 }
 

@@ -15,13 +15,18 @@ int index_of(const Kind& kind, std::vector<Kind>& kinds) {
   return static_cast<int>(found - kinds.begin());
 }
 
-Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue) {
+FailureText text_of(const Failure& failure, std::string& ending) {
   // How the process ended is put into words, so that signatures decide on it as on any message.
-  const std::string ending =
-      failure.ending.known() ? fmt::format("the {} {}", failure.process, describe(failure.ending))
-                             : "";
+  ending = failure.ending.known()
+               ? fmt::format("the {} {}", failure.process, describe(failure.ending))
+               : "";
+  return {failure.error, failure.output, ending, failure.step, failure.device_log};
+}
+
+Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue) {
+  std::string ending;
   Assessment assessment(catalogue);
-  assessment.assess({failure.error, failure.output, ending, failure.step});
+  assessment.assess(text_of(failure, ending));
   return assessment.explain();
 }
 

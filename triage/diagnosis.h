@@ -16,6 +16,7 @@ struct Failure {
   std::string output;  // what the process printed meanwhile
   Ending ending;
   std::string process = "worker";
+  std::string device_log;  // the lines that are surely its own
 };
 
 struct Evidence {

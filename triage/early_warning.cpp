@@ -71,7 +71,7 @@ std::optional<Finding> EarlyWarning::check(const Bundle& bundle,
       batch.push_back(std::move(candidate));
     } else if (candidate.outcome == Outcome::kPassed) {
       ++histories_[candidate.task].passes;
-      passes_[candidate.task] = candidate;
+      passes_[candidate.task] = number;
     }
   }
   if (batch.empty() || batch.size() < numbers.size()) {
@@ -79,10 +79,10 @@ std::optional<Finding> EarlyWarning::check(const Bundle& bundle,
     silent_batches_ = 0;
     return std::nullopt;
   }
-  Examiner examiner(bundle, catalogue_, device_, [&](const auto& visit) {
-    for (const Candidate& candidate : batch) visit(candidate);
-    for (const auto& [task, candidate] : passes_) visit(candidate);
-  });
+  Peers peers;
+  for (const std::int64_t number : numbers) peers.emplace_back(number, number);
+  for (const auto& [task, number] : passes_) peers.emplace_back(number, number);
+  Examiner examiner(bundle, catalogue_, device_, peers);
   FindingCollector collector;
   for (const Candidate& candidate : batch) {
     const Diagnosis diagnosis = *examiner.diagnose(candidate);

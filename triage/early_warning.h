@@ -26,7 +26,7 @@ class EarlyWarning {
   const Catalogue& catalogue_;
   std::optional<Device> device_;
   // The last of each task. Reading the whole bundle for each batch would slow the user's run.
-  std::map<std::int64_t, Candidate> passes_;
+  std::map<std::int64_t, std::int64_t> passes_;
   std::map<std::int64_t, History> histories_;  // by task
   // Of the latest batches, in which the device answered no candidate.
   int silent_batches_ = 0;

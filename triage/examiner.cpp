@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/hashing.h"
 #include "base/text.h"
 #include "triage/inspection/linkage.h"
 
@@ -44,14 +45,7 @@ Diagnosis in_place_of(const Diagnosis& said, Diagnosis proof) {
 std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate& candidate,
                                            const Catalogue& catalogue) {
   if (candidate.outcome != Outcome::kFailed) return std::nullopt;
-  const bool at_build = candidate.step == Step::kBuild;
-  const std::string_view output = at_build ? file_name::kBuildOutput : file_name::kRunOutput;
-  return diagnose(
-      {.step = candidate.step,
-       .error = bundle.read(candidate.files, file_name::kError),
-       .output = candidate.step == Step::kCostModel ? "" : bundle.read(candidate.files, output),
-       .ending = candidate.worker},
-      catalogue);
+  return diagnose(failure_of(bundle, candidate.step, candidate.worker, candidate.files), catalogue);
 }
 
 Examiner::Examiner(const Bundle& bundle, const Catalogue& catalogue, std::optional<Device> given,
@@ -59,32 +53,76 @@ Examiner::Examiner(const Bundle& bundle, const Catalogue& catalogue, std::option
     : bundle_(bundle),
       catalogue_(catalogue),
       given_(std::move(given)),
-      peers_(peers ? std::move(peers)
-                   : [&bundle](const auto& visit) { bundle.for_each_candidate(visit); }),
-      passes_(bundle, peers_) {
+      peers_(std::move(peers)),
+      passes_(bundle),
+      assessment_(catalogue) {
   for (const Run& run : bundle.runs())
     host_machines_[run.id] = text_member(member(run.environment, "host"), "machine");
 }
 
-const Task& Examiner::task_of(const Candidate& candidate) {
-  if (!tasks_.contains(candidate.task)) tasks_[candidate.task] = bundle_.task(candidate.task);
-  return tasks_[candidate.task];
+const Task& Examiner::task_of(std::int64_t id) {
+  if (!tasks_.contains(id)) tasks_[id] = bundle_.task(id);
+  return tasks_[id];
+}
+
+Examiner::Message Examiner::message_of(const Glance& failure) {
+  constexpr std::size_t kMaxRemembered = 4096;
+  const Files files = bundle_.message_files(failure.number);
+  const Ending& worker = failure.worker;
+  std::uint64_t key =
+      combined_hash(0, failure.step, worker.exit_code, worker.signal, worker.timeout_seconds);
+  for (const auto& [name, file] : files) key = combined_hash(key, name, file.sha256);
+  if (const auto found = messages_.find(key); found != messages_.end()) return found->second;
+  if (messages_.size() >= kMaxRemembered) messages_.clear();
+  const Failure texts = failure_of(bundle_, failure.step, worker, files);
+  std::string ending;
+  assessment_.assess(text_of(texts, ending));
+  return messages_[key] = {assessment_.kind(), assessment_.gist()};
+}
+
+void Examiner::survey(const std::function<void(const Glance&, std::uint64_t)>& visit) {
+  surveyed_ = true;
+  std::map<std::pair<std::int64_t, const Json*>, Device> devices;
+  for_each_glance(bundle_, peers_, [&](const Glance& peer) {
+    std::uint64_t likeness = 0;
+    if (peer.outcome == Outcome::kPassed) passes_.add(peer);
+    if (peer.outcome == Outcome::kFailed) {
+      const Message message = message_of(peer);
+      const auto [device, is_new] = devices.try_emplace({peer.task, peer.device});
+      if (is_new) device->second = claimed_device(peer.task, *peer.device);
+      const std::vector<Excess> excesses = excesses_of(peer.kernels, device->second);
+      if (excesses.empty()) kinds_within_limits_.emplace(message.kind.cause, message.kind.variant);
+      likeness = combined_hash(message.gist, peer.task, peer.device, peer.step, peer.has_load_step,
+                               peer.worker.known(), peer.worker.exit_code, peer.linkage);
+      for (const Excess& excess : excesses) likeness = combined_hash(likeness, excess.resource);
+    }
+    if (visit) visit(peer, likeness);
+  });
+}
+
+Passes& Examiner::passes() {
+  if (!surveyed_) survey();
+  return passes_;
 }
 
 Device Examiner::claimed_device(const Candidate& candidate) {
-  const std::string kind = text_member(task_of(candidate).target, "kind");
+  return claimed_device(candidate.task, candidate.device);
+}
+
+Device Examiner::claimed_device(std::int64_t task, const Json& record) {
+  const std::string kind = text_member(task_of(task).target, "kind");
   if (given_ && !given_->runs(kind)) {
     notes_.insert(
         fmt::format("The figures for {} do not apply to the {} target, and were not used.",
                     given_->name, clip(kind, 40)));
   }
-  return device_of(candidate.device, kind, given_ ? &*given_ : nullptr);
+  return device_of(record, kind, given_ ? &*given_ : nullptr);
 }
 
 Device Examiner::believed_device(const Candidate& candidate) {
   Device device = claimed_device(candidate);
   const auto check = [&](std::optional<Limit>& limit, Resource resource, std::string_view unit) {
-    const Amount passed = limit ? passes_.largest(resource, candidate) : std::nullopt;
+    const Amount passed = limit ? passes().largest(resource, candidate) : std::nullopt;
     if (!passed || *passed <= limit->value) return;
     notes_.insert(
         fmt::format("A candidate passed with {} {}, so the limit of {} ({}) was not used.",
@@ -101,7 +139,7 @@ Device Examiner::believed_device(const Candidate& candidate) {
 
 // A loopback address proves nothing: adb and ssh forward ports.
 Device Examiner::loader_of(const Candidate& candidate) {
-  if (const std::optional<Artifact>& passed = passes_.artifact(candidate)) {
+  if (const std::optional<Artifact>& passed = passes().artifact(candidate)) {
     if (passed->machines().size() != 1) return {};
     const ObjectFile& object = passed->objects.front();
     return {.name = "as a candidate that passed on it shows",
@@ -117,7 +155,7 @@ std::optional<Diagnosis> Examiner::fault_of_module(const Artifact& artifact,
                                                    const Candidate& candidate) {
   if (std::optional<Diagnosis> fault = wrong_machine(artifact, loader_of(candidate), catalogue_))
     return fault;
-  const std::optional<Artifact>& passed = passes_.artifact(candidate);
+  const std::optional<Artifact>& passed = passes().artifact(candidate);
   return passed && lacks_entry(*passed) ? std::nullopt : missing_entry(artifact, catalogue_);
 }
 
@@ -126,23 +164,15 @@ std::optional<Diagnosis> Examiner::fault_of_symbols(const Artifact& artifact,
   if (candidate.worker.known() && candidate.worker.exit_code != kLoaderExit) return std::nullopt;
   const std::vector<std::string> symbols = unprovided_symbols(artifact);
   if (symbols.empty()) return std::nullopt;
-  const std::optional<Artifact>& passed = passes_.artifact(candidate);
+  const std::optional<Artifact>& passed = passes().artifact(candidate);
   // Then the device has some library that we cannot see.
   if (passed && !unprovided_symbols(*passed).empty()) return std::nullopt;
   return unprovided_symbol(symbols.front(), catalogue_);
 }
 
 bool Examiner::also_fails_within_limits(const Kind& kind) {
-  if (!kinds_within_limits_) {
-    kinds_within_limits_.emplace();
-    peers_([&](const Candidate& peer) {
-      const std::optional<Diagnosis> said = diagnose_recorded(bundle_, peer, catalogue_);
-      if (said && excesses_of(kernels_of(bundle_, peer), claimed_device(peer)).empty()) {
-        kinds_within_limits_->emplace(said->cause, said->variant);
-      }
-    });
-  }
-  return kinds_within_limits_->contains({kind.cause, kind.variant});
+  if (!surveyed_) survey();
+  return kinds_within_limits_.contains({kind.cause, kind.variant});
 }
 
 std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,

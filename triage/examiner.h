@@ -1,7 +1,10 @@
 #pragma once
 
 #include <set>
+#include <unordered_map>
 
+#include "triage/assessment.h"
+#include "triage/measures.h"
 #include "triage/passes.h"
 
 namespace tvtriage {
@@ -18,6 +21,10 @@ class Examiner {
   Examiner(const Bundle& bundle, const Catalogue& catalogue, std::optional<Device> given,
            Peers peers = {});
 
+  // Reads the peers once; the other methods do so if they need to. Failures with one `likeness`
+  // get diagnoses of one kind. `visit` must not call the examiner.
+  void survey(const std::function<void(const Glance&, std::uint64_t likeness)>& visit = {});
+
   // Nothing unless the candidate failed.
   std::optional<Diagnosis> diagnose(const Candidate& candidate);
   // `said`, or the fault of the artifact or kernel that lies behind it.
@@ -29,8 +36,17 @@ class Examiner {
   const std::set<std::string>& notes() const { return notes_; }
 
  private:
-  const Task& task_of(const Candidate& candidate);
+  struct Message {
+    Kind kind;
+    std::uint64_t gist = 0;
+  };
+
+  const Task& task_of(std::int64_t id);
+  const Task& task_of(const Candidate& candidate) { return task_of(candidate.task); }
+  Device claimed_device(std::int64_t task, const Json& record);
   Device claimed_device(const Candidate& candidate);
+  Message message_of(const Glance& failure);
+  Passes& passes();
   Device believed_device(const Candidate& candidate);
   Device loader_of(const Candidate& candidate);
   std::optional<Diagnosis> fault_of_module(const Artifact& artifact, const Candidate& candidate);
@@ -47,7 +63,10 @@ class Examiner {
   Passes passes_;
   std::map<std::int64_t, Task> tasks_;
   std::map<std::int64_t, std::string> host_machines_;  // by run
-  std::optional<std::set<std::pair<const Signature*, std::uint64_t>>> kinds_within_limits_;
+  bool surveyed_ = false;
+  Assessment assessment_;
+  std::unordered_map<std::uint64_t, Message> messages_;  // by a hash of their texts
+  std::set<std::pair<const Signature*, std::uint64_t>> kinds_within_limits_;
   std::set<std::string> notes_;
 };
 

@@ -1,6 +1,6 @@
 #include "triage/passes.h"
 
-#include "base/error.h"
+#include "triage/measures.h"
 
 namespace tvtriage {
 namespace {
@@ -8,69 +8,47 @@ namespace {
 using Resource = Excess::Resource;
 
 // Servers under one key count as one device: ports change, and a doubt should favour the passes.
-std::string device_key(const Candidate& candidate) {
-  return text_member(candidate.device, "type") + " " +
-         text_member(candidate.device, "key", text_member(candidate.device, "host"));
+std::string device_key(const Json& device) {
+  return text_member(device, "type") + " " +
+         text_member(device, "key", text_member(device, "host"));
 }
 
 }  // namespace
 
-std::vector<Kernel> kernels_of(const Bundle& bundle, const Candidate& candidate) {
-  std::vector<Kernel> kernels;
-  for (const char* name :
-       {"source/device.cu", "source/device.cl", "source/device.metal", "source/device.wgsl"}) {
-    const auto file = candidate.files.find(name);
-    if (file == candidate.files.end() || file->second.size > kMaxSourceSize) continue;
-    for (Kernel& kernel : kernels_in(bundle.read(file->second)))
-      kernels.push_back(std::move(kernel));
-  }
-  add_launches(candidate.launches, kernels);
-  return kernels;
-}
-
-std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate& candidate) {
-  const std::optional<std::string> name = artifact_of(candidate);
-  if (!name) return std::nullopt;
-  const std::string bytes = bundle.read(candidate.files, *name);
-  try {
-    return read_artifact(bytes);
-  } catch (const Error&) {
-    return std::nullopt;  // a custom `f_export` may write anything
+// A script's upload passes with whatever step it was seen to reach.
+void Passes::add(const Glance& pass) {
+  const Step reached = pass.step.value_or(Step::kRun);
+  OfDevice& device = devices_[device_key(*pass.device)];
+  if (reached >= Step::kLoad) device.loaded[pass.task].push_back(pass.number);
+  if (reached < Step::kRun || pass.kernels.empty()) return;
+  for (const Resource each : {Resource::kSharedBytes, Resource::kStaticSharedBytes,
+                              Resource::kThreads, Resource::kGridY, Resource::kGridZ}) {
+    Amount& most = device.needs[each];
+    most = std::max(most, largest_need(pass.kernels, each));
   }
 }
 
 Amount Passes::largest(Resource resource, const Candidate& like) {
-  if (!needs_) {
-    needs_.emplace();
-    peers_([&](const Candidate& peer) {
-      if (peer.outcome != Outcome::kPassed) return;
-      const std::vector<Kernel> kernels = kernels_of(bundle_, peer);
-      const std::string device = device_key(peer);
-      for (const Resource each : {Resource::kSharedBytes, Resource::kStaticSharedBytes,
-                                  Resource::kThreads, Resource::kGridY, Resource::kGridZ}) {
-        Amount& most = (*needs_)[{device, each}];
-        most = std::max(most, largest_need(kernels, each));
-      }
-    });
+  return devices_[device_key(like.device)].needs[resource];
+}
+
+std::optional<Artifact> Passes::first_artifact(std::vector<std::int64_t>& numbers) const {
+  for (const std::int64_t number : numbers) {
+    const Candidate pass = bundle_.candidate(number);
+    if (artifact_of(pass)) return built_artifact_of(bundle_, pass);
   }
-  return (*needs_)[{device_key(like), resource}];
+  numbers.clear();
+  return std::nullopt;
 }
 
 const std::optional<Artifact>& Passes::artifact(const Candidate& like) {
-  if (!examples_) {
-    examples_.emplace();
-    peers_([&](const Candidate& peer) {
-      if (peer.outcome == Outcome::kPassed && artifact_of(peer))
-        (*examples_)[device_key(peer)].try_emplace(peer.task, peer);
-    });
-  }
-  const std::map<std::int64_t, Candidate>& by_task = (*examples_)[device_key(like)];
-  if (by_task.empty()) return artifacts_[0];
-  const Candidate& example =
-      by_task.contains(like.task) ? by_task.at(like.task) : by_task.begin()->second;
-  if (!artifacts_.contains(example.number))
-    artifacts_[example.number] = built_artifact_of(bundle_, example);
-  return artifacts_[example.number];
+  OfDevice& device = devices_[device_key(like.device)];
+  const auto [found, is_new] = device.artifacts.try_emplace(like.task);
+  if (!is_new) return found->second;
+  found->second = first_artifact(device.loaded[like.task]);
+  for (auto other = device.loaded.begin(); other != device.loaded.end() && !found->second; ++other)
+    found->second = first_artifact(other->second);
+  return found->second;
 }
 
 }  // namespace tvtriage

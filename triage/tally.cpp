@@ -19,7 +19,7 @@ Triage Tally::finish() {
     notes.push_back(fmt::format("Past {} findings, the further errors of each cause share one.",
                                 FindingCollector::kMaxFindings));
   }
-  return {counts, findings.take(), std::move(notes)};
+  return {counts, findings.take(), std::move(notes), incomplete};
 }
 
 }  // namespace tvtriage

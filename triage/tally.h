@@ -20,6 +20,7 @@ struct Triage {
   Counts counts;
   std::vector<Finding> findings;
   std::vector<std::string> notes;  // what limits the answer
+  bool incomplete = false;         // some run was cut short, or goes on
   bool counts_errors = false;      // no tuner spoke, so each error stands for a candidate
   bool of_one_bundle = false;      // so `show` and `replay` take its numbers
 };
@@ -30,6 +31,7 @@ struct Tally {
   FindingCollector findings;
   std::vector<std::string> notes;
   std::int64_t tasks = 0;
+  bool incomplete = false;
 
   std::int64_t new_task() { return ++tasks; }
   // Drops repeats, and all but the first few.

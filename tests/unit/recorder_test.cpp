@@ -1,6 +1,8 @@
 // Sequences of events that real runs produce only by bad luck.
 #include "capture/recorder.h"
 
+#include <fcntl.h>
+
 #include "support.h"
 
 namespace tvtriage {
@@ -14,16 +16,14 @@ class RecorderTest : public testing::Test {
   }
 
   void emit(std::string_view event) {
-    const std::string hooks = spool.variables().at("PYTHONPATH");
-    const fs::path root = fs::path(hooks.substr(0, hooks.find(':'))).parent_path();
-    write_file(root / fmt::format("events/{:04}.json", ++count), event);
+    write_fully(open_file(spool.path() / "events.jsonl", O_WRONLY | O_APPEND).get(),
+                fmt::format("{}\n", event));
   }
   Candidate candidate() {
     recorder.drain();
     return bundle.candidate(1);
   }
 
-  int count = 0;
   const Spool spool;
   Bundle bundle = Bundle::create_temporary("test");
   Recorder recorder{bundle, spool, {}, std::nullopt};
@@ -39,19 +39,18 @@ TEST_F(RecorderTest, ACandidateWithoutAResultIsUnfinishedAtItsLastStep) {
 
 TEST_F(RecorderTest, AWorkerEndedByCtrlCFailsOnlyIfTheTunerSaysSo) {
   emit(R"({"event": "step", "candidate": "c", "step": "run"})");
-  emit(
-      R"({"event": "job", "candidate": "c", "return_code": -2, "files": {"error.txt": {"text": "x"}}})");
+  emit(R"({"event": "job", "candidate": "c", "return_code": -2, "files": {"error.txt": "x"}})");
   EXPECT_EQ(candidate().outcome, Outcome::kUnfinished);
-  emit(R"({"event": "result", "candidate": "c", "files": {"error.txt": {"text": "y"}}})");
+  emit(R"({"event": "result", "candidate": "c", "files": {"error.txt": "y"}})");
   EXPECT_EQ(candidate().outcome, Outcome::kFailed);
   EXPECT_EQ(candidate().worker.signal, "SIGINT");
 }
 
 TEST_F(RecorderTest, ACostModelFailureKeepsTheEarlierError) {
   emit(
-      R"({"event": "job", "candidate": "c", "return_code": -11, "files": {"error.txt": {"text": "first"}}})");
+      R"({"event": "job", "candidate": "c", "return_code": -11, "files": {"error.txt": "first"}})");
   emit(
-      R"({"event": "result", "candidate": "c", "step": "cost-model", "files": {"error.txt": {"text": "second"}}})");
+      R"({"event": "result", "candidate": "c", "step": "cost-model", "files": {"error.txt": "second"}})");
   EXPECT_EQ(bundle.read(candidate().files, file_name::kEarlierError), "first");
   EXPECT_EQ(bundle.read(candidate().files, file_name::kError), "second");
   EXPECT_FALSE(candidate().worker.known());

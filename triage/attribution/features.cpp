@@ -32,18 +32,4 @@ std::string DecisionNames::next(std::string_view instruction_kind) {
   return "location_" + std::to_string(++others_);
 }
 
-void add_decisions(const Json& decisions, Features& features) {
-  DecisionNames names;
-  for (const Json& each : decisions) {
-    const std::string name = names.next(text_member(each, "kind"));
-    const Json& value = member(each, each.contains("value") ? "value" : "decision");
-    if (value.is_number()) features.push_back({name, value.get<double>()});
-    if (!value.is_array()) continue;
-    std::vector<double> factors;
-    for (const Json& factor : value)
-      factors.push_back(factor.is_number() ? factor.get<double>() : -1);
-    add_factors(name, factors, features);
-  }
-}
-
 }  // namespace tvtriage

@@ -32,7 +32,4 @@ class DecisionNames {
   int others_ = 0;
 };
 
-// Of a bundle's candidate.
-void add_decisions(const Json& decisions, Features& features);
-
 }  // namespace tvtriage

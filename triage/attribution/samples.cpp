@@ -64,4 +64,10 @@ void Samples::add(std::int64_t position, int outcome, const Origin& origin,
   }
 }
 
+void Samples::renumber(const std::vector<int>& outcomes) {
+  for (Row& row : rows_) {
+    if (row.outcome != Row::kPassed) row.outcome = outcomes.at(row.outcome);
+  }
+}
+
 }  // namespace tvtriage

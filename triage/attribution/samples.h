@@ -62,6 +62,9 @@ class Samples {
   };
   void add(std::int64_t position, int outcome, const Origin& origin, const Features& features);
 
+  // Replaces each kind of failure by `outcomes[kind]`.
+  void renumber(const std::vector<int>& outcomes);
+
   const std::string& unit() const { return unit_; }
   const std::vector<Row>& rows() const { return rows_; }
   const std::vector<TaskSamples>& tasks() const { return tasks_; }

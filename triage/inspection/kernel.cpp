@@ -6,14 +6,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::int64_t kMaxAmount = std::int64_t{1} << 53;
-
-Amount amount_of(const Json& value) {
-  if (!value.is_number_integer()) return std::nullopt;
-  const auto number = value.get<std::int64_t>();
-  return number >= 0 && number <= kMaxAmount ? Amount(number) : std::nullopt;
-}
-
 std::array<Amount, 3> extents_of(const Json& values) {
   if (!values.is_array() || values.size() != 3) return {};
   return {amount_of(values[0]), amount_of(values[1]), amount_of(values[2])};
@@ -30,6 +22,12 @@ Amount product_of(const std::array<Amount, 3>& extents) {
 bool is_text(char byte) { return (byte >= ' ' && byte <= '~') || byte == '\n' || byte == '\t'; }
 
 }  // namespace
+
+Amount amount_of(const Json& value) {
+  if (!value.is_number_integer()) return std::nullopt;
+  const auto number = value.get<std::int64_t>();
+  return number >= 0 && number <= kMaxAmount ? Amount(number) : std::nullopt;
+}
 
 std::string_view target_kind_of(Language language) {
   constexpr std::array<std::string_view, 5> kKinds = {"", "cuda", "opencl", "metal", "webgpu"};

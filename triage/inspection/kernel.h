@@ -16,6 +16,9 @@ constexpr std::uint64_t kMaxSourceSize = 32 * kMiB;
 
 // Absent if it cannot be worked out.
 using Amount = std::optional<std::int64_t>;
+constexpr std::int64_t kMaxAmount = std::int64_t{1} << 53;
+
+Amount amount_of(const Json& value);
 
 enum class Language { kUnknown, kCuda, kOpenCl, kMetal, kWgsl };
 

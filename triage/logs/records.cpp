@@ -1,57 +1,21 @@
 #include "triage/logs/records.h"
 
 #include <fmt/core.h>
-#include <simdjson.h>
 
 #include <algorithm>
 #include <array>
 #include <charconv>
 
 #include "triage/attribution/features.h"
+#include "triage/fast_json.h"
 
 namespace tvtriage {
 namespace {
 
-// A failed look-up carries its error on, so a chain of them needs one check.
-using Value = simdjson::simdjson_result<simdjson::dom::element>;
+using namespace fast_json;  // NOLINT(google-build-using-namespace): the whole file is about it
 
 constexpr double kFailedCost = 1e9;
 constexpr std::size_t kMaxDepth = 64;
-
-template <typename Visit>
-void for_each_in(Value list, Visit visit) {
-  simdjson::dom::array items;
-  if (list.get(items) != simdjson::SUCCESS) return;
-  for (simdjson::dom::element item : items)
-    visit(Value(std::move(item)));  // NOLINT(performance-move-const-arg): it takes only an rvalue.
-}
-
-template <typename Type>
-Type as(Value value, Type fallback) {
-  Type found{};
-  return value.get(found) == simdjson::SUCCESS ? found : fallback;
-}
-
-std::string_view text_of(Value value) { return as(value, std::string_view()); }
-std::string json_of(Value value) {
-  return value.error() == simdjson::SUCCESS ? simdjson::minify(value.value_unsafe()) : "";
-}
-bool exists(Value value) { return value.error() == simdjson::SUCCESS; }
-
-void add_split(std::string_view name, Value list, Features& config) {
-  static thread_local std::vector<double> factors;
-  factors.clear();
-  for_each_in(list, [](Value factor) { factors.push_back(as(factor, -1.0)); });
-  add_factors(name, factors, config);
-}
-
-void add_value(std::string_view name, Value value, Features& config) {
-  if (value.is_number()) {
-    config.push_back({std::string(name), as(value, 0.0)});
-  } else if (exists(value)) {
-    config.push_back({std::string(name), 0, json_of(value)});
-  }
-}
 
 // [target, name, arguments, ...], and knobs: [name, kind, value]
 void read_autotvm_config(Value json, Record& record) {

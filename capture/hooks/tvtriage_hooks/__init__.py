@@ -18,14 +18,20 @@ SPOOL = os.path.dirname(HOOKS_FOLDER)
 # TVM's module -> the function of ours that is called with it once it has been imported.
 ADAPTERS = {
     "tvm": "environment.attach",
-    "tvm.autotvm": "environment.report_other_tuner",
-    "tvm.auto_scheduler": "environment.report_other_tuner",
-    "tvm.meta_schedule": "environment.report_other_tuner",
-    "tvm.rpc.client": "run_worker.attach_rpc_client",
+    "tvm.auto_scheduler.measure": "auto_scheduler.attach",
+    "tvm.autotvm.measure.measure": "autotvm.attach_batches",
+    "tvm.autotvm.measure.measure_methods": "autotvm.attach",
+    "tvm.contrib.popen_pool": "pool.attach",
+    "tvm.driver._ffi_api": "lowered.attach",
+    "tvm.meta_schedule": "meta_schedule.attach",
+    "tvm.meta_schedule.profiler": "run_worker.attach_profiler",
+    "tvm.rpc.client": "rpc_client.attach",
+    "tvm.rpc.server": "rpc_server.attach",
     "tvm.runtime.module": "build_worker.attach_export",
     "tvm.s_tir.meta_schedule": "meta_schedule.attach",
     "tvm.s_tir.meta_schedule.profiler": "run_worker.attach_profiler",
     "tvm.support.popen_pool": "pool.attach",
+    "tvm.tir.build": "build_worker.attach_codegen",
     "tvm.tirx.build": "build_worker.attach_codegen",
 }
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import collections
 import contextlib
+import os
 import sys
 from typing import Any, Callable, Iterator
 
-from . import jobs
+from . import jobs, tvm_api
 from .patching import Arguments, Observation, guarded, observe
 from .spool import emit
 
@@ -23,45 +25,51 @@ _SOURCE_FILES = {
 }
 _CUDA_CALLBACK = "tvm_callback_cuda_postproc"
 
+# The last candidate and text of each file: several hooks see the same source.
+_sent: dict[str, tuple[str, str]] = {}
+# The paths and modules of the last few exports outside a tuner, for a script that uploads them.
+exports: collections.deque[tuple[str, Any]] = collections.deque(maxlen=4)
 
-def _emit_source(candidate: str, kind: str, text: str) -> None:
-    if text:
-        name = _SOURCE_FILES.get(kind, f"{kind}.txt")
-        emit("detail", {f"source/{name}": text}, candidate=candidate)
+
+def _file_name(kind: str) -> str:
+    return "source/" + _SOURCE_FILES.get(kind, f"{kind}.txt")
 
 
-def _emit_sources(candidate: str, module: Any) -> None:
+def sources_of(module: Any) -> dict[str, str]:
+    files = {}
     with contextlib.suppress(RuntimeError):  # Some kinds of module have no source.
-        text = module.inspect_source("ll" if module.kind == "llvm" else "")
-        _emit_source(candidate, module.kind, str(text))
-    for imported in module.imports:
-        _emit_sources(candidate, imported)
+        files[_file_name(tvm_api.kind_of(module))] = tvm_api.source_of(module)
+    for imported in tvm_api.imports_of(module):
+        files.update(sources_of(imported))
+    return {name: text for name, text in files.items() if text}
+
+
+def emit_sources(candidate: str, files: dict[str, str]) -> None:
+    fresh = {name: text for name, text in files.items() if _sent.get(name) != (candidate, text)}
+    _sent.update({name: (candidate, text) for name, text in fresh.items()})
+    if fresh:
+        emit("detail", fresh, candidate=candidate)
 
 
 @contextlib.contextmanager
-def _cuda_source_saved(candidate: str) -> Iterator[None]:
+def cuda_source_saved(candidate: str) -> Iterator[None]:
     """With a CUDA runtime, code generation also compiles, and may fail or hang doing so.
 
     The callback is ours only for this long: the user may yet want to register it.
     """
-    ffi = sys.modules["tvm_ffi"]
-    users = ffi.get_global_func(_CUDA_CALLBACK, allow_missing=True)
+    users = tvm_api.global_function(_CUDA_CALLBACK)
 
-    def save(code: str, target: Any) -> str:
-        code = code if users is None else users(code, target)
+    def save(code: str, *target: Any) -> str:
+        code = code if users is None else users(code, *target)
         with guarded("saving CUDA source"):
-            _emit_source(candidate, "cuda", str(code))
+            emit_sources(candidate, {_file_name("cuda"): str(code)})
         return code
 
-    remove = ffi.remove_global_func
-    ffi.register_global_func(_CUDA_CALLBACK, save, override=True)
+    tvm_api.set_global_function(_CUDA_CALLBACK, save)
     try:
         yield
     finally:
-        if users is None:
-            remove(_CUDA_CALLBACK)
-        else:
-            ffi.register_global_func(_CUDA_CALLBACK, users, override=True)
+        tvm_api.set_global_function(_CUDA_CALLBACK, users)
 
 
 def _watch_codegen(arguments: Arguments) -> Observation:
@@ -69,10 +77,10 @@ def _watch_codegen(arguments: Arguments) -> Observation:
     if not candidate:
         return
     is_cuda = arguments["target"].kind.name == "cuda"
-    with _cuda_source_saved(candidate) if is_cuda else contextlib.nullcontext():
+    with cuda_source_saved(candidate) if is_cuda else contextlib.nullcontext():
         outcome = yield
     if outcome.value is not None:
-        _emit_sources(candidate, outcome.value)
+        emit_sources(candidate, sources_of(outcome.value))
 
 
 def _watch_export(arguments: Arguments) -> Observation:
@@ -80,12 +88,14 @@ def _watch_export(arguments: Arguments) -> Observation:
     candidate = jobs.current().candidate
     if candidate:
         emit("detail", candidate=candidate, entry=arguments["self"].entry_name)
-        _emit_sources(candidate, arguments["self"])
+        emit_sources(candidate, sources_of(arguments["self"]))
+    elif "tvm.rpc.client" in sys.modules:
+        exports.append((os.path.abspath(arguments["file_name"]), arguments["self"]))
     yield
 
 
 def _each_call(body: Any, visit: Callable[[Any], None]) -> None:
-    tirx = sys.modules["tvm.tirx"]
+    tirx = tvm_api.first_module("tvm.tirx", "tvm.tir")
     call = getattr(sys.modules["tvm.ir"], "Call", None) or tirx.Call
     if hasattr(tirx, "stmt_functor"):
         tirx.stmt_functor.post_order_visit(
@@ -97,15 +107,20 @@ def _each_call(body: Any, visit: Callable[[Any], None]) -> None:
 
 def _launch(name: str, kernel: Any, values: list[Any]) -> dict[str, Any]:
     """The host passes a kernel's arguments, then one value for each tag that takes one."""
-    tags = [str(tag) for tag in kernel.attrs.get("tirx.kernel_launch_params", [])]
+    dialect = "tirx" if "tvm.tirx" in sys.modules else "tir"
+    tags = [str(tag) for tag in kernel.attrs.get(f"{dialect}.kernel_launch_params", [])]
     valued = [tag for tag in tags if "Idx." in tag or tag.endswith("dyn_shared_memory")]
     constants = [getattr(value, "value", None) for value in values[len(kernel.params) :]]
     sizes = {tag: n if isinstance(n, int) else None for tag, n in zip(valued, constants)}
+    return launch_of(name, sizes, sizes.get(f"{dialect}.use_dyn_shared_memory", 0))
+
+
+def launch_of(name: str, sizes: dict[str, int | None], dynamic_bytes: int | None) -> dict[str, Any]:
     return {
         "kernel": name,
         "grid": [sizes.get(f"blockIdx.{axis}", 1) for axis in "xyz"],
         "block": [sizes.get(f"threadIdx.{axis}", 1) for axis in "xyz"],
-        "dynamic_shared_bytes": sizes.get("tirx.use_dyn_shared_memory", 0),
+        "dynamic_shared_bytes": dynamic_bytes,
     }
 
 

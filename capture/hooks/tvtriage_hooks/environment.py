@@ -9,11 +9,11 @@ import platform
 import shutil
 import sys
 import traceback
-from typing import Any
+from typing import Any, Callable
 
-from . import HOOKS_FOLDER, jobs
-from .patching import guarded, report_gap
-from .spool import emit
+from . import HOOKS_FOLDER, jobs, tvm_api
+from .patching import guarded
+from .spool import emit, keep_spool_while_alive
 
 _PACKAGES = ("apache-tvm-ffi", "cloudpickle", "numpy", "psutil", "tornado", "xgboost")
 _BACK_ENDS = ("llvm", "cuda", "opencl", "metal", "vulkan", "rocm", "hexagon", "webgpu")
@@ -41,6 +41,9 @@ _VARIABLES = (
 _REPORTED = "_tvtriage_reported"
 _LAST_WORDS = "_tvtriage_last_words"
 
+# Each may blame a candidate for the script's uncaught error, before it counts as the run's.
+FIRST_AT_EXIT: list[Callable[[], None]] = []
+
 
 def _package_versions() -> dict[str, str]:
     versions = {}
@@ -53,12 +56,10 @@ def _package_versions() -> dict[str, str]:
     return versions
 
 
-def _build_options(tvm: Any) -> dict[str, Any]:
+def _build_options() -> dict[str, Any]:
     """Asks the library: where it has no GetLibInfo, `tvm.support.libinfo()` makes values up."""
 
-    def function(name: str) -> Any:
-        return tvm.get_global_func(name, allow_missing=True)
-
+    function = tvm_api.global_function
     options: dict[str, Any] = {
         "code_generators": [name for name in _BACK_ENDS if function(f"target.build.{name}")],
         "runtimes": [name for name in ("cpu", *_BACK_ENDS) if function(f"device_api.{name}")],
@@ -84,7 +85,7 @@ def report(tuning: bool) -> None:
     if any(path):
         variables["PYTHONPATH"] = os.pathsep.join(path)
     environment = {
-        "tvm": {"version": tvm.__version__, "path": tvm.__path__[0], **_build_options(tvm)},
+        "tvm": {"version": tvm.__version__, "path": tvm.__path__[0], **_build_options()},
         "python": {"version": platform.python_version(), "executable": sys.executable},
         "packages": _package_versions(),
         "variables": variables,
@@ -100,6 +101,10 @@ def mark_reported(error: BaseException) -> None:
     setattr(error, _REPORTED, True)
 
 
+def is_reported(error: BaseException) -> bool:
+    return hasattr(error, _REPORTED)
+
+
 def attach_last_words(error: BaseException, output: bytes, return_code: int | None) -> None:
     setattr(error, _LAST_WORDS, (output, return_code))
 
@@ -108,29 +113,33 @@ def report_error(error: BaseException | None) -> None:
     """An error of the run itself, unless it is Ctrl-C or a candidate has been blamed for it."""
     if type(error) is RuntimeError and not str(error):
         return  # What is left of KeyboardInterrupt once it has passed through TVM's C++.
-    if isinstance(error, Exception) and not getattr(error, _REPORTED, False):
+    if isinstance(error, Exception) and not is_reported(error):
         mark_reported(error)
         output, return_code = getattr(error, _LAST_WORDS, (b"", None))
         text = output + traceback_of(error).encode("utf-8", "replace")
         emit("error", {"error.txt": text}, return_code=return_code)
 
 
+def uncaught_error() -> BaseException | None:
+    """At a prompt or in a notebook, the last error is only the user's last typo."""
+    return None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
+
+
+def _report_uncaught_error() -> None:
+    for claim in FIRST_AT_EXIT:
+        claim()
+    with guarded("saving the script's error"):
+        report_error(uncaught_error())
+
+
 def report_uncaught_error_at_exit() -> None:
-    def at_exit() -> None:
-        with guarded("saving the script's error"):
-            # At a prompt or in a notebook, the last error is only the user's last typo.
-            if not hasattr(sys, "ps1"):
-                report_error(getattr(sys, "last_value", None))
-
-    atexit.register(at_exit)
-
-
-def report_other_tuner(module: Any) -> None:
-    report_gap(f"candidates of {module.__name__}: capture knows only tvm.s_tir.meta_schedule")
+    atexit.unregister(_report_uncaught_error)
+    atexit.register(_report_uncaught_error)
 
 
 def attach(_: Any) -> None:
     if not jobs.in_worker():
+        keep_spool_while_alive()
         report(tuning=False)
     elif hasattr(sys.stdout, "reconfigure"):
         # TVM ends workers with SIGKILL, which would lose what they had buffered.

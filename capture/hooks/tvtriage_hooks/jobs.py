@@ -7,6 +7,7 @@ that a worker which lacks the hooks still gets exactly what TVM sent.
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,7 @@ class Job(NamedTuple):
     candidate: str  # empty for a job that belongs to none
     first_step: str = ""
     device_type: str = ""
+    lacks_ir: bool = False  # the tuner has only a config; the worker makes the IR
 
 
 def _job_file(pid: int) -> Path:
@@ -25,7 +27,7 @@ def _job_file(pid: int) -> Path:
 
 
 def assign(pid: int, job: Job) -> None:
-    _job_file(pid).write_text("\n".join(job))
+    _job_file(pid).write_text(json.dumps(job))
 
 
 def release(pid: int) -> None:
@@ -39,6 +41,24 @@ def in_worker() -> bool:
 
 def current() -> Job:
     try:
-        return Job(*_job_file(os.getpid()).read_text().split("\n"))
-    except FileNotFoundError:
+        return Job(*json.loads(_job_file(os.getpid()).read_text()))
+    except (FileNotFoundError, ValueError):
         return Job("")
+
+
+def _error_file(pid: int) -> Path:
+    return Path(SPOOL, "jobs", f"{pid}.error")
+
+
+def leave_error(text: str) -> None:
+    """For the tuner, from a worker that is about to cut it."""
+    _error_file(os.getpid()).write_text(text, "utf-8", "replace")
+
+
+def take_error(pid: int) -> str | None:
+    try:
+        text = _error_file(pid).read_text("utf-8")
+    except FileNotFoundError:
+        return None
+    _error_file(pid).unlink()
+    return text

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 import importlib
-import os
-import re
-from pathlib import Path
+import inspect
 from typing import Any, Hashable
 
 from . import cost_model, environment, jobs, pool
 from .jobs import Job
-from .patching import Arguments, Observation, guarded, observe, observed, report_gap
-from .records import Candidate, Setup, announce_task, describe_arguments
+from .patching import Arguments, Observation, Observer, guarded, observe, observed
+from .pool import Order
+from .proposals import Candidate, MetaScheduleSetup, announce_task
+from .records import describe_arguments, describe_device, save_artifact
 from .session import Session, current
 from .spool import emit
-
-_ARTIFACT_LIMIT = 512 * 1024 * 1024
 
 # The candidates that built each artifact and have yet to be given to a runner.
 _unrun: dict[str, list[str]] = {}
@@ -25,7 +23,7 @@ _tasks_without_scheduler: dict[Hashable, str] = {}
 def _batch_without_scheduler(builder: Any, inputs: list[Any]) -> list[Candidate]:
     """A script, or TVM's post-optimisation, that calls the builder itself."""
     environment.report(tuning=True)
-    setup = Setup(builder)
+    setup = MetaScheduleSetup(builder)
     batch = []
     for each in inputs:
         kind = (str(each.target), str(setup.settings))
@@ -35,21 +33,13 @@ def _batch_without_scheduler(builder: Any, inputs: list[Any]) -> list[Candidate]
     return batch
 
 
-def _save_artifact(candidate: str, path: Path) -> None:
-    if not path.is_file() or path.stat().st_size > _ARTIFACT_LIMIT:
-        report_gap("an artifact that is missing, not one file, or over 512 MiB")
-        return
-    name = re.sub(r"[^A-Za-z0-9_.+-]", "_", path.name)
-    emit("detail", {f"artifact/{name}": path}, candidate=candidate)
-
-
 def _record_build(candidate: str, result: Any) -> None:
     if result.error_msg is not None:
         emit("result", {"error.txt": str(result.error_msg)}, candidate=candidate, step="build")
         return
     _unrun.setdefault(str(result.artifact_path), []).append(candidate)
     with guarded("saving an artifact"):
-        _save_artifact(candidate, Path(str(result.artifact_path)))
+        save_artifact(candidate, result.artifact_path)
 
 
 def _watch_build(arguments: Arguments) -> Observation:
@@ -60,7 +50,7 @@ def _watch_build(arguments: Arguments) -> Observation:
     if batch is None:
         batch = _batch_without_scheduler(arguments["self"], inputs)
     for each, candidate in zip(inputs, batch):
-        pool.expect(each.mod, Job(candidate.key, "build"))
+        pool.expect(each.mod, Order(Job(candidate.key, "build")))
     emit("batch", candidates=[candidate.key for candidate in batch])
     current.building = True
     outcome = yield
@@ -69,6 +59,15 @@ def _watch_build(arguments: Arguments) -> Observation:
         pool.forget(each.mod)
     for candidate, result in zip(batch, outcome.value or ()):
         _record_build(candidate.key, result)
+
+
+def _read_times(order: Order, seconds: Any) -> None:
+    order.run_seconds = seconds
+
+
+def _device_name(kind: Any) -> str:
+    """Older releases give the target's kind."""
+    return "cpu" if kind in ("llvm", "c") else str(kind)
 
 
 def _watch_run(arguments: Arguments) -> Observation:
@@ -80,13 +79,12 @@ def _watch_run(arguments: Arguments) -> Observation:
         candidate = _unrun[path].pop(0)
         if not _unrun[path]:
             del _unrun[path]
-        pool.expect(path, Job(candidate, "connect" if rpc else "load", str(each.device_type)))
-        device = {"type": each.device_type}
-        device.update({"key": rpc.tracker_key} if rpc else {"host": os.uname().nodename})
+        job = Job(candidate, "connect" if rpc else "load", _device_name(each.device_type))
+        pool.expect(path, Order(job, _read_times))
         emit(
             "detail",
             candidate=candidate,
-            device=device,
+            device=describe_device(job.device_type, rpc.tracker_key if rpc else None),
             arguments=describe_arguments(each.args_info),
         )
     yield
@@ -110,7 +108,7 @@ def _derived(base: type, **methods: Any) -> Any:
     try:
         utils = importlib.import_module("tvm.ir.utils")
     except ImportError:
-        utils = importlib.import_module("tvm.s_tir.meta_schedule.utils")
+        utils = importlib.import_module(base.__module__.rsplit(".", 2)[0] + ".utils")
     return utils.derived_object(type(f"Tvtriage{base.__name__}", (base,), methods))()
 
 
@@ -131,12 +129,19 @@ def _watched_builder(ms: Any, builder: Any) -> Any:
     return _derived(ms.builder.PyBuilder, build=observed(build, _watch_build))
 
 
+def _observe_inner(shell: Any, name: str, observer: Observer) -> None:
+    """C++ calls the class inside a `derived_object` shell. Older shells only close over it."""
+    with guarded(f"hooking {shell.__name__}.{name}"):
+        inner = getattr(shell, "_cls", None)
+        observe(inner or inspect.getclosurevars(shell.__init__).nonlocals["cls"], name, observer)
+
+
 def attach(ms: Any) -> None:
     def watch_tune(arguments: Arguments) -> Observation:
         with guarded("describing the environment"):
             environment.report(tuning=True)
         builder = arguments["builder"]
-        setup = Setup(builder, arguments["runner"], arguments["cost_model"])
+        setup = MetaScheduleSetup(builder, arguments["runner"], arguments["cost_model"])
         session = Session(arguments["self"], list(arguments["tasks"]), setup)
         # First, because the default callbacks delete artifacts and may end the run.
         arguments["measure_callbacks"] = [_results_callback(ms), *arguments["measure_callbacks"]]
@@ -153,8 +158,7 @@ def attach(ms: Any) -> None:
         return
     environment.report_uncaught_error_at_exit()
     observe(ms.task_scheduler.TaskScheduler, "tune", watch_tune)
-    # C++ calls the class inside each `derived_object` shell, never the shell.
-    observe(ms.builder.LocalBuilder._cls, "build", _watch_build)
-    observe(ms.runner.LocalRunner._cls, "run", _watch_run)
-    observe(ms.runner.RPCRunner._cls, "run", _watch_run)
+    _observe_inner(ms.builder.LocalBuilder, "build", _watch_build)
+    _observe_inner(ms.runner.LocalRunner, "run", _watch_run)
+    _observe_inner(ms.runner.RPCRunner, "run", _watch_run)
     observe(ms.feature_extractor.FeatureExtractor, "extract_from", cost_model.watch_extraction)

@@ -10,20 +10,35 @@ import select
 import termios
 import threading
 import tty
+from pathlib import Path
 
 _KEPT_AT_EACH_END = 512 * 1024
 _CHUNK = 64 * 1024
 
 
-class Transcript:
-    """Both ends of a worker's output since the last `take`."""
+class Sink:
+    """Where taps copy to. `add` is called under `lock`."""
 
     def __init__(self) -> None:
         self.lock = threading.Lock()
+
+    def add(self, data: bytes) -> None:
+        raise NotImplementedError
+
+
+class Transcript(Sink):
+    """Both ends of a worker's output since the last `take`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.spare_copy: Path | None = None  # for capture, should this process be killed
         self._bytes = bytearray()
         self._left_out = 0
 
     def add(self, data: bytes) -> None:
+        if self.spare_copy and not self._left_out:
+            with contextlib.suppress(OSError), self.spare_copy.open("ab") as copy:
+                copy.write(data)
         self._bytes += data
         excess = len(self._bytes) - 2 * _KEPT_AT_EACH_END
         if excess > 0:
@@ -37,7 +52,10 @@ class Transcript:
                 data[_KEPT_AT_EACH_END:_KEPT_AT_EACH_END] = (
                     b"\n[%d bytes left out]\n" % self._left_out
                 )
-            self._left_out = 0
+            if data and self.spare_copy:
+                with contextlib.suppress(OSError):
+                    self.spare_copy.unlink()
+            self.spare_copy, self._left_out = None, 0
             return bytes(data)
 
 
@@ -61,9 +79,9 @@ def _wait_until(fd: int, event: int) -> None:
 class Tap:
     """One stream of a worker. Give it `writer`, then close that here."""
 
-    def __init__(self, destination: int | None, transcript: Transcript) -> None:
+    def __init__(self, destination: int | None, sink: Sink) -> None:
         self._destination = destination
-        self._transcript = transcript
+        self._sink = sink
         self._reader, self.writer = _open_channel(destination)
         self._ended = False
         try:
@@ -79,13 +97,13 @@ class Tap:
 
     def drain(self) -> None:
         """Takes in what has been written so far. Bounded, in case the worker never stops."""
-        with self._transcript.lock:
+        with self._sink.lock:
             for _ in range(64):
                 data = b"" if self._ended else self._read()
                 if not data:
                     return
-                self._transcript.add(data)
                 self._pass_on(data)
+                self._sink.add(data)
 
     def _read(self) -> bytes:
         try:

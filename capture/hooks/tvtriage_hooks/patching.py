@@ -16,9 +16,10 @@ class Outcome(NamedTuple):
 
 
 # An observer gets the call's arguments by name. It runs up to its `yield` before the call and
-# gets the outcome there afterwards. It may return without yielding.
+# gets the outcome there afterwards. It may return without yielding. If the call returned a
+# function, a second `yield` gives the caller an observed one in its place.
 Arguments = Dict[str, Any]
-Observation = Generator[None, Outcome, None]
+Observation = Generator[Any, Outcome, None]
 Observer = Callable[[Arguments], Observation]
 
 _reported: set[str] = set()
@@ -43,12 +44,13 @@ def guarded(activity: str) -> Iterator[None]:
 
 def observed(original: Callable[..., Any], observer: Observer) -> Callable[..., Any]:
     signature = inspect.signature(original)
-    activity = f"watching {original.__qualname__}"
+    activity = f"watching {getattr(original, '__qualname__', observer.__name__)}"
 
-    def finish(observation: Observation | None, outcome: Outcome) -> None:
+    def finish(observation: Observation | None, outcome: Outcome) -> Any:
         if observation is not None:
             with guarded(activity), contextlib.suppress(StopIteration):
-                observation.send(outcome)
+                return observation.send(outcome)
+        return outcome.value
 
     # `wraps` keeps the name, by which TVM's pool sends functions to its workers.
     @functools.wraps(original)
@@ -66,8 +68,7 @@ def observed(original: Callable[..., Any], observer: Observer) -> Callable[..., 
             error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
             finish(observation, Outcome(None, error))
             raise
-        finish(observation, Outcome(value, None))
-        return value
+        return finish(observation, Outcome(value, None))
 
     return wrapper
 

@@ -1,4 +1,4 @@
-"""The tuner's side of TVM's worker pool: each job's output, and how its worker ended."""
+"""The tuner's side of TVM's workers: each job's output, and how its worker ended."""
 
 from __future__ import annotations
 
@@ -7,29 +7,47 @@ import contextlib
 import os
 import subprocess
 import threading
-from typing import Any, Hashable
+from pathlib import Path
+from typing import Any, Callable, Hashable
 
-from . import HOOKS_FOLDER, environment, jobs
+from . import HOOKS_FOLDER, SPOOL, environment, jobs, tvm_api
 from .jobs import Job
 from .output import Tap, Transcript
-from .patching import Arguments, Observation, Outcome, guarded, observe
+from .patching import Arguments, Observation, Outcome, guarded, observe, report_gap
 from .spool import emit
 
-_expected: dict[Hashable, collections.deque[Job]] = {}
+
+class Order:
+    """A job that the tuner is about to hand out. `read` fills in the rest from what it returns."""
+
+    def __init__(self, job: Job, read: Callable[[Order, Any], None] | None = None) -> None:
+        self.job = job
+        self.read = read
+        self.error: str | None = None
+        self.run_seconds: Any = None
+
+
+_expected: dict[Hashable, collections.deque[Order]] = {}
 _expected_lock = threading.Lock()
+_hooked_pools: list[str] = []
 
 
 def identity(argument: Any) -> Hashable:
-    """A path by its text and a TVM object by its address, since its `==` may be structural."""
+    if isinstance(argument, list) and argument:  # auto_scheduler's serialised input
+        argument = argument[0]
     if isinstance(argument, str):
         return str(argument)
-    return argument.__chandle__() if hasattr(type(argument), "__chandle__") else None
+    if isinstance(argument, tuple) and hasattr(argument, "config"):  # AutoTVM's MeasureInput
+        return id(argument)
+    return tvm_api.address_of(argument)
 
 
-def expect(argument: Any, job: Job) -> None:
-    """The next pool job that is given `argument` is `job`."""
+def expect(argument: Any, order: Order) -> None:
+    """The next job that is given `argument` is this one."""
+    if not _hooked_pools:
+        report_gap("hooking the worker pool failed (this TVM has no popen_pool that capture knows)")
     with _expected_lock:
-        _expected.setdefault(identity(argument), collections.deque()).append(job)
+        _expected.setdefault(identity(argument), collections.deque()).append(order)
 
 
 def forget(argument: Any) -> None:
@@ -37,7 +55,7 @@ def forget(argument: Any) -> None:
         _expected.pop(identity(argument), None)
 
 
-def _claim(arguments: tuple[Any, ...]) -> Job | None:
+def _claim(arguments: Any) -> Order | None:
     if len(arguments) == 1 and isinstance(arguments[0], tuple):
         arguments = arguments[0]
     with _expected_lock:
@@ -50,59 +68,98 @@ def _claim(arguments: tuple[Any, ...]) -> Job | None:
     return None
 
 
-class _Slot(threading.local):
-    """A pool gives each of its threads one worker, which it restarts when need be."""
+class _Watch:
+    """Of one PopenWorker, which starts a new process when need be."""
 
     def __init__(self) -> None:
-        self.job: Job | None = None  # None: not working for the tuner
+        self.order: Order | None = None  # None: not working for the tuner
+        self.sending = False  # `send` calls itself and `recv` to run an initializer
+        self.timeout: float | None = None
         self.pid: int | None = None
         self.return_code: int | None = None
         self.transcript = Transcript()
         self.taps: list[Tap] = []
 
+    @staticmethod
+    def of(worker: Any) -> _Watch:
+        watch: _Watch = vars(worker).get("_tvtriage") or _Watch()
+        worker._tvtriage = watch
+        return watch
 
-_slot = _Slot()
+    def begin(self, order: Order, timeout: float | None) -> None:
+        self.order, self.timeout, self.return_code = order, timeout, None
+        if self.pid is not None:
+            jobs.assign(self.pid, order.job)
+        if order.job.candidate:
+            name = f"{order.job.candidate} {_output_name(order.job)}"
+            self.transcript.spare_copy = Path(SPOOL, "output", name)
+            emit("step", candidate=order.job.candidate, step=order.job.first_step)
 
+    def end(self, outcome: Outcome) -> None:
+        order, self.order = self.order, None
+        for tap in self.taps:
+            tap.drain()
+        output = self.transcript.take()
+        if self.pid is not None:
+            jobs.release(self.pid)
+        if order is not None and order.job.candidate:
+            self._report(order, outcome, output)
+        elif isinstance(outcome.error, ChildProcessError):
+            # A worker died in TVM's start-up check. The script may yet catch this and go on.
+            environment.attach_last_words(outcome.error, output, self.return_code)
 
-def _watch_job(arguments: Arguments) -> Observation:
-    job = _claim(arguments["args"])
-    if job is None and "meta_schedule" not in getattr(arguments["fn"], "__module__", ""):
-        return
-    _slot.job = job or Job("")
-    _slot.return_code = None
-    with guarded("announcing a job"):
-        if _slot.pid is not None:
-            jobs.assign(_slot.pid, _slot.job)
-        if job:
-            emit("step", candidate=job.candidate, step=job.first_step)
-    outcome = yield
-    _slot.job = None
-    for tap in _slot.taps:
-        tap.drain()
-    output = _slot.transcript.take()
-    if _slot.pid is not None:
-        jobs.release(_slot.pid)
-    if job:
-        _report(job, outcome, output, arguments["self"]._timeout)
-    elif isinstance(outcome.error, ChildProcessError):
-        # A worker died in TVM's start-up check. The script may yet catch this and go on.
-        environment.attach_last_words(outcome.error, output, _slot.return_code)
-
-
-def _report(job: Job, outcome: Outcome, output: bytes, timeout: float | None) -> None:
-    is_build = job.first_step == "build"
-    files: dict[str, str | bytes] = {}
-    fields: dict[str, Any] = {"return_code": _slot.return_code}
-    if output:
-        files["build-output.txt" if is_build else "run-output.txt"] = output
-    if outcome.error is not None:
-        files["error.txt"] = str(outcome.error) or type(outcome.error).__name__
+    def _report(self, order: Order, outcome: Outcome, output: bytes) -> None:
+        whole_error = None if self.pid is None else jobs.take_error(self.pid)
+        interrupted = outcome.error is not None and not isinstance(outcome.error, Exception)
+        if isinstance(outcome.error, Exception):
+            order.error = str(outcome.error) or type(outcome.error).__name__
+        elif order.read is not None and not interrupted:
+            order.read(order, outcome.value)
+            if order.error is not None:
+                order.error = whole_error or order.error
+        files: dict[str, str | bytes] = {_output_name(order.job): output} if output else {}
+        if order.error is not None:
+            files["error.txt"] = order.error
         # The pool's own time-out has no message; one raised in the worker has its traceback.
-        if isinstance(outcome.error, TimeoutError) and not outcome.error.args:
-            fields["timeout_seconds"] = timeout
-    elif not is_build:
-        fields["run_seconds"] = outcome.value
-    emit("job", files, candidate=job.candidate, **fields)
+        timed_out = isinstance(outcome.error, TimeoutError) and not outcome.error.args
+        emit(
+            "detail" if interrupted else "job",
+            files,
+            candidate=order.job.candidate,
+            return_code=self.return_code,
+            timeout_seconds=self.timeout if timed_out else None,
+            run_seconds=order.run_seconds,
+        )
+
+    def tap(self, destination: int | None) -> int:
+        self.taps.append(Tap(destination, self.transcript))
+        return self.taps[-1].writer
+
+
+def _output_name(job: Job) -> str:
+    return "build-output.txt" if job.first_step == "build" else "run-output.txt"
+
+
+def _watch_send(arguments: Arguments) -> Observation:
+    watch = _Watch.of(arguments["self"])
+    if watch.sending:
+        return
+    order = _claim(arguments.get("args", ()))
+    if order is None and "meta_schedule" not in getattr(arguments["fn"], "__module__", ""):
+        return
+    with guarded("announcing a job"):
+        watch.begin(order or Order(Job("")), arguments.get("timeout"))
+    watch.sending = True
+    outcome = yield
+    watch.sending = False
+    if outcome.error is not None:
+        watch.end(outcome)
+
+
+def _watch_receive(arguments: Arguments) -> Observation:
+    watch = _Watch.of(arguments["self"])
+    if watch.order is not None and not watch.sending:
+        watch.end((yield))
 
 
 def _keep_hooks_on_path() -> None:
@@ -112,51 +169,53 @@ def _keep_hooks_on_path() -> None:
         os.environ["PYTHONPATH"] = HOOKS_FOLDER + (os.pathsep + path if path else "")
 
 
-def _tap(destination: int | None) -> int:
-    _slot.taps.append(Tap(destination, _slot.transcript))
-    return _slot.taps[-1].writer
-
-
-def _tap_streams(worker: Any) -> None:
+def _tap_streams(worker: Any, watch: _Watch) -> None:
     stdout, stderr = worker._stdout, worker._stderr
     if stdout is None:
         together = stderr is None and os.path.sameopenfile(1, 2)
-        worker._stdout = _tap(1)
+        worker._stdout = watch.tap(1)
         if together:
             worker._stderr = subprocess.STDOUT
             return
     if stderr in (None, subprocess.DEVNULL):
-        worker._stderr = _tap(2 if stderr is None else None)
+        worker._stderr = watch.tap(2 if stderr is None else None)
 
 
 def _watch_start(arguments: Arguments) -> Observation:
-    worker, job = arguments["self"], _slot.job
-    if job is None or worker._proc is not None:
-        return
+    worker = arguments["self"]
+    watch = _Watch.of(worker)
     _keep_hooks_on_path()
-    streams = worker._stdout, worker._stderr
-    _slot.taps = []
+    if watch.order is None or worker._proc is not None:
+        return
+    streams = {name: value for name, value in vars(worker).items() if name.startswith("_std")}
+    watch.taps = []
     with guarded("copying a worker's output"):
-        _tap_streams(worker)
+        _tap_streams(worker, watch)
     outcome = yield
-    worker._stdout, worker._stderr = streams
-    for tap in _slot.taps:
+    for name, value in streams.items():
+        setattr(worker, name, value)
+    for tap in watch.taps:
         os.close(tap.writer)
     if outcome.error is None:
-        _slot.pid = pid = arguments["self"]._proc.pid
-        jobs.assign(pid, job)
+        watch.pid = pid = arguments["self"]._proc.pid
+        jobs.assign(pid, watch.order.job)
 
 
 def _watch_death(arguments: Arguments) -> Observation:
     """TVM is about to SIGKILL the worker, which would hide a status that is on its way."""
-    process = arguments["self"]._proc
-    if _slot.job is not None and process is not None:
+    watch, process = _Watch.of(arguments["self"]), arguments["self"]._proc
+    if watch.order is not None and process is not None:
         with contextlib.suppress(subprocess.TimeoutExpired):
-            _slot.return_code = process.wait(5)
+            watch.return_code = process.wait(5)
     yield
 
 
 def attach(popen_pool: Any) -> None:
-    observe(popen_pool.PopenPoolExecutor, "_worker_run", _watch_job)
-    observe(popen_pool.PopenWorker, "_start", _watch_start)
-    observe(popen_pool.PopenWorker, "_child_process_error", _watch_death)
+    worker = popen_pool.PopenWorker
+    if worker.__module__ != popen_pool.__name__:  # an old name that only points to the new one
+        return
+    _hooked_pools.append(popen_pool.__name__)
+    observe(worker, "send", _watch_send)
+    observe(worker, "recv", _watch_receive)
+    observe(worker, "_start", _watch_start)
+    observe(worker, "_child_process_error", _watch_death)

@@ -103,7 +103,8 @@ def saved(stem: str, parts: dict[str, Any]) -> dict[str, str | bytes]:
     for role, part in parts.items():
         with contextlib.suppress(OSError, TypeError):
             code = part if inspect.isroutine(part) else type(part)
-            sources.append(f"# {role}\n{inspect.getsource(code)}")
+            if not code.__module__.startswith("tvm."):
+                sources.append(f"# {role}\n{inspect.getsource(code)}")
     if sources:
         files[f"{stem}.py"] = "\n\n".join(sources)
     return files

@@ -17,7 +17,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from .records import Candidate
+from . import tvm_api
+from .proposals import Candidate
 from .spool import emit
 
 _CULPRIT_LIMIT = 8
@@ -27,23 +28,23 @@ class Batch:
     def __init__(self, saved: dict[str, Any]) -> None:
         self.task: str = saved["task"]
         self.recipes: list[dict[str, str]] = saved["candidates"]
-        self._ms = importlib.import_module("tvm.s_tir.meta_schedule")
+        self._ms = importlib.import_module(saved["module"])
+        self._scheduling = tvm_api.first_module("tvm.s_tir", "tvm.tir")
         self._extractor, self._workload, target = pickle.loads(Path(saved["tools"]).read_bytes())
         if not any("tensorize" in recipe.get("trace", "") for recipe in self.recipes):
             # TuneContext would import every tensor intrinsic, which is slow.
-            sys.modules.setdefault("tvm.s_tir.tensor_intrin", ModuleType("tensor_intrin"))
+            name = f"{self._scheduling.__name__}.tensor_intrin"
+            sys.modules.setdefault(name, ModuleType(name))
         self._context = self._ms.TuneContext(self._workload, target=target, num_threads=1)
 
     def proposal(self, index: int) -> Any:
-        recipe, s_tir = self.recipes[index], sys.modules["tvm.s_tir"]
+        recipe, s_tir = self.recipes[index], self._scheduling
         if "ir" in recipe:
             schedule = s_tir.Schedule(sys.modules["tvm.ir"].load_json(recipe["ir"]))
         else:
             schedule = s_tir.Schedule(self._workload)
-            names: dict[str, Any] = {
-                "s_tir": s_tir,
-                "T": importlib.import_module("tvm.script.tirx"),
-            }
+            script = "tvm.script.tirx" if "tvm.tirx" in sys.modules else "tvm.script.tir"
+            names = {"s_tir": s_tir, "tir": s_tir, "T": importlib.import_module(script)}
             exec(recipe["trace"], names)
             names["apply_trace"](schedule)
         args_info = self._ms.arg_info.ArgInfo.from_entry_func(schedule.mod)

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import sys
-import weakref
 from typing import Any, Callable
 
 from . import jobs
-from .patching import Arguments, Observation, observe
+from .patching import Arguments, Observation, observe, observed
 from .spool import emit
 
 # Runners open a profiler scope around each stage, the user's own `f_*` functions included.
@@ -29,11 +28,13 @@ _DEVICE_ATTRIBUTES = (
 )
 
 
-class _Connection:
-    """The session of the job in hand. A strong reference would keep its server busy."""
+class InHand:
+    """Of the job in hand. A strong reference to its session would keep the server busy."""
 
     address = ""
     session: Callable[[], Any] | None = None
+    step = ("", "")  # with its candidate
+    has_hooks_for_steps = False
 
 
 _attributes_by_address: dict[str, dict[str, Any]] = {}
@@ -41,9 +42,9 @@ _attributes_by_address: dict[str, dict[str, Any]] = {}
 
 def _describe_device(device_type: str) -> dict[str, Any]:
     """Asked once for each device, after the runner's own calls have set it up."""
-    address = _Connection.address
+    address = InHand.address
     if device_type != "cpu" and address not in _attributes_by_address:
-        source = _Connection.session() if _Connection.session else sys.modules["tvm.runtime"]
+        source = InHand.session() if InHand.session else sys.modules["tvm.runtime"]
         device = source.device(device_type, 0)
         attributes = _attributes_by_address[address] = {}
         for name in _DEVICE_ATTRIBUTES:
@@ -53,39 +54,58 @@ def _describe_device(device_type: str) -> dict[str, Any]:
     return {name: value for name, value in known.items() if value is not None}
 
 
+def begin(step: str) -> None:
+    job = jobs.current()
+    if not job.candidate or job.first_step == "build" or InHand.step == (job.candidate, step):
+        return
+    InHand.step = (job.candidate, step)
+    emit("step", candidate=job.candidate, step=step)
+    device = _describe_device(job.device_type) if step == "run" else None
+    if device:
+        emit("detail", candidate=job.candidate, device=device)
+
+
 def _watch_scope(arguments: Arguments) -> Observation:
     step = _STEP_OF_SCOPE.get(arguments["name"].rpartition("/")[2])
-    candidate = jobs.current().candidate if step else ""
-    if not candidate:
-        return
-    emit("step", candidate=candidate, step=step)
-    if step == "run":
-        emit("detail", candidate=candidate, device=_describe_device(jobs.current().device_type))
+    if step:
+        begin(step)
+        yield
+
+
+def watch_load(_: Arguments) -> Observation:
+    begin("load")
+    outcome = yield
+    if outcome.error is None:
+        begin("allocate")
+
+
+def _watch_sync(_: Arguments) -> Observation:
+    outcome = yield
+    if outcome.error is None and InHand.step[1] == "allocate":
+        begin("run")
+
+
+def _watch_evaluation(_: Arguments) -> Observation:
+    begin("run")
     yield
 
 
-def _watch_connect(arguments: Arguments) -> Observation:
-    candidate = jobs.current().candidate
-    if not candidate:
-        return
-    _Connection.address = f"{arguments['url']}:{arguments['port']}"
-    emit("detail", candidate=candidate, device={"address": _Connection.address})
+def _watch_evaluator(_: Arguments) -> Observation:
     outcome = yield
     if outcome.error is None:
-        _Connection.session = weakref.ref(outcome.value)
+        yield observed(outcome.value, _watch_evaluation)
 
 
-def _watch_remote_load(_: Arguments) -> Observation:
-    candidate = jobs.current().candidate
-    if candidate:
-        emit("step", candidate=candidate, step="load")
+def watch_run_without_scopes(_: Arguments) -> Observation:
+    """AutoTVM and auto_scheduler mark no stages, so the calls that they make stand for them."""
+    if jobs.current().candidate and not InHand.has_hooks_for_steps:
+        InHand.has_hooks_for_steps = True
+        module = sys.modules["tvm.runtime.module"]
+        observe(module, "load_module", watch_load)
+        observe(module.Module, "time_evaluator", _watch_evaluator)
+        observe(sys.modules["tvm.runtime"].Device, "sync", _watch_sync)
     yield
 
 
 def attach_profiler(profiler: Any) -> None:
     observe(profiler.Profiler, "timeit", _watch_scope)
-
-
-def attach_rpc_client(client: Any) -> None:
-    observe(client, "connect", _watch_connect)
-    observe(client.RPCSession, "load_module", _watch_remote_load)

@@ -6,7 +6,8 @@ import threading
 from typing import Any, Hashable
 
 from .pool import identity
-from .records import Candidate, Setup, announce_task
+from .proposals import Candidate, announce_task
+from .records import Setup
 
 
 class Task:

@@ -1,10 +1,11 @@
-"""Hands events to capture. Each is one file, renamed into place when it is whole."""
+"""Hands events and log lines to capture, each as one line that is appended to a journal."""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
 import json
+import numbers
 import os
 import shutil
 import time
@@ -13,19 +14,22 @@ from typing import Any, Mapping
 
 from . import SPOOL
 
+_INLINE_LIMIT = 256 * 1024
+
 _counter = itertools.count()
 
 
 def unique_name() -> str:
-    """Sorts by time across the processes of one machine."""
-    now = time.clock_gettime_ns(time.CLOCK_MONOTONIC)
-    return f"{now:020d}-{os.getpid()}-{next(_counter):09d}"
+    """Among the processes of one machine, though their numbers are used again."""
+    return f"{time.monotonic_ns() // 1000:x}-{os.getpid():x}-{next(_counter):x}"
 
 
 def plain(value: Any) -> Any:
     """TVM's containers and numbers as JSON's."""
     if value is None or isinstance(value, (bool, int, str)):
         return value
+    if isinstance(value, numbers.Integral):
+        return int(value)
     if isinstance(value, float):
         return value if abs(value) < float("inf") else str(value)
     if hasattr(value, "items"):
@@ -48,9 +52,11 @@ def publish(path: Path, content: bytes) -> None:
         raise
 
 
-def _attach(content: str | bytes | Path) -> dict[str, str]:
+def _attach(content: str | bytes | Path) -> str | dict[str, str]:
     if isinstance(content, str):
-        return {"text": content}
+        if len(content) <= _INLINE_LIMIT:
+            return content
+        content = content.encode("utf-8", "replace")
     path = Path(SPOOL, "files", unique_name())
     if isinstance(content, Path):
         shutil.copyfile(content, path)
@@ -59,9 +65,28 @@ def _attach(content: str | bytes | Path) -> dict[str, str]:
     return {"path": path.name}
 
 
+def _append(journal: str, records: list[dict[str, Any]]) -> None:
+    lines = "\n".join(json.dumps(record, ensure_ascii=False) for record in records)
+    descriptor = os.open(os.path.join(SPOOL, journal), os.O_WRONLY | os.O_APPEND)
+    try:
+        # One write, so that no other comes between. The first line feed ends any that was torn.
+        os.write(descriptor, f"\n{lines}\n".encode("utf-8", "replace"))
+    finally:
+        os.close(descriptor)
+
+
 def emit(event: str, files: Mapping[str, str | bytes | Path] | None = None, **fields: Any) -> None:
     record = {"event": event, "time": time.time(), **plain(fields)}
     if files:
         record["files"] = {name: _attach(content) for name, content in files.items()}
-    line = json.dumps(record, ensure_ascii=False).encode("utf-8", "replace")
-    publish(Path(SPOOL, "events", unique_name() + ".json"), line)
+    _append("events.jsonl", [record])
+
+
+def log(source: str, lines: list[str], **fields: Any) -> None:
+    seen = round(time.time(), 4)
+    _append("logs.jsonl", [{"source": source, "seen": seen, "text": t, **fields} for t in lines])
+
+
+def keep_spool_while_alive() -> None:
+    """If capture is killed, the command that recovers the spool must leave it to this process."""
+    Path(SPOOL, "owners", str(os.getpid())).touch()

@@ -1,0 +1,63 @@
+#include "bundle/log_lines.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/scanning.h"
+#include "base/text.h"
+
+namespace tvtriage {
+namespace {
+
+std::optional<LogLine> parse_log_line(std::string_view text) {
+  Json json;
+  try {
+    json = parse_json(text);
+  } catch (const Error&) {
+    return std::nullopt;  // its writer was killed
+  }
+  const Json& seen = member(json, "seen");
+  return LogLine{source_name(text_member(json, "source")),
+                 seen.is_number() ? std::optional(seen.get<double>()) : std::nullopt,
+                 text_member(json, "text"),
+                 text_member(json, "mark"),
+                 static_cast<int>(std::clamp(number_member(json, "port", 0), 0.0, 65535.0)),
+                 text_member(json, "file"),
+                 text_member(json, "sha256")};
+}
+
+}  // namespace
+
+std::string stored_form(const LogLine& line) {
+  Json json = {{"source", line.source}};
+  if (line.seen) json["seen"] = std::round(*line.seen * 1e3) / 1e3;
+  json["text"] = clip(line.text, kMaxLogLine);
+  return dump_json(json) + "\n";
+}
+
+bool has_logs(const Run& run) { return !names_under(run.files, file_name::kLogFolder).empty(); }
+
+void for_each_log_line(const Bundle& bundle, const Run& run,
+                       const std::function<void(const LogLine&)>& visit) {
+  for (const std::string& name : names_under(run.files, file_name::kLogFolder)) {
+    const std::string piece = bundle.read(run.files, name);
+    for (const std::string_view text : split_lines(piece)) {
+      if (text.empty()) continue;
+      if (const std::optional<LogLine> line = parse_log_line(text)) visit(*line);
+    }
+  }
+}
+
+std::string source_name(std::string_view wanted) {
+  constexpr std::size_t kLongest = 80;
+  std::string name(wanted.substr(0, kLongest));
+  const auto is_odd = [](char c) { return !is_word_character(c) && c != '-' && c != '.'; };
+  std::replace_if(name.begin(), name.end(), is_odd, '_');
+  return name.find_first_not_of('.') == kNone ? "log" : name;
+}
+
+std::string log_file_name(std::string_view source) {
+  return fmt::format("{}{}.txt", file_name::kLogFolder, source);
+}
+
+}  // namespace tvtriage

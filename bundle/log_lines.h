@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "bundle/bundle.h"
+
+// Device logs. A run keeps all their lines as JSON, in files under logs/ whose names sort in
+// order. A candidate has logs/SOURCE.txt, with the lines that were matched to it.
+namespace tvtriage {
+
+constexpr std::size_t kMaxLogLine = 16 * kKiB;
+
+// In a candidate's file, these stand before lines that prove nothing about it.
+constexpr std::string_view kSharedLine = "[shared] ";
+constexpr std::string_view kForeignLine = "[other process] ";
+
+struct LogLine {
+  std::string source;
+  std::optional<double> seen;  // when capture got it; an attached log has none
+  std::string text;
+  // A server under capture says outright what its lines would only hint at.
+  std::string mark;  // connect, load or end
+  int port = 0;
+  std::string file;
+  std::string sha256;
+};
+
+// With its line feed.
+std::string stored_form(const LogLine& line);
+
+bool has_logs(const Run& run);
+void for_each_log_line(const Bundle& bundle, const Run& run,
+                       const std::function<void(const LogLine&)>& visit);
+
+// Keeps what can stand in a file's name.
+std::string source_name(std::string_view wanted);
+std::string log_file_name(std::string_view source);
+
+}  // namespace tvtriage

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string_view>
+
+namespace tvtriage {
+
+// `adb logcat`, `tail -F` and `journalctl -f` begin by printing old lines. After a restart, this
+// tells those that are stored already.
+class BacklogFilter {
+ public:
+  void restart(double now);
+  bool is_new(std::string_view line, double now);
+
+ private:
+  bool was_stored(std::size_t hash, bool may_look_back);
+
+  std::deque<std::size_t> stored_;  // hashes of the last lines
+  bool replaying_ = false;
+  std::size_t next_ = 0;  // where the backlog is expected to go on
+  int repeats_ = 0;
+  int misses_ = 0;
+  double last_repeat_ = 0;
+};
+
+}  // namespace tvtriage

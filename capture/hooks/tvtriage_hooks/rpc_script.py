@@ -1,0 +1,172 @@
+"""A script that uploads and calls modules with no tuner: each upload is a candidate."""
+
+from __future__ import annotations
+
+import functools
+import os
+import re
+import sys
+import weakref
+from pathlib import Path
+from typing import Any
+
+from . import build_worker, environment, tvm_api
+from .patching import Arguments, Observation, Outcome, guarded, observe, observed
+from .records import Setup, artifact_file, describe_arguments
+from .spool import emit, unique_name
+
+_DEVICE_TYPES = {"cuda": 2, "opencl": 4, "vulkan": 7, "metal": 8, "hip": 10, "hexagon": 16}
+_BLAMELESS = "_tvtriage_blameless"
+
+
+class _Upload:
+    def __init__(self) -> None:
+        self.key = unique_name()
+        self.called = False
+        self.failed = False
+
+    def end_step(self, outcome: Outcome, **fields: Any) -> None:
+        if self.failed:  # What follows is the wreck of the session.
+            return
+        if outcome.error is None:
+            emit("result", candidate=self.key, **fields)
+        elif isinstance(outcome.error, Exception):
+            self.failed = True
+            error = environment.traceback_of(outcome.error)
+            emit("result", {"error.txt": error}, candidate=self.key, **fields)
+            environment.mark_reported(outcome.error)
+
+
+class _Link:
+    """What is known of a session."""
+
+    def __init__(self, address: str = "", session: dict[str, Any] | None = None) -> None:
+        self.address = address
+        self.session = session or {}
+        self.uploads: dict[str, _Upload] = {}
+
+
+_links: weakref.WeakKeyDictionary[Any, _Link] = weakref.WeakKeyDictionary()
+_tasks: dict[tuple[str, str], str] = {}
+# By the id of the Python object, which takes no attributes and may hash by its contents.
+_modules: dict[int, tuple[int | None, _Upload]] = {}
+_last_loaded: list[_Upload] = []
+
+
+def remember(remote: Any, address: str, session: dict[str, Any]) -> None:
+    _links[remote] = _Link(address, session)
+
+
+def clear_of_blame(error: BaseException) -> None:
+    """It came from connecting, and so from no upload."""
+    setattr(error, _BLAMELESS, True)
+
+
+def _task(name: str, device: str) -> str:
+    if not _tasks:
+        environment.report(tuning=False)
+        environment.report_uncaught_error_at_exit()
+    if (name, device) not in _tasks:
+        key = _tasks[name, device] = unique_name()
+        emit(
+            "task",
+            task_key=key,
+            name=name,
+            tuner="RPC script",
+            target={"kind": "llvm" if device == "cpu" else device},
+            device_type=_DEVICE_TYPES.get(device, tvm_api.CPU),
+            settings=Setup().settings,
+        )
+    return _tasks[name, device]
+
+
+def watch_upload(arguments: Arguments) -> Observation:
+    data, link = arguments["data"], _links.setdefault(arguments["self"], _Link())
+    content = bytes(data) if isinstance(data, bytearray) else Path(os.path.abspath(data))
+    if isinstance(content, Path) and not content.is_file():
+        return
+    name = str(arguments.get("target") or os.path.basename(data))
+    module = dict(build_worker.exports).get(str(content)) if isinstance(content, Path) else None
+    kinds = [] if module is None else [tvm_api.kind_of(m) for m in tvm_api.imports_of(module)]
+    device = next((kind for kind in kinds if kind in _DEVICE_TYPES), "cpu")
+    upload = link.uploads[name] = _Upload()
+    files: dict[str, Any] = artifact_file(os.path.basename(name), content)
+    emit(
+        "upload",
+        {**files, **({} if module is None else build_worker.sources_of(module))},
+        candidate=upload.key,
+        task_key=_task(re.sub(r"[0-9a-f]{8,}|[0-9]+", "*", name), device),
+        entry=None if module is None else module.entry_name,
+        device={"type": device, "address": link.address},
+        session={**link.session, "file": name},
+    )
+    link.session = {"client_port": link.session.get("client_port")}
+    emit("step", candidate=upload.key, step="upload")
+    upload.end_step((yield))
+
+
+def watch_load(arguments: Arguments) -> Observation:
+    link = _links.get(arguments["self"], _Link())
+    upload = link.uploads.get(str(arguments["path"]))
+    if upload is None:
+        return
+    emit("step", candidate=upload.key, step="load")
+    outcome = yield
+    upload.end_step(outcome)
+    if outcome.error is None:
+        _hook_calls()
+        _modules[id(outcome.value)] = (_handle(outcome.value), upload)
+        _last_loaded[:] = [upload]
+
+
+def _handle(module: Any) -> int | None:
+    return tvm_api.address_of(module) or module.handle.value
+
+
+def _upload_of(module: Any) -> _Upload | None:
+    handle, upload = _modules.get(id(module), (None, None))
+    return upload if upload is not None and handle == _handle(module) else None
+
+
+def _watch_call(upload: _Upload | None, entry: str | None, arguments: Arguments) -> Observation:
+    """Writes nothing for a later call that succeeds: the script may be timing those."""
+    if upload is None:
+        return
+    is_first, upload.called = not upload.called, True
+    if is_first:
+        tensors = [each for each in arguments.get("args", ()) if hasattr(each, "shape")]
+        shapes = describe_arguments(tensors)
+        emit("step", candidate=upload.key, step="run", entry=entry, arguments=shapes)
+    outcome = yield
+    seconds = getattr(outcome.value, "results", None)
+    if is_first or seconds or outcome.error is not None:
+        upload.end_step(outcome, run_seconds=seconds)
+
+
+def _watch_entry(arguments: Arguments) -> Observation:
+    yield from _watch_call(_upload_of(arguments["self"]), None, arguments)
+
+
+def _watch_evaluator(arguments: Arguments) -> Observation:
+    upload = _upload_of(arguments["self"])
+    outcome = yield
+    if upload is not None and outcome.error is None:
+        yield observed(outcome.value, lambda a: _watch_call(upload, arguments["func_name"], a))
+
+
+def _blame_last_upload() -> None:
+    """Calls of a function that was looked up by name cannot be watched, but may end the script."""
+    with guarded("saving the script's error"):
+        error = environment.uncaught_error()
+        if error is None or getattr(error, _BLAMELESS, False) or environment.is_reported(error):
+            return
+        if re.search(r"RPC[A-Z]|SockChannel|rpc_\w+\.cc", environment.traceback_of(error)):
+            _last_loaded[0].end_step(Outcome(None, error), step="run")
+
+
+@functools.lru_cache(maxsize=None)
+def _hook_calls() -> None:
+    module = sys.modules["tvm.runtime.module"].Module
+    observe(module, "__call__", _watch_entry)
+    observe(module, "time_evaluator", _watch_evaluator)
+    environment.FIRST_AT_EXIT.append(_blame_last_upload)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "base/file.h"
+
+namespace tvtriage {
+
+// The reading end of a file to which many processes append lines.
+class Journal {
+ public:
+  // A longer line comes in pieces.
+  static constexpr std::size_t kMaxLine = 32 * kMiB;
+
+  explicit Journal(const fs::path& path);
+
+  std::uint64_t size() const;
+  // About a megabyte of whole lines from `offset` on. A last line that has no end yet is left,
+  // unless the writers are gone.
+  std::string read_lines(std::uint64_t offset, bool writers_gone) const;
+  // Frees the disk space before `offset`, where the system can.
+  void release(std::uint64_t offset) const;
+
+ private:
+  Fd file_;
+};
+
+}  // namespace tvtriage

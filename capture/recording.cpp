@@ -1,0 +1,157 @@
+#include "capture/recording.h"
+
+#include "base/text.h"
+#include "base/time_stamp.h"
+#include "bundle/digest.h"
+#include "capture/crash_probe.h"
+#include "capture/host.h"
+#include "capture/wrapped_command.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr auto kDrainInterval = std::chrono::milliseconds(500);
+constexpr auto kTimeToStop = std::chrono::seconds(10);
+constexpr double kLeastMatchInterval = 3;
+constexpr double kRestPerMatchTime = 50;
+constexpr std::uint64_t kRoomLeftToTheRun = 16 * kMiB;
+
+Run new_run(const RecordingOptions& options) {
+  std::error_code ignored;
+  Run run{.uid = random_key().substr(0, 32),
+          .tvtriage_version = TVTRIAGE_VERSION,
+          .command = options.command,
+          .directory = fs::current_path(ignored),
+          .started = seconds_since_1970(),
+          .trimming = {.max_size = options.max_size}};
+  run.environment["host"] = describe_host();
+  return run;
+}
+
+// A shell reports its child's death by a signal as 128 more than the signal. SIGKILL may be
+// the kernel's, for lack of memory.
+bool was_stopped_on_purpose(ExitStatus status) {
+  const int signal = status.signal != 0 ? status.signal : status.code - 128;
+  return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
+}
+
+}  // namespace
+
+Recording::Recording(OutputBundle& output, const RecordingOptions& options)
+    : output_(output), options_(options) {
+  Run run = new_run(options);
+  spool_.claim(run.uid, output.path());
+  recorder_.emplace(output.bundle(), spool_, std::move(run), Sealer::load_or_create(),
+                    options.analysis);
+  draining_ = std::async(std::launch::async, [this] { drain_until_stopped(); });
+}
+
+void Recording::set_command(pid_t command) {
+  command_ = command;
+  if (command != 0) spool_.add_owner(command);
+}
+
+void Recording::finish(ExitStatus status) {
+  stop();
+  draining_.get();
+  try {
+    if (!recorder_) {  // there may be room by now
+      output_.restore_if_removed();
+      recorder_.emplace(output_.bundle(), spool_, output_.bundle().runs().at(0), Sealer::load(),
+                        options_.analysis);
+    }
+    drain();
+    if (!recorder_->run().stopped_early && !was_stopped_on_purpose(status))
+      find_cost_model_culprits();
+    recorder_->finish(ending_of(status));
+  } catch (const std::exception& error) {
+    spool_.close();
+    spool_.keep(true);
+    options_.notify(fmt::format(
+        "the bundle is incomplete: {}; the next command that opens it adds the rest from {}",
+        error.what(), spool_.path().native()));
+  }
+}
+
+void Recording::stop() {
+  if (!std::exchange(stopped_, true)) stop_.set_value();
+}
+
+void Recording::drain() {
+  if (output_.restore_if_removed()) spool_.claim(recorder_->run().uid, output_.path());
+  recorder_->drain();
+}
+
+// The run's own builds and logs need the last of a disk more than we do.
+void Recording::check_room() const {
+  for (const fs::path& path : {output_.path(), spool_.path()}) {
+    std::error_code failed;
+    const fs::space_info space = fs::space(path, failed);
+    if (!failed && space.capacity > 0 &&
+        space.available < std::min<std::uint64_t>(kRoomLeftToTheRun, space.capacity / 10))
+      throw Error("{}: only {} left on its disk", path.native(), size_text(space.available));
+  }
+}
+
+bool Recording::is_stop_wanted() {
+  bool wanted = false;
+  for (const std::vector<std::int64_t>& batch : recorder_->take_finished_batches()) {
+    try {
+      wanted = wanted || options_.on_batch(output_.bundle(), batch);
+    } catch (const std::exception& error) {
+      recorder_->add_gap(fmt::format("an early warning ({})", error.what()));
+    }
+  }
+  return wanted;
+}
+
+// First as Ctrl-C would, so that the script's own clean-up runs.
+void Recording::stop_command() {
+  recorder_->note_stopped_early();
+  for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
+    signal_process_tree(command_, signal);
+    if (stop_signal_.wait_for(kTimeToStop) == std::future_status::ready) return;
+  }
+}
+
+void Recording::drain_until_stopped() {
+  try {
+    // Matching reads the whole run, so it comes less often as that grows.
+    const Deadline whole_run(0);
+    Deadline next_match(kLeastMatchInterval);
+    while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) {
+      drain();
+      if (next_match.passed()) {
+        const Deadline matching(0);
+        recorder_->drain_logs();
+        next_match = Deadline(std::max({kLeastMatchInterval, kRestPerMatchTime * matching.elapsed(),
+                                        whole_run.elapsed() / kRestPerMatchTime}));
+      }
+      if (!recorder_->run().stopped_early && is_stop_wanted()) stop_command();
+      check_room();
+    }
+  } catch (const std::exception& error) {
+    spool_.close();
+    recorder_.reset();
+    options_.notify(fmt::format("recording stopped early, and the run goes on: {}", error.what()));
+  }
+}
+
+void Recording::find_cost_model_culprits() {
+  for (const fs::path& batch : spool_.unfinished_extractions()) {
+    options_.notify(
+        "the tuner died in the cost model; looking for the candidate (Ctrl-C skips this)");
+    std::string failure;
+    try {
+      probe_cost_model_crash(spool_, batch, WrappedCommand::stop_requested);
+    } catch (const Error& error) {
+      failure = error.what();
+    }
+    drain();
+    if (failure.empty() && !recorder_->run().ending_explained)
+      failure = "the tuner died while extracting features, but no candidate fails there alone";
+    if (!failure.empty()) recorder_->add_gap("which candidate crashed the cost model: " + failure);
+  }
+}
+
+}  // namespace tvtriage

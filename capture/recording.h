@@ -1,0 +1,58 @@
+#pragma once
+
+#include <atomic>
+#include <future>
+#include <optional>
+
+#include "capture/output_bundle.h"
+#include "capture/recorder.h"
+
+namespace tvtriage {
+
+// Hears the numbers of each batch that finishes while the command runs, on another thread.
+// Returns true to have the command stopped.
+using BatchListener = std::function<bool(const Bundle&, const std::vector<std::int64_t>&)>;
+
+struct RecordingOptions {
+  std::vector<std::string> command;
+  std::uint64_t max_size = 0;  // 0 for none
+  OutputBundle::Notify notify;
+  BatchListener on_batch;
+  Analysis analysis;
+};
+
+// Drains a spool into the bundle, on a thread of its own so that signals are relayed at once.
+class Recording {
+ public:
+  Recording(OutputBundle& output, const RecordingOptions& options);
+  Recording(const Recording&) = delete;
+  Recording& operator=(const Recording&) = delete;
+  ~Recording() { stop(); }
+
+  const Spool& spool() const { return spool_; }
+  // 0 once it has ended.
+  void set_command(pid_t command);
+  // What cannot be stored even now stays in the spool, for the next command to recover.
+  void finish(ExitStatus status);
+
+ private:
+  void stop();
+  void drain();
+  void check_room() const;
+  bool is_stop_wanted();
+  void stop_command();
+  void drain_until_stopped();
+  void find_cost_model_culprits();
+
+  OutputBundle& output_;
+  const RecordingOptions& options_;
+  std::atomic<pid_t> command_ = 0;
+  Spool spool_;
+  std::optional<Recorder> recorder_;  // empty after a failed write
+  bool stopped_ = false;
+  std::promise<void> stop_;
+  std::future<void> stop_signal_ = stop_.get_future();
+  std::future<void> draining_;  // last: its thread uses the rest, and is joined first
+};
+
+}  // namespace tvtriage

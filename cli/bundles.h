@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+
+#include "capture/recorder.h"
+
+namespace tvtriage::cli {
+
+// Adds what a killed capture left in its spool, and says so. Any other file is left alone.
+void recover_if_killed(const std::string& path);
+// Does that first.
+Bundle open_bundle(const std::string& path);
+// Throws Error if a capture is writing it.
+void require_finished(const Bundle& bundle);
+
+}  // namespace tvtriage::cli

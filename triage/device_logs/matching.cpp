@@ -1,0 +1,270 @@
+#include "triage/device_logs/matching.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+#include <unordered_map>
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kBlock = 12;
+constexpr std::size_t kMostRivals = 4;
+constexpr std::size_t kConvincingPairs = 3;
+constexpr double kClockReach = 1800;  // seconds for which a clock's offset is taken to hold
+constexpr double kLoneDelay = 0.3;
+
+class Matcher {
+ public:
+  Matcher(const std::vector<Span>& spans, const std::vector<const Visit*>& visits, bool same_clock)
+      : spans_(spans),
+        visits_(visits),
+        same_clock_(same_clock),
+        timeline_(spans, visits, same_clock),
+        matches_(spans.size()) {}
+
+  std::vector<Match> run() {
+    match_names();
+    match_ports();
+    spread();
+    match_times();
+    match_order();
+    for (auto& [span, visits] : doubts_) {
+      if (matches_[span].visits.empty() && visits.size() > 1)
+        matches_[span].visits.assign(visits.begin(), visits.end());
+    }
+    return std::move(matches_);
+  }
+
+ private:
+  bool is_open(std::size_t index) const {
+    return matches_[index].visits.empty() && spans_[index].anchor != Span::Anchor::kNone;
+  }
+
+  // The offset nearest to `guess` that puts the span's line in the visit's step.
+  std::optional<double> offset_of(std::size_t index, const Visit& visit,
+                                  std::optional<double> guess = {}) const {
+    const Span& span = spans_[index];
+    const Visit::Window& window = visit.window_for(span);
+    if (!span.time || window.start == 0) return std::nullopt;
+    const double time = *span.time + span.resolution / 2;
+    // Servers log a load when it is done, and a connection at once.
+    if (!guess) return (span.loads() && visit.loaded ? window.end : window.start) - time;
+    return std::clamp(*guess, window.start - time - span.resolution / 2,
+                      window.end - time + span.resolution / 2);
+  }
+
+  void settle(std::size_t index, const Visit& visit, std::optional<double> guess = {}) {
+    matches_[index] = {{&visit}, offset_of(index, visit, guess)};
+    if (spans_[index].loads()) taken_.insert(&visit);
+    if (visit.device != 0) devices_.insert(visit.device);
+  }
+
+  void match_names() {
+    std::unordered_map<std::size_t, const Visit*> by_name;  // null if several have it
+    std::unordered_map<std::size_t, int> mentions;
+    for (const Visit* visit : visits_) {
+      for (const std::size_t key : {visit->name, visit->content}) {
+        if (!by_name.emplace(key, visit).second) by_name[key] = nullptr;
+      }
+    }
+    for (const Span& span : spans_) ++mentions[name_hash(span.file)];
+    for (std::size_t index = 0; index < spans_.size(); ++index) {
+      const Span& span = spans_[index];
+      const std::size_t key = span.content != 0 ? span.content : name_hash(span.file);
+      const auto found = key == 0 ? by_name.end() : by_name.find(key);
+      const Visit* visit = found == by_name.end() ? nullptr : found->second;
+      if (visit != nullptr && timeline_.may_be(span, *visit) &&
+          (span.content != 0 || visit->has_random_name || mentions[key] == 1))
+        settle(index, *visit);
+    }
+  }
+
+  // Ports recur, and a forwarded one is the forwarder's. Chance would not repeat an offset too.
+  void match_ports() {
+    std::unordered_multimap<int, const Visit*> by_port;
+    for (const Visit* visit : visits_) {
+      if (visit->port != 0 && visit->connection.start != 0) by_port.emplace(visit->port, visit);
+    }
+    std::vector<Pairing> hits;
+    std::size_t with_port = 0;
+    for (std::size_t index = 0; index < spans_.size(); ++index) {
+      with_port += spans_[index].port != 0 ? 1 : 0;
+      for (auto [each, end] = by_port.equal_range(spans_[index].port); each != end; ++each) {
+        if (timeline_.may_be(spans_[index], *each->second)) hits.push_back({index, each->second});
+      }
+    }
+    const bool is_beyond_chance = by_port.size() < 1000 && 3 * hits.size() >= with_port;
+    std::size_t proven = 0;
+    for (std::size_t hit = 0; hit < hits.size(); ++hit) {
+      const auto [span, visit] = hits[hit];
+      const bool is_plain = is_beyond_chance && by_port.count(visit->port) == 1;
+      if (!is_plain && !agrees_with_a_neighbour(hits, hit)) continue;
+      ++proven;
+      if (matches_[span].visits.empty()) settle(span, *visit);
+    }
+    if (proven > 0 && (is_beyond_chance || 2 * proven >= with_port)) timeline_.trust_ports();
+  }
+
+  bool agrees_with_a_neighbour(const std::vector<Pairing>& hits, std::size_t hit) const {
+    constexpr std::size_t kReach = 12;
+    const auto offset = [&](std::size_t each) {
+      return offset_of(hits[each].span, *hits[each].visit).value_or(NAN);
+    };
+    const double limit = 0.5 + spans_[hits[hit].span].resolution;
+    for (std::size_t other = hit - std::min(hit, kReach);
+         other < std::min(hits.size(), hit + kReach); ++other) {
+      if (hits[other].span != hits[hit].span && std::abs(offset(other) - offset(hit)) < limit)
+        return true;
+    }
+    return false;
+  }
+
+  // A server that comes back may have another port, and so count as another device.
+  bool may_have_logged(std::size_t device, double time) const {
+    return devices_.contains(device) ||
+           std::all_of(devices_.begin(), devices_.end(), [&](std::size_t known) {
+             const std::vector<const Visit*>& loads = timeline_.devices().at(known);
+             return loads.empty() || loads.back()->load.start < time;
+           });
+  }
+
+  // Carries a matched span's offset over to `index`, unless that would skip a visit.
+  void spread_to(std::size_t index, std::size_t from) {
+    const Span& span = spans_[index];
+    const double offset = *matches_[from].offset;
+    const double ahead = (*span.time - *spans_[from].time) * (index > from ? 1 : -1);
+    if (ahead < -span.resolution - 1 || ahead > kClockReach) return;
+    std::vector<const Visit*> found;
+    for (const auto& [device, loads] : timeline_.devices()) {
+      const Visit* visit = timeline_.visit_at(span, device, offset);
+      if (visit == nullptr || (span.loads() && taken_.contains(visit)) ||
+          !may_have_logged(device, *span.time + offset))
+        continue;
+      const Visit* known = matches_[from].visits.front();
+      const auto [earlier, later] =
+          index > from ? std::pair(known, visit) : std::pair(visit, known);
+      const Visit* between = timeline_.previous(*later);
+      if (between == nullptr || taken_.contains(between) || between->began() <= earlier->began())
+        found.push_back(visit);
+    }
+    if (found.size() == 1) settle(index, *found.front(), offset);
+    if (found.size() > 1) doubts_[index].insert(found.begin(), found.end());
+  }
+
+  void spread(std::size_t first = 0, std::size_t last = SIZE_MAX) {
+    last = std::min(last, spans_.size());
+    for (const bool forwards : {true, false}) {
+      std::optional<std::size_t> from;
+      for (std::size_t step = first; step < last; ++step) {
+        const std::size_t index = forwards ? step : first + last - 1 - step;
+        if (from && is_open(index) && spans_[index].time) spread_to(index, *from);
+        if (matches_[index].offset && matches_[index].visits.front()->device != 0) from = index;
+      }
+    }
+  }
+
+  // True if it settled any span.
+  bool search(const std::vector<std::size_t>& block) {
+    std::optional<double> lag;
+    for (const std::size_t index : block) {
+      if (same_clock_ && spans_[index].lag)
+        lag = std::min(lag.value_or(INFINITY), *spans_[index].lag);
+    }
+    std::vector<Fit> fits = lag ? timeline_.search(block, lag) : std::vector<Fit>();
+    // Once the log has shown its clock and device, a stray span needs more to overturn them.
+    const auto is_weak = [&](const Fit& fit) {
+      if (fit.pairs.size() >= kConvincingPairs) return false;
+      const Span& span = spans_[fit.pairs.front().span];
+      return !may_have_logged(fit.device, *span.time + fit.offset) ||
+             (lag ? *lag - fit.offset > kLoneDelay + span.resolution : !devices_.empty());
+    };
+    if (fits.empty() || is_weak(fits.front())) {
+      lag.reset();
+      fits = timeline_.search(block, std::nullopt);
+    }
+    if (fits.empty() || fits.size() > kMostRivals || is_weak(fits.front())) return false;
+    bool settled = false;
+    for (const Fit& fit : fits) {
+      for (const auto& [span, visit] : fit.pairs) {
+        if (fits.size() > 1) {
+          doubts_[span].insert(visit);
+        } else if (!spans_[span].loads() || !taken_.contains(visit)) {
+          settle(span, *visit, fit.offset);
+          settled = true;
+        }
+      }
+    }
+    return settled;
+  }
+
+  void match_times() {
+    constexpr std::size_t kSpreadAhead = 64 * kBlock;
+    for (std::size_t next = 0; next < spans_.size();) {
+      std::vector<std::size_t> block;
+      for (; next < spans_.size() && block.size() < kBlock; ++next) {
+        if (is_open(next) && spans_[next].time) block.push_back(next);
+      }
+      if (block.empty() || !search(block)) continue;
+      next = block.front();  // for what another device or clock accounts for
+      spread(next - std::min(next, kSpreadAhead), block.back() + kSpreadAhead);
+    }
+    spread();
+  }
+
+  // Only if the log has exactly the loads of one device.
+  void match_order() {
+    if (!taken_.empty()) return;
+    std::vector<std::size_t> loads;
+    for (std::size_t index = 0; index < spans_.size(); ++index) {
+      if (spans_[index].loads()) loads.push_back(index);
+    }
+    std::map<std::size_t, std::vector<const Visit*>> by_device;
+    for (const Visit* visit : visits_) {
+      if (visit->loaded && visit->device != 0) by_device[visit->device].push_back(visit);
+    }
+    std::erase_if(by_device, [&](const auto& device) { return !in_step(loads, device.second); });
+    for (const auto& [device, visits] : by_device) {
+      for (std::size_t place = 0; place < loads.size(); ++place) {
+        if (by_device.size() == 1) settle(loads[place], *visits[place]);
+        doubts_[loads[place]].insert(visits[place]);
+      }
+    }
+  }
+
+  // Equal counts may be chance, so any times must agree too.
+  bool in_step(const std::vector<std::size_t>& loads,
+               const std::vector<const Visit*>& visits) const {
+    if (loads.size() != visits.size()) return false;
+    std::optional<double> before;
+    for (std::size_t place = 0; place < loads.size(); ++place) {
+      const Span& span = spans_[loads[place]];
+      const Visit& visit = *visits[place];
+      const std::optional<double> offset = offset_of(loads[place], visit);
+      const double limit = 0.5 + span.resolution + visit.load.end - visit.load.start;
+      if (!timeline_.may_be(span, visit) ||
+          (before && offset && std::abs(*offset - *before) > limit))
+        return false;
+      before = offset;
+    }
+    return true;
+  }
+
+  const std::vector<Span>& spans_;
+  const std::vector<const Visit*>& visits_;
+  bool same_clock_;
+  Timeline timeline_;
+  std::vector<Match> matches_;
+  std::set<const Visit*> taken_;   // their loads are accounted for
+  std::set<std::size_t> devices_;  // that this log is known to speak of
+  std::map<std::size_t, std::set<const Visit*>> doubts_;
+};
+
+}  // namespace
+
+std::vector<Match> match_spans(const std::vector<Span>& spans,
+                               const std::vector<const Visit*>& visits, bool same_clock) {
+  return Matcher(spans, visits, same_clock).run();
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,126 @@
+#include "triage/device_logs/spans.h"
+
+#include <re2/re2.h>
+
+#include <cmath>
+
+#include "base/scanning.h"
+#include "base/text.h"
+#include "base/time_stamp.h"
+#include "triage/logs/cleaning.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr double kArrivalJitter = 0.2;
+
+// As logcat's formats, syslog and Apple's consoles give it.
+int process_of(std::string_view text) {
+  static const re2::RE2 shapes(
+      R"(^\s+(\d{1,8})\s+\d+ [VDIWEFA] |^\s*[VDIWEFA]/[^(]{1,40}\(\s*(\d{1,8})\)|)"
+      R"(^\s+(\d{1,8})-\d+[/ ]|^\S*(?: \S+){1,2}\[(\d{1,8})(?::\d+)?\])");
+  std::string threadtime;
+  std::string brief;
+  std::string studio;
+  std::string syslog;
+  re2::RE2::PartialMatch(text.substr(0, 120), shapes, &threadtime, &brief, &studio, &syslog);
+  return std::atoi((threadtime + brief + studio + syslog).c_str());
+}
+
+}  // namespace
+
+std::optional<std::string_view> file_heading(std::string_view line) {
+  if (!skip(line, "==> ") || !line.ends_with(" <==")) return std::nullopt;
+  return line.substr(0, line.size() - 4);
+}
+
+std::string_view stem_of(std::string_view path) {
+  const std::string_view name = base_name(path);
+  return name.substr(0, name.find('.', 1));
+}
+
+// The words of TVM's Python, C++, Java and iOS servers.
+SpanReader::Mark SpanReader::mark_of(const LogLine& line, const std::string& text) {
+  static const re2::RE2 connection(
+      R"((?:[Cc]onnect(?:ed|ion) from [(/]|Connection success )[^\s,]*[,:] ?(\d{1,5})\b)");
+  static const re2::RE2 load(
+      R"((?:(?:^|[ :])load_module|Load module from) (.*\.\w+)(?: \.\.\.)?\s*$)");
+  if (!line.mark.empty()) {
+    told_.insert(line.mark);
+    return {line.mark, line.port, line.file};
+  }
+  Mark mark;
+  if (contains(text, "onnect")) {
+    if (re2::RE2::PartialMatch(text, connection, &mark.port) ||
+        contains(text, "RPCProxy connected to"))
+      mark.kind = "connect";
+    if (contains(text, "Connecting to the proxy server")) mark.kind = "wait";
+  }
+  if (contains(text, "module") && re2::RE2::PartialMatch(text, load, &mark.file))
+    mark.kind = "load";
+  if (contains(text, "inish serving") || contains(text, "Closing the streams")) mark.kind = "end";
+  return told_.contains(mark.kind) ? Mark() : mark;
+}
+
+// With two connections open, as when servers share a log, a load could be either's.
+bool SpanReader::continues_connection() const {
+  const auto is_open = [](const Span& span) {
+    return span.has_connection && !span.loads() && !span.has_ended;
+  };
+  const Span& last = spans_.back();
+  if (!is_open(last)) return false;
+  const Span& before = spans_[spans_.size() - 2];
+  return !is_open(before) || !before.time || !last.time || last.anchor == Span::Anchor::kNone;
+}
+
+PlacedLine SpanReader::add(const LogLine& line) {
+  PlacedLine placed;
+  simplify(line.text, placed.text);
+  std::replace(placed.text.begin(), placed.text.end(), '\n', ' ');
+  const Mark mark = mark_of(line, placed.text);
+  const std::optional<TimeStamp> stamp = leading_time_stamp(placed.text);
+  placed.process = process_of(std::string_view(placed.text).substr(stamp ? stamp->end : 0));
+  // A mark that the server states is noted at once, so its arrival is as good as a stamp.
+  double resolution = told_.empty() ? kArrivalJitter : 0;
+  const bool marks_lack_stamps = line.seen && !clock_ && spans_.size() + forgotten_ > 1;
+  if (stamp && told_.empty() && !marks_lack_stamps) {
+    const double days = std::round((clock_.value_or(0) - stamp->seconds) / kSecondsInDay);
+    placed.time = clock_ = stamp->seconds + days * kSecondsInDay;
+    resolution = stamp->resolution;
+  } else if (!clock_ || !told_.empty()) {
+    placed.time = line.seen;
+  }
+
+  const bool is_load = mark.kind == "load";
+  const bool is_connection = mark.kind == "connect" || mark.kind == "wait";
+  if (is_connection || (is_load && !continues_connection())) spans_.emplace_back();
+  Span& span = spans_.back();
+  if (is_connection) {
+    span.has_connection = true;
+    span.port = mark.port;
+    span.connecting_process = placed.process;
+  }
+  if (is_load) {
+    span.file = base_name(mark.file);
+    span.content = line.sha256.empty() ? 0 : std::hash<std::string>()(line.sha256);
+    span.loading_process = placed.process;
+  }
+  if (is_load || mark.kind == "connect") {
+    span.anchor = is_load ? Span::Anchor::kLoad : Span::Anchor::kConnection;
+    span.time = placed.time;
+    span.seen = line.seen;
+    span.resolution = resolution;
+  }
+  if (line.seen && placed.time)
+    span.lag = std::min(span.lag.value_or(INFINITY), *line.seen - *placed.time);
+  span.has_ended = span.has_ended || mark.kind == "end";
+  placed.is_mark = is_load || is_connection;
+  placed.span = forgotten_ + spans_.size() - 1;
+  return placed;
+}
+
+void SpanReader::forget_old_spans() {
+  for (; spans_.size() > 2; ++forgotten_) spans_.erase(spans_.begin());
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <functional>
+
+#include "triage/device_logs/matching.h"
+
+namespace tvtriage {
+
+struct LogSummary {
+  std::string source;
+  std::int64_t lines = 0;
+  std::int64_t sessions = 0;  // spans
+  std::int64_t matched = 0;
+  std::int64_t shared = 0;
+  std::int64_t lines_given = 0;
+  std::optional<double> clock;  // seconds ahead of the tuner's UTC, within half a day
+};
+
+// The lines of one log. It reads them twice: to find their spans, then to hand them out.
+class Stream {
+ public:
+  // `prefix` is empty, kSharedLine or kForeignLine.
+  using Receiver =
+      std::function<void(std::int64_t candidate, std::string_view prefix, std::string_view text)>;
+
+  void survey(const LogLine& line);
+  bool is_attached() const { return !has_arrivals_; }
+  // `own_run`: these are the visits of the run that saw the lines arrive.
+  void match(std::vector<const Visit*> visits, bool own_run);
+  void hand_out(const LogLine& line, const Receiver& receive);
+
+  // As far as the lines have been handed out.
+  void add_to(LogSummary& summary) const;
+
+ private:
+  struct Owners {
+    std::vector<const Visit*> visits;
+    const Span* span = nullptr;
+    bool is_sure = true;
+  };
+
+  Owners owners_by_span(const PlacedLine& line) const;
+  Owners owners_by_time(const PlacedLine& line) const;
+
+  SpanReader first_reading_;
+  SpanReader second_reading_;
+  std::vector<const Visit*> visits_;
+  std::vector<Match> matches_;
+  bool has_arrivals_ = false;
+  bool same_clock_ = false;
+  bool devices_overlap_ = false;
+  std::int64_t lines_ = 0;
+  std::int64_t lines_given_ = 0;
+};
+
+}  // namespace tvtriage

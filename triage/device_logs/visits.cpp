@@ -1,0 +1,54 @@
+#include "triage/device_logs/visits.h"
+
+#include <re2/re2.h>
+
+#include <algorithm>
+
+namespace tvtriage {
+namespace {
+
+Visit visit_of(const Candidate& candidate) {
+  static const re2::RE2 random_part("[0-9a-f]{12}");
+  const Session& session = candidate.session;
+  const std::optional<std::string> artifact = artifact_of(candidate);
+  const std::string file = session.file.empty() ? artifact.value_or("") : session.file;
+  const std::string address = text_member(candidate.device, "address");
+  // A step that never ended is open for as long as a load can be.
+  constexpr double kLongestStep = 60;
+  const auto window = [](double start, double end) {
+    return Visit::Window{start, start == 0 || end >= start ? end : start + kLongestStep};
+  };
+  return {.candidate = candidate.number,
+          .device = address.empty() ? 0 : std::hash<std::string>()(address),
+          .name = name_hash(file),
+          .content = artifact ? std::hash<std::string>()(candidate.files.at(*artifact).sha256) : 0,
+          .has_random_name = re2::RE2::PartialMatch(file, random_part),
+          .loaded = candidate.step > Step::kLoad ||
+                    (candidate.step == Step::kLoad && candidate.outcome == Outcome::kPassed),
+          .port = session.client_port,
+          .connection = window(session.dialled, session.connected),
+          .load = window(session.loading, session.loaded),
+          .ended = session.ended};
+}
+
+}  // namespace
+
+std::size_t name_hash(std::string_view file) {
+  return file.empty() ? 0 : std::hash<std::string_view>()(stem_of(file));
+}
+
+std::vector<Visit> visits_in(const Bundle& bundle) {
+  std::vector<Visit> visits;
+  std::map<std::int64_t, std::int64_t> runs;  // by task
+  bundle.for_each_candidate([&](const Candidate& candidate) {
+    if (candidate.step.value_or(Step::kBuild) == Step::kBuild) return;
+    if (!runs.contains(candidate.task)) runs[candidate.task] = bundle.task(candidate.task).run;
+    visits.push_back(visit_of(candidate));
+    visits.back().run = runs[candidate.task];
+  });
+  std::stable_sort(visits.begin(), visits.end(),
+                   [](const Visit& a, const Visit& b) { return a.began() < b.began(); });
+  return visits;
+}
+
+}  // namespace tvtriage

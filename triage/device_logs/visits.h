@@ -1,0 +1,37 @@
+#pragma once
+
+#include <vector>
+
+#include "triage/device_logs/spans.h"
+
+namespace tvtriage {
+
+// A candidate's stay on a device, by the tuner's clock.
+struct Visit {
+  struct Window {
+    double start = 0;  // 0 if it never got there
+    double end = 0;
+  };
+
+  std::int64_t candidate = 0;
+  std::int64_t run = 0;
+  std::size_t device = 0;   // a hash of its address; 0 for the tuner's own machine
+  std::size_t name = 0;     // a hash of its file's stem; 0 if unknown
+  std::size_t content = 0;  // as in Span
+  bool has_random_name = false;
+  bool loaded = false;  // so a server has surely logged that
+  int port = 0;
+  Window connection;
+  Window load;
+  double ended = 0;  // 0 if it has not
+
+  double began() const { return connection.start != 0 ? connection.start : load.start; }
+  const Window& window_for(const Span& span) const { return span.loads() ? load : connection; }
+};
+
+std::size_t name_hash(std::string_view file);
+
+// In the order in which they began.
+std::vector<Visit> visits_in(const Bundle& bundle);
+
+}  // namespace tvtriage
