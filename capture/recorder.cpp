@@ -229,8 +229,12 @@ void Recorder::add_upload(const Json& event) {
   for (const auto& entry : member(event, "files").items()) {
     if (unrun_.empty() || !entry.key().starts_with(file_name::kArtifactFolder)) continue;
     const auto found = unrun_.find(sha256(content_of(entry.value())));
-    if (found == unrun_.end() || finished_[found->second]) continue;
-    candidates_[key_in(event, "candidate")] = {.number = found->second, .is_alias = true};
+    if (found == unrun_.end()) continue;
+    std::deque<std::int64_t>& numbers = found->second;
+    std::erase_if(numbers, [&](std::int64_t number) { return finished_[number]; });
+    if (numbers.empty()) continue;
+    candidates_[key_in(event, "candidate")] = {.number = numbers.front(), .is_alias = true};
+    if (numbers.size() > 1) numbers.pop_front();  // The last stays, for a second try.
     Json details = event;
     details.erase("files");
     return update_candidate("detail", details);
@@ -299,7 +303,7 @@ void Recorder::update_candidate(std::string_view kind, const Json& event) {
               servers == load_errors_.end() ? std::string_view() : servers->second);
   if (!had_artifact && artifact_of(candidate)) {
     if (unrun_.size() >= kMaxInFlight) unrun_.clear();
-    unrun_[artifact_hash(candidate)] = candidate.number;
+    unrun_[artifact_hash(candidate)].push_back(candidate.number);
   }
   if (candidate.outcome == Outcome::kPassed) candidate.files.erase(std::string(file_name::kError));
   if (candidate.step == Step::kCostModel && candidate.worker.known()) run_.ending_explained = true;

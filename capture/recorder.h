@@ -84,7 +84,7 @@ class Recorder {
   std::map<std::int64_t, Candidate> changed_;
   std::vector<std::vector<std::int64_t>> open_batches_;
   // These two go by the hash of an artifact.
-  std::unordered_map<std::string, std::int64_t> unrun_;
+  std::unordered_map<std::string, std::deque<std::int64_t>> unrun_;
   std::unordered_map<std::string, std::string> load_errors_;
   std::vector<fs::path> used_attachments_;
   // The first file of each name in each task, which later ones are compressed against.

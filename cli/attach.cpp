@@ -12,6 +12,8 @@ namespace {
 
 std::string attach_file(Bundle& bundle, const std::string& path) {
   const bool piped = path == "-";
+  if (!piped && Bundle::is_database(path))
+    throw Error("{}: a bundle, not a log; `tvtriage merge` joins bundles", path);
   const Fd file = piped ? Fd() : open_file(path, O_RDONLY);
   try {
     return attach_log(bundle, piped ? "pasted" : fs::path(path).stem().native(),

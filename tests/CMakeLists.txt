@@ -11,6 +11,7 @@ add_test(NAME signatures COMMAND signature_tests)
 add_executable(unit_tests
   unit/attribution_test.cpp
   unit/bundle_test.cpp
+  unit/device_log_test.cpp
   unit/diagnosis_test.cpp
   unit/examiner_test.cpp
   unit/kernel_test.cpp

@@ -118,7 +118,10 @@ void Assessment::add_device_log(std::string_view log) {
   const auto is_unrelated = [&](const Clue& clue) {
     const Signature& cause = *clue.signature;
     if (clue.pattern->generic || clue.pattern->transient) return true;
-    if (seen == nullptr) return clue.pattern->scope == Scope::kExpected;
+    // A session may well time out or die after an error that it has reported.
+    const bool is_aftermath =
+        cause.symptom && cause.id != "device-compiler-crash" && !first_.messages.empty();
+    if (seen == nullptr) return clue.pattern->scope == Scope::kExpected || is_aftermath;
     return &cause != seen && !cause.can_explain(seen->id) &&
            !(may_be_silence && cause.can_explain("rpc-session-lost"));
   };

@@ -1,10 +1,8 @@
-import contextlib
 import json
 import subprocess
 import sys
 from types import SimpleNamespace
 
-import psutil
 import pytest
 from harness import SCRIPTS, Machine
 
@@ -31,11 +29,5 @@ def farm(tmp_path):
     host = Machine(tmp_path / "farm")
     command = [sys.executable, SCRIPTS / "farm.py"]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-    with subprocess.Popen(command, cwd=host.folder, env=host.env, **pipes) as process:
-        try:
-            yield SimpleNamespace(**json.loads(process.stdout.readline()))
-        finally:
-            for child in psutil.Process(process.pid).children(recursive=True):
-                with contextlib.suppress(psutil.NoSuchProcess):
-                    child.kill()
-            process.kill()
+    with host.in_background(*command, **pipes) as process:
+        yield SimpleNamespace(**json.loads(process.stdout.readline()))

@@ -1,5 +1,6 @@
 """Runs the built program as a user would, in a folder and home of the test's own."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -68,6 +69,27 @@ class Machine:
             if (process.info["environ"] or {}).get("TMPDIR", "").startswith(str(self.tmp)):
                 found.append(process)
         return found
+
+    @contextlib.contextmanager
+    def in_background(self, *command, **options):
+        """Ends the command and its descendants afterwards."""
+        words = list(map(str, command))
+        with subprocess.Popen(words, cwd=self.folder, env=self.env, **options) as process:
+            try:
+                yield process
+            finally:
+                if process.poll() is None:
+                    root = psutil.Process(process.pid)
+                    for each in [root, *root.children(recursive=True)]:
+                        with contextlib.suppress(psutil.NoSuchProcess):
+                            each.kill()
+
+    def capture_events(self, events, *options):
+        """A run of a tuner that writes these and nothing else."""
+        lines = "".join(json.dumps(event) + "\n" for event in events)
+        append = 'cat >>"$TVTRIAGE_SPOOL/events.jsonl"'
+        done = self.run("capture", *options, "--", "sh", "-c", append, input=lines)
+        return Captured(self, done.stdout, done.stderr)
 
     def copy_scripts(self, script="tune.py"):
         shutil.copytree(SCRIPTS, self.folder / "scripts")

@@ -70,7 +70,7 @@ def pending_signals(pid):
 
 def test_ignored_signals_descriptors_and_environment_are_inherited(machine):
     report = "grep -E '^Sig(Ign|Blk)' /proc/self/status; ls /proc/self/fd; "
-    report += "env | sort | grep -v ^PYTHONPATH="
+    report += "env | sort | grep -v -e ^PYTHONPATH= -e ^TVTRIAGE_SPOOL="
 
     def output(*prefix):
         setup = ["env", "--ignore-signal=HUP,CHLD", "--block-signal=USR1"]
@@ -194,7 +194,7 @@ def test_a_bundle_that_stops_growing_midway_does_not_stop_the_tuning(machine):
     done = machine.run("capture", "--", "sh", "-c", command, preexec_fn=little_room)
     assert "recording stopped early" in done.stderr
     assert len((machine.folder / "work/database_tuning_record.json").read_text().splitlines()) == 4
-    assert "incomplete" in machine.json("triage", "run.tvt")["notes"][0]
+    assert machine.json("triage", "run.tvt")["incomplete"]
 
 
 def test_a_command_that_cannot_start_gets_a_shells_status_and_no_bundle(machine):

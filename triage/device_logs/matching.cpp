@@ -8,7 +8,8 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::size_t kBlock = 12;
+constexpr std::size_t kNoSpan = SIZE_MAX;
+constexpr std::size_t kBlock = 24;
 constexpr std::size_t kMostRivals = 4;
 constexpr std::size_t kConvincingPairs = 3;
 constexpr double kClockReach = 1800;  // seconds for which a clock's offset is taken to hold
@@ -114,7 +115,8 @@ class Matcher {
     const double limit = 0.5 + spans_[hits[hit].span].resolution;
     for (std::size_t other = hit - std::min(hit, kReach);
          other < std::min(hits.size(), hit + kReach); ++other) {
-      if (hits[other].span != hits[hit].span && std::abs(offset(other) - offset(hit)) < limit)
+      const auto [first, second] = std::minmax(hits[other].span, hits[hit].span);
+      if (first != second && second - first <= 2 && std::abs(offset(other) - offset(hit)) < limit)
         return true;
     }
     return false;
@@ -133,32 +135,37 @@ class Matcher {
   void spread_to(std::size_t index, std::size_t from) {
     const Span& span = spans_[index];
     const double offset = *matches_[from].offset;
-    const double ahead = (*span.time - *spans_[from].time) * (index > from ? 1 : -1);
-    if (ahead < -span.resolution - 1 || ahead > kClockReach) return;
-    std::vector<const Visit*> found;
-    for (const auto& [device, loads] : timeline_.devices()) {
-      const Visit* visit = timeline_.visit_at(span, device, offset);
-      if (visit == nullptr || (span.loads() && taken_.contains(visit)) ||
-          !may_have_logged(device, *span.time + offset))
-        continue;
-      const Visit* known = matches_[from].visits.front();
+    const Visit* known = matches_[from].visits.front();
+    const auto follows_on = [&](const Visit* visit) {
       const auto [earlier, later] =
           index > from ? std::pair(known, visit) : std::pair(visit, known);
+      if (later->device == earlier->device && later->began() < earlier->began()) return false;
       const Visit* between = timeline_.previous(*later);
-      if (between == nullptr || taken_.contains(between) || between->began() <= earlier->began())
-        found.push_back(visit);
+      return between == nullptr || taken_.contains(between) || between->began() <= earlier->began();
+    };
+    std::vector<const Visit*> found;
+    for (const auto& [device, loads] : timeline_.devices()) {
+      if (!may_have_logged(device, *span.time + offset)) continue;
+      for (const Visit* visit : timeline_.visits_at(span, device, offset)) {
+        if (!(span.loads() && taken_.contains(visit)) && follows_on(visit)) found.push_back(visit);
+      }
     }
     if (found.size() == 1) settle(index, *found.front(), offset);
     if (found.size() > 1) doubts_[index].insert(found.begin(), found.end());
   }
 
-  void spread(std::size_t first = 0, std::size_t last = SIZE_MAX) {
+  void spread(std::size_t first = 0, std::size_t last = kNoSpan) {
     last = std::min(last, spans_.size());
     for (const bool forwards : {true, false}) {
-      std::optional<std::size_t> from;
+      std::size_t from = kNoSpan;
       for (std::size_t step = first; step < last; ++step) {
         const std::size_t index = forwards ? step : first + last - 1 - step;
-        if (from && is_open(index) && spans_[index].time) spread_to(index, *from);
+        const Span& span = spans_[index];
+        if (from != kNoSpan && span.time) {
+          const double ahead = (*span.time - *spans_[from].time) * (forwards ? 1 : -1);
+          if (ahead < -span.resolution - 1 || ahead > kClockReach) from = kNoSpan;
+        }
+        if (from != kNoSpan && is_open(index) && span.time) spread_to(index, from);
         if (matches_[index].offset && matches_[index].visits.front()->device != 0) from = index;
       }
     }
@@ -199,7 +206,7 @@ class Matcher {
   }
 
   void match_times() {
-    constexpr std::size_t kSpreadAhead = 64 * kBlock;
+    constexpr std::size_t kSpreadAhead = 32 * kBlock;
     for (std::size_t next = 0; next < spans_.size();) {
       std::vector<std::size_t> block;
       for (; next < spans_.size() && block.size() < kBlock; ++next) {
@@ -212,7 +219,7 @@ class Matcher {
     spread();
   }
 
-  // Only if the log has exactly the loads of one device.
+  // Only if the log has exactly the loads of one device, or of several that took turns.
   void match_order() {
     if (!taken_.empty()) return;
     std::vector<std::size_t> loads;
@@ -222,6 +229,11 @@ class Matcher {
     std::map<std::size_t, std::vector<const Visit*>> by_device;
     for (const Visit* visit : visits_) {
       if (visit->loaded && visit->device != 0) by_device[visit->device].push_back(visit);
+    }
+    if (by_device.size() > 1) {
+      std::vector<const Visit*> all = visits_;
+      std::erase_if(all, [](const Visit* visit) { return !visit->loaded || visit->device == 0; });
+      if (!overlap(all)) by_device[0] = all;
     }
     std::erase_if(by_device, [&](const auto& device) { return !in_step(loads, device.second); });
     for (const auto& [device, visits] : by_device) {

@@ -75,7 +75,10 @@ bool SpanReader::continues_connection() const {
 
 PlacedLine SpanReader::add(const LogLine& line) {
   PlacedLine placed;
-  simplify(line.text, placed.text);
+  std::string_view text = line.text;
+  // A forum's bold marks, which `simplify` would leave after dots.
+  if (trim(text).ends_with("**") && skip(text, "**")) text = text.substr(0, text.rfind("**"));
+  simplify(text, placed.text);
   std::replace(placed.text.begin(), placed.text.end(), '\n', ' ');
   const Mark mark = mark_of(line, placed.text);
   const std::optional<TimeStamp> stamp = leading_time_stamp(placed.text);

@@ -43,10 +43,7 @@ void Stream::match(std::vector<const Visit*> visits, bool own_run) {
   matches_ = match_spans(first_reading_.spans(), visits, same_clock_);
   if (first_reading_.spans().size() > 1 || !same_clock_) return;
   visits_ = std::move(visits);
-  devices_overlap_ =
-      std::adjacent_find(visits_.begin(), visits_.end(), [](const Visit* a, const Visit* b) {
-        return a->device != b->device && b->began() < a->ended;
-      }) != visits_.end();
+  devices_overlap_ = overlap(visits_);
 }
 
 Stream::Owners Stream::owners_by_span(const PlacedLine& line) const {

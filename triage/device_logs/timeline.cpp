@@ -10,16 +10,32 @@ namespace {
 constexpr double kSlack = 0.06;
 constexpr double kSharpness = 0.02;
 constexpr double kLongestLiveDelay = 2;
+constexpr double kUsualGap = 2;
 
 constexpr std::size_t kSeeds = 4;
 constexpr std::size_t kFitsKept = 8;
-constexpr std::size_t kLeastPairs = 3;
+constexpr std::size_t kMostMisses = 6;
+
+// In the units of a fit's score.
+constexpr double kCostOfStrayLine = 1;
+constexpr double kCostOfSilentVisit = 3;
+constexpr double kCostOfDelay = 8;  // for each second by which a live log would lag
+constexpr double kMargin = 3;
 
 // A stamp is cut off, not rounded.
 double middle_of(const Span& span) { return *span.time + span.resolution / 2; }
 
 double distance_to(const Visit::Window& window, double time) {
   return std::max({window.start - time, time - window.end, 0.0});
+}
+
+// Servers mostly write a line at the very start or end of the step.
+double evidence_of(const Span& span, const Visit::Window& window, double time, double gap) {
+  const double reach = kSharpness + span.resolution / 2;
+  double density = 0.2 / (window.end - window.start + 2 * tolerance_of(span));
+  for (const double end : {window.start, window.end})
+    density += std::abs(time - end) <= reach ? 0.4 / (2 * reach) : 0;
+  return std::max(0.1, std::log(density * std::min(gap, 2 * kUsualGap + 4 * span.resolution)));
 }
 
 bool contradict(const Fit& first, const Fit& second) {
@@ -77,22 +93,19 @@ const std::vector<const Visit*>& Timeline::steps_like(const Span& span, std::siz
   return (span.loads() ? loads_ : connections_).at(device);
 }
 
-const Visit* Timeline::visit_at(const Span& span, std::size_t device, double offset) const {
+std::vector<const Visit*> Timeline::visits_at(const Span& span, std::size_t device,
+                                              double offset) const {
   const std::vector<const Visit*>& visits = steps_like(span, device);
   const double time = middle_of(span) + offset;
-  const auto later = std::partition_point(visits.begin(), visits.end(), [&](const Visit* visit) {
-    return visit->window_for(span).start <= time;
+  const double tolerance = tolerance_of(span);
+  auto each = std::partition_point(visits.begin(), visits.end(), [&](const Visit* visit) {
+    return visit->window_for(span).start <= time + tolerance;
   });
-  const Visit* nearest = nullptr;
-  double least = tolerance_of(span);
-  for (auto each = later == visits.begin() ? later : later - 1;
-       each != visits.end() && each <= later; ++each) {
-    const double distance = distance_to((*each)->window_for(span), time);
-    if (distance > least || !may_be(span, **each)) continue;
-    nearest = *each;
-    least = distance;
+  std::vector<const Visit*> found;
+  while (each != visits.begin() && distance_to((*--each)->window_for(span), time) <= tolerance) {
+    if (may_be(span, **each)) found.insert(found.begin(), *each);
   }
-  return nearest;
+  return found;
 }
 
 const Visit* Timeline::previous(const Visit& visit) const {
@@ -106,36 +119,55 @@ const Visit* Timeline::previous(const Visit& visit) const {
   return nullptr;
 }
 
-// Each pair scores 1, and up to 1 more for a line at the very start or end of its step, which is
-// where servers write them. A visit between two pairs that left no line costs 2.
+// The score is the log of how much likelier the lines' times are under this offset than by chance.
 std::optional<Fit> Timeline::fit_at(std::span<const std::size_t> block, std::size_t device,
                                     double offset) const {
+  const std::vector<const Visit*>& loads = loads_.at(device);
   Fit fit{device, offset};
+  std::vector<Pairing> chain;
+  std::size_t misses = 0;
+  double previous_time = 0;
   for (const std::size_t index : block) {
     const Span& span = spans_[index];
-    const Visit* visit = visit_at(span, device, offset);
-    const Pairing* last = fit.pairs.empty() ? nullptr : &fit.pairs.back();
-    if (visit == nullptr || (last != nullptr && last->visit == visit && spans_[last->span].loads()))
-      continue;
-    const Visit::Window& window = visit->window_for(span);
     const double time = middle_of(span) + offset;
-    const double miss = std::min(std::abs(time - window.start), std::abs(time - window.end));
-    fit.score += 1 + std::max(0.0, 1 - miss / (kSharpness + span.resolution));
+    if (std::exchange(previous_time, time) > time + span.resolution + 1) chain.clear();
+    const Pairing* last = chain.empty() ? nullptr : &chain.back();
+    std::vector<const Visit*> near = visits_at(span, device, offset);
+    // Coarse stamps can fit two visits; then the order decides.
+    std::erase_if(near, [&](const Visit* each) {
+      return last != nullptr && (spans_[last->span].loads() ? each->began() <= last->visit->began()
+                                                            : each->began() < last->visit->began());
+    });
+    if (near.empty()) {
+      const bool is_during_run =
+          !loads.empty() && time > loads.front()->began() && time < loads.back()->load.start;
+      fit.score -= is_during_run ? kCostOfStrayLine : 0;
+      if (is_during_run && ++misses > kMostMisses && fit.score < 0) return std::nullopt;
+      continue;
+    }
+    const Visit* visit = near.front();
     const Visit* before = previous(*visit);
-    if (last != nullptr && before != nullptr && before->began() > last->visit->began())
-      fit.score -= 2;
-    fit.pairs.push_back({index, visit});
+    const double gap = before == nullptr ? kUsualGap : visit->began() - before->began();
+    fit.score += evidence_of(span, visit->window_for(span), time, gap);
+    if (last != nullptr && before != nullptr && before->began() > last->visit->began()) {
+      fit.score -= kCostOfSilentVisit;
+      chain.clear();
+    }
+    if (chain.empty() && near.size() > 1) continue;
+    chain.push_back({index, visit});
+    if (chain.size() > fit.pairs.size()) fit.pairs = chain;
   }
-  return fit.score > 0.75 * static_cast<double>(fit.pairs.size()) ? std::optional(fit)
-                                                                  : std::nullopt;
+  return fit.score > 0 ? std::optional(fit) : std::nullopt;
 }
 
 std::vector<Fit> Timeline::search(std::span<const std::size_t> block,
                                   std::optional<double> live_lag) {
   std::vector<Fit> best;
   for (const auto& [device, loads] : loads_) {
-    const std::size_t least_pairs =
-        live_lag ? 1 : std::min({kLeastPairs, loads.size(), spans_.size() - 1});
+    // Each span could have been laid over each visit, and the first pair of a fit is no evidence.
+    const double least_score =
+        live_lag ? 0
+                 : std::log(static_cast<double>(spans_.size() * (loads.size() + 1))) + 2 * kMargin;
     for (std::size_t seed = 0; seed < block.size(); seed += (block.size() + kSeeds - 1) / kSeeds) {
       const Span& span = spans_[block[seed]];
       const std::vector<const Visit*>& visits = steps_like(span, device);
@@ -150,9 +182,9 @@ std::vector<Fit> Timeline::search(std::span<const std::size_t> block,
         const Visit::Window& window = (*each)->window_for(span);
         for (const double moment : {window.start, std::min(window.end, latest)}) {
           std::optional<Fit> fit = fit_at(block, device, moment - middle_of(span));
-          if (!fit || fit->pairs.size() < least_pairs) continue;
+          if (!fit || fit->score < least_score) continue;
           // Of two fits that are alike, the one that has lines arrive sooner.
-          if (live_lag) fit->score *= 1 - std::min(0.5, std::abs(*live_lag - fit->offset) / 2);
+          if (live_lag) fit->score -= kCostOfDelay * std::abs(*live_lag - fit->offset);
           offer(std::move(*fit), best);
         }
       }
@@ -161,7 +193,8 @@ std::vector<Fit> Timeline::search(std::span<const std::size_t> block,
   if (best.empty()) return best;
   const Fit first = best.front();
   std::erase_if(best, [&](const Fit& other) {
-    return other.score < first.score - std::max(0.5, 0.15 * first.score) ||
+    return other.score <
+               first.score - (live_lag ? kMargin / 2 : std::max(kMargin, first.score / 4)) ||
            !contradict(first, other);
   });
   best.insert(best.begin(), first);

@@ -22,7 +22,7 @@ struct Fit {
   std::size_t device = 0;
   double offset = 0;  // the tuner's clock less the log's
   double score = 0;
-  std::vector<Pairing> pairs;
+  std::vector<Pairing> pairs;  // the longest run of them that skips no visit
 };
 
 // What a span's line may be off by.
@@ -38,8 +38,8 @@ class Timeline {
   bool may_be(const Span& span, const Visit& visit) const;
   void trust_ports() { ports_count_ = true; }
 
-  // The visit of `device` during whose step the span's line was written, if the offset is right.
-  const Visit* visit_at(const Span& span, std::size_t device, double offset) const;
+  // The visits of `device` in whose step the span's line may have been written, in order.
+  std::vector<const Visit*> visits_at(const Span& span, std::size_t device, double offset) const;
   // Its device's last visit before it that surely left a line.
   const Visit* previous(const Visit& visit) const;
   const std::map<std::size_t, std::vector<const Visit*>>& devices() const { return loads_; }

@@ -37,6 +37,12 @@ std::size_t name_hash(std::string_view file) {
   return file.empty() ? 0 : std::hash<std::string_view>()(stem_of(file));
 }
 
+bool overlap(const std::vector<const Visit*>& visits) {
+  return std::adjacent_find(visits.begin(), visits.end(), [](const Visit* a, const Visit* b) {
+           return a->device != b->device && b->began() < a->ended;
+         }) != visits.end();
+}
+
 std::vector<Visit> visits_in(const Bundle& bundle) {
   std::vector<Visit> visits;
   std::map<std::int64_t, std::int64_t> runs;  // by task

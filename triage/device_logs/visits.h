@@ -31,6 +31,9 @@ struct Visit {
 
 std::size_t name_hash(std::string_view file);
 
+// Whether two devices were ever in use at once. `visits` are in order.
+bool overlap(const std::vector<const Visit*>& visits);
+
 // In the order in which they began.
 std::vector<Visit> visits_in(const Bundle& bundle);
 

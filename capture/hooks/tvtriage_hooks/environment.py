@@ -6,6 +6,7 @@ import atexit
 import contextlib
 import os
 import platform
+import re
 import shutil
 import sys
 import traceback
@@ -64,9 +65,14 @@ def _build_options() -> dict[str, Any]:
         "code_generators": [name for name in _BACK_ENDS if function(f"target.build.{name}")],
         "runtimes": [name for name in ("cpu", *_BACK_ENDS) if function(f"device_api.{name}")],
     }
-    for key, name in (("llvm", "target.llvm_version_major"), ("cmake", "support.GetLibInfo")):
-        if function(name):
-            options[key] = function(name)()
+    if function("target.llvm_version_major"):
+        options["llvm"] = function("target.llvm_version_major")()
+    if function("support.GetLibInfo"):
+        options["cmake"] = {
+            str(name): str(value)
+            for name, value in function("support.GetLibInfo")().items()
+            if not re.match("OFF$|none$|NOT-FOUND$|3rdparty/|/path/to/|$", str(value))
+        }
     return options
 
 

@@ -102,8 +102,8 @@ class Tap:
                 data = b"" if self._ended else self._read()
                 if not data:
                     return
-                self._pass_on(data)
                 self._sink.add(data)
+                self._pass_on(data)
 
     def _read(self) -> bytes:
         try:

@@ -40,6 +40,7 @@ def tiled_matmul(size, fault):
     schedule, config = te.create_schedule(c.op), autotvm.get_config()
     rows, columns = schedule[c].op.axis
     config.define_split("tile_rows", rows, num_outputs=2)
+    config.add_flop(2 * size**3)
     config.define_knob("unroll", [0, 1])
     outer, inner = config["tile_rows"].apply(schedule, c, rows)
     if fault == "gpu":

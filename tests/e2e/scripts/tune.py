@@ -136,6 +136,49 @@ def thread_extents():
     tune(workloads.guarded_reduction(), CUDA_WITHOUT_TENSOR_CORES, cost_model="xgb")
 
 
+def noting_each_build():
+    """Notes each candidate in the file `begun`, as its build begins."""
+
+    def build(*arguments):
+        with open("begun", "a") as begun:
+            begun.write(".")
+        return own_functions.quick_build(*arguments)
+
+    space = ms.space_generator.ScheduleFn(lambda _: None, [], [], {})
+    tune(
+        workloads.matmul(),
+        trials=60,
+        num_trials_per_iter=30,
+        space=space,
+        builder=quick_builder(build),
+    )
+
+
+def talks_and_hangs():
+    def build(*_):
+        print("still compiling")
+        time.sleep(600)
+
+    tune(workloads.matmul(), builder=quick_builder(build, timeout_sec=600))
+
+
+def profiled_timing():
+    """Fails if any code of the hooks runs while a kernel is being timed."""
+
+    def evaluate(*arguments):
+        files = set()
+        ms.runner.local_runner.default_run_evaluator(*arguments)  # The first call imports.
+        sys.setprofile(lambda frame, *_: files.add(frame.f_code.co_filename))
+        seconds = ms.runner.local_runner.default_run_evaluator(*arguments)
+        sys.setprofile(None)
+        assert any("runtime/module.py" in file for file in files)
+        assert not [file for file in files if "tvtriage_hooks" in file]
+        return seconds
+
+    runner = ms.runner.LocalRunner(evaluator_config=QUICK, f_run_evaluator=evaluate)
+    tune(workloads.matmul(), trials=8, num_trials_per_iter=4, runner=runner)
+
+
 def build_hangs():
     def build(*_):
         print("still compiling")

@@ -1,0 +1,199 @@
+// Clocks, backlogs and timings that loopback does not have, drawn at random.
+#include <fmt/core.h>
+
+#include <cmath>
+#include <random>
+
+#include "base/text.h"
+#include "base/time_stamp.h"
+#include "capture/backlog_filter.h"
+#include "support.h"
+#include "triage/device_logs/device_logs.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr double kStart = 1'700'000'000;
+
+struct Weather {
+  const char* name = "";
+  int candidates = 60;
+  int devices = 1;
+  bool followed = false;
+  bool ports = false;
+  bool whole_seconds = false;
+  bool no_stamps = false;
+  bool regular = false;     // every session takes as long as the last
+  int backlog = 0;          // sessions of an earlier run
+  bool ends_early = false;  // with the backlog
+  double drift = 0;
+  double jump = 0;  // of the clock, half way
+  double least_found = 0.95;
+};
+
+void PrintTo(const Weather& weather, std::ostream* out) {
+  *out << weather.name;
+}  // NOLINT: GoogleTest's name
+
+// A run, and the log of its first device, in which each kernel says its number.
+class Scene {
+ public:
+  Scene(const Weather& weather, unsigned seed) : weather_(weather), chance_(seed) {
+    bundle_.put(Task{.id = 1});
+    double earlier = kStart - 900;
+    for (int each = 0; each < weather.backlog; ++each) log_session(next_session(earlier), 0);
+    std::vector<double> clocks(weather.devices, kStart);
+    for (int number = 1; number <= weather.candidates; ++number) {
+      const auto device = std::min_element(clocks.begin(), clocks.end());
+      if (number == weather.candidates / 2) offset_ += weather.jump;
+      const Session session = next_session(*device);
+      bundle_.put(
+          Candidate{.number = number,
+                    .task = 1,
+                    .outcome = Outcome::kPassed,
+                    .step = Step::kRun,
+                    .device = {{"address", fmt::format("board:{}", device - clocks.begin())}},
+                    .session = session,
+                    .files = {{"artifact/tvm_tmp_mod.tar", bundle_.put_file("")}}});
+      if (device == clocks.begin() && !weather.ends_early) log_session(session, number);
+    }
+    bundle_.put(tvtriage::Run{.files = {{"logs/0.jsonl", bundle_.put_file(log_)}}});
+  }
+
+  // Counts the kernels whose words are surely their candidate's, and those surely another's.
+  void score(int& spoken, int& found, int& wrong) {
+    match_logs(bundle_);
+    spoken += spoken_;
+    bundle_.for_each_candidate([&](const Candidate& candidate) {
+      const std::string log = bundle_.read(candidate.files, "logs/a.txt");
+      for (const std::string_view line : split_lines(log)) {
+        if (line.starts_with(kSharedLine) || !contains(line, "kernel")) continue;
+        ++(line.ends_with(fmt::format("kernel {}", candidate.number)) ? found : wrong);
+      }
+    });
+  }
+
+ private:
+  double between(double least, double most) {
+    return weather_.regular ? most + std::uniform_real_distribution(0.0, 0.004)(chance_)
+                            : std::uniform_real_distribution(least, most)(chance_);
+  }
+
+  Session next_session(double& clock) {
+    Session session{.client_port = std::uniform_int_distribution(32768, 60999)(chance_)};
+    session.dialled = clock += between(0.01, 0.3);
+    session.connected = clock += between(0.01, 0.05);
+    session.loading = clock += between(0.005, 0.05);
+    session.loaded = clock += between(0.05, 0.3);
+    session.ended = clock += between(0.1, weather_.whole_seconds ? 9 : 2);
+    return session;
+  }
+
+  void log(double time, const std::string& text) {
+    const double read = std::fmod(time + offset_ + (time - kStart) * weather_.drift, kSecondsInDay);
+    const int whole = static_cast<int>(read);
+    std::string stamp = fmt::format("{:02}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
+    if (!weather_.whole_seconds)
+      stamp += fmt::format(".{:03}", static_cast<int>((read - whole) * 1e3));
+    seen_ = std::max({seen_, kStart - 1, time + between(0.002, 0.08)});
+    log_ += stored_form({"a", weather_.followed ? std::optional(seen_) : std::nullopt,
+                         weather_.no_stamps ? text : fmt::format("[{}] {}", stamp, text)});
+  }
+
+  void log_session(const Session& session, int number) {
+    log(session.dialled + 0.003,
+        fmt::format("Connection success 10.0.0.1:{}",
+                    weather_.ports ? session.client_port
+                                   : std::uniform_int_distribution(32768, 60999)(chance_)));
+    log(session.loaded - 0.002, "Load module from /data/rpc/tvm_tmp_mod.tar.so ...");
+    log(session.ended - 0.01, fmt::format("kernel {}", number));
+    log(session.ended, "Finish serving 10.0.0.1");
+    spoken_ += number > 0 ? 1 : 0;
+  }
+
+  Weather weather_;
+  std::mt19937 chance_;
+  double offset_ = std::uniform_real_distribution(0.0, kSecondsInDay)(chance_);
+  double seen_ = 0;
+  int spoken_ = 0;
+  std::string log_;
+  Bundle bundle_ = Bundle::create_temporary("test");
+};
+
+class LogMatchingTest : public testing::TestWithParam<Weather> {};
+
+TEST_P(LogMatchingTest, LinesReachTheirCandidatesAndNoOthers) {
+  int spoken = 0;
+  int found = 0;
+  int wrong = 0;
+  for (unsigned seed = 0; seed < 20; ++seed) Scene(GetParam(), seed).score(spoken, found, wrong);
+  EXPECT_EQ(wrong, 0);
+  EXPECT_GE(found, GetParam().least_found * spoken);
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    , LogMatchingTest,
+    testing::Values(
+        Weather{.name = "Saved"}, Weather{.name = "Followed", .followed = true},
+        Weather{.name = "OneCandidate", .candidates = 1},
+        Weather{.name = "TwoCandidatesFollowed", .candidates = 2, .followed = true, .backlog = 30},
+        Weather{.name = "SavedWithBacklog", .backlog = 100},
+        Weather{.name = "FollowedWithBacklog", .followed = true, .backlog = 100},
+        Weather{.name = "OnlyAnotherRun", .backlog = 100, .ends_early = true},
+        Weather{.name = "FourDevices", .candidates = 200, .devices = 4},
+        Weather{.name = "FourDevicesFollowed", .candidates = 200, .devices = 4, .followed = true},
+        Weather{.name = "LockStepWithPorts", .devices = 3, .ports = true, .regular = true},
+        Weather{.name = "LockStep", .devices = 3, .regular = true, .least_found = 0},
+        Weather{.name = "Regular", .regular = true},
+        Weather{.name = "RegularFollowed", .followed = true, .regular = true, .backlog = 20},
+        Weather{.name = "RegularWithBacklog", .regular = true, .backlog = 20, .least_found = 0},
+        Weather{.name = "WholeSeconds", .whole_seconds = true, .backlog = 30},
+        Weather{
+            .name = "WholeSecondsFollowed", .devices = 2, .followed = true, .whole_seconds = true},
+        Weather{.name = "NoStamps", .no_stamps = true},
+        Weather{.name = "NoStampsFollowed",
+                .devices = 2,
+                .followed = true,
+                .no_stamps = true,
+                .backlog = 5},
+        Weather{.name = "Drift", .candidates = 400, .backlog = 5, .drift = 0.001},
+        Weather{.name = "JumpAhead", .backlog = 5, .jump = 17.3},
+        Weather{.name = "JumpBack", .backlog = 5, .jump = -21.7},
+        Weather{.name = "JumpFollowed", .followed = true, .jump = 3600}),
+    [](const auto& each) { return each.param.name; });
+
+TEST(TimeStampTest, TheTimeOfDayIsReadInEachLogsForm) {
+  for (const char* line :
+       {"2024-06-02 01:00:02.500 INFO x", "06-02 01:00:02.500  12  12 I a: x", "[ 3602.500000] x",
+        "2024-06-02T01:00:02,5+03:00 x", "Jun  2 01:00:02.500000 pi a[1]: x", "1699923602.500 x"})
+    EXPECT_DOUBLE_EQ(leading_time_stamp(line).value_or(TimeStamp()).seconds, 3602.5) << line;
+  for (const char* line : {"", "12:34", "mac aa:10:20:30:40", "0.500 s", "99:00:00"})
+    EXPECT_FALSE(leading_time_stamp(line)) << line;
+}
+
+// What is stored of each start's lines, which come a millisecond apart unless one is "wait".
+std::string kept_of(std::initializer_list<std::vector<std::string>> starts) {
+  BacklogFilter filter;
+  std::string kept;
+  double now = 0;
+  for (const std::vector<std::string>& lines : starts) {
+    filter.restart(now += 1);
+    for (const std::string& line : lines) {
+      now += line == "wait" ? 60 : 0.001;
+      if (line != "wait" && filter.is_new(line, now)) kept += line.back();
+    }
+  }
+  return kept;
+}
+
+TEST(BacklogFilterTest, AReplayIsStoredOnceAndARealRepeatAgain) {
+  EXPECT_EQ(kept_of({{"a", "b", "c", "d"}, {"c", "d", "e", "wait", "e"}}), "abcdee");
+  EXPECT_EQ(kept_of({{"a", "b", "a", "b"}, {"a", "b", "a", "b", "a", "b"}}), "ababab");
+  EXPECT_EQ(kept_of({{"a", "b"}, {"wait", "b"}}), "abb");
+  EXPECT_EQ(kept_of({{"-", "10:00:01 a", "x", "10:00:02 b", "!"},
+                     {"!", "wait", "10:00:01 a", "x", "10:00:02 b", "10:00:03 c"}}),
+            "-axb!c");
+}
+
+}  // namespace
+}  // namespace tvtriage
