@@ -70,7 +70,7 @@ Database::Database(const std::string& path, Access access, std::string label)
   const std::string name = path.empty() || path.front() == '/' ? path : "./" + path;
   const int flags = access == Access::kReadOnly ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
   sqlite3* handle = nullptr;
-  const int result = sqlite3_open_v2(name.c_str(), &handle, flags, nullptr);
+  const int result = sqlite3_open_v2(name.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);
   handle_.reset(handle);
   check(result);
   sqlite3_busy_timeout(handle, kBusyMilliseconds);

@@ -17,14 +17,16 @@ constexpr int kMissesThatEndIt = 200;
 void BacklogFilter::restart(double now) {
   replaying_ = !stored_.empty();
   next_ = 0;
+  known_ = stored_.size();
   repeats_ = misses_ = 0;
   last_repeat_ = now;
 }
 
 bool BacklogFilter::was_stored(std::size_t hash, bool may_look_back) {
   const auto from = stored_.begin() + static_cast<std::ptrdiff_t>(next_);
-  auto found = std::find(from, stored_.end(), hash);
-  if (found == stored_.end()) {
+  const auto end = stored_.begin() + static_cast<std::ptrdiff_t>(known_);
+  auto found = std::find(from, end, hash);
+  if (found == end) {
     found = may_look_back ? std::find(stored_.begin(), from, hash) : from;
     if (found == from) return false;
   }
@@ -48,12 +50,13 @@ bool BacklogFilter::is_new(std::string_view line, double now) {
     // Before the first repeat, these may be banners, or lines older than any that we have.
     const bool is_past_backlog = repeats_ >= kBannerLines && misses_ >= kBannerLines;
     replaying_ = ++misses_ < kMissesThatEndIt && !is_past_backlog;
-    if (repeats_ >= kBannerLines && !stamp && next_ == stored_.size()) replaying_ = false;
+    if (next_ == known_ && (stamp || repeats_ >= kBannerLines)) replaying_ = false;
   }
   stored_.push_back(hash);
   if (stored_.size() > kLinesRemembered) {
     stored_.pop_front();
     next_ -= next_ > 0 ? 1 : 0;
+    known_ -= known_ > 0 ? 1 : 0;
   }
   return true;
 }

@@ -18,7 +18,8 @@ class BacklogFilter {
 
   std::deque<std::size_t> stored_;  // hashes of the last lines
   bool replaying_ = false;
-  std::size_t next_ = 0;  // where the backlog is expected to go on
+  std::size_t known_ = 0;  // how many were stored at the restart
+  std::size_t next_ = 0;   // where the backlog is expected to go on
   int repeats_ = 0;
   int misses_ = 0;
   double last_repeat_ = 0;

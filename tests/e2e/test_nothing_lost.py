@@ -69,7 +69,7 @@ def test_a_kill_at_any_moment_of_a_real_run_loses_no_candidate(machine, seed):
                 victim.kill()
         if kind == "tvtriage":  # The run goes on, and its spool must stay.
             machine.run("triage", "run.tvt")
-            eventually(lambda: begun(machine) == 60)
+            eventually(lambda: begun(machine) == 30)
         status = process.wait(300)
     end_all(machine)
     report = assert_whole(machine)

@@ -189,6 +189,7 @@ std::string kept_of(std::initializer_list<std::vector<std::string>> starts) {
 TEST(BacklogFilterTest, AReplayIsStoredOnceAndARealRepeatAgain) {
   EXPECT_EQ(kept_of({{"a", "b", "c", "d"}, {"c", "d", "e", "wait", "e"}}), "abcdee");
   EXPECT_EQ(kept_of({{"a", "b", "a", "b"}, {"a", "b", "a", "b", "a", "b"}}), "ababab");
+  EXPECT_EQ(kept_of({{"a"}, {"a", "b", "b"}, {"a", "b", "b", "c"}}), "abbc");
   EXPECT_EQ(kept_of({{"a", "b"}, {"wait", "b"}}), "abb");
   EXPECT_EQ(kept_of({{"-", "10:00:01 a", "x", "10:00:02 b", "!"},
                      {"!", "wait", "10:00:01 a", "x", "10:00:02 b", "10:00:03 c"}}),

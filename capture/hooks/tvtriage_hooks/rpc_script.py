@@ -134,11 +134,11 @@ def _watch_call(upload: _Upload | None, entry: str | None, arguments: Arguments)
         return
     is_first, upload.called = not upload.called, True
     if is_first:
-        tensors = [each for each in arguments.get("args", ()) if hasattr(each, "shape")]
+        tensors = [each for each in arguments.get("args", ()) if hasattr(type(each), "shape")]
         shapes = describe_arguments(tensors)
         emit("step", candidate=upload.key, step="run", entry=entry, arguments=shapes)
     outcome = yield
-    seconds = getattr(outcome.value, "results", None)
+    seconds = outcome.value.results if entry and outcome.error is None else None
     if is_first or seconds or outcome.error is not None:
         upload.end_step(outcome, run_seconds=seconds)
 

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import sys
+from types import ModuleType
 from typing import Any
 
 CPU = 1
 
 
 def first_attribute(owner: Any, *names: str) -> Any:
+    """Never asks for one that is absent: a TVM module would compile itself to look for it."""
     for name in names[:-1]:
-        if hasattr(owner, name):
+        if hasattr(type(owner), name) or name in (vars(owner) if type(owner) is ModuleType else ()):
             return getattr(owner, name)
     return getattr(owner, names[-1])
 

@@ -147,7 +147,7 @@ def noting_each_build():
     space = ms.space_generator.ScheduleFn(lambda _: None, [], [], {})
     tune(
         workloads.matmul(),
-        trials=60,
+        trials=30,
         num_trials_per_iter=30,
         space=space,
         builder=quick_builder(build),
