@@ -2,6 +2,7 @@
 
 #include <zstd.h>
 
+#include <algorithm>
 #include <memory>
 
 #include "base/error.h"
@@ -14,6 +15,7 @@ namespace {
 // A larger base would cost more to unpack for every file than it saves.
 constexpr std::uint64_t kMaxBaseSize = 2 * kMiB;
 constexpr std::size_t kBasesKept = 12;
+constexpr std::size_t kRowsKept = 4;
 
 std::string compress(std::string_view bytes, std::string_view base) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -74,9 +76,18 @@ FileRef BlobStore::put(sqlite::Database& database, std::string_view bytes, const
   return file;
 }
 
+void BlobStore::note_row(const FileRef& file, std::int64_t id) {
+  if (rows_.size() >= kRowsKept) rows_.erase(rows_.begin());
+  rows_.emplace_back(file.sha256, id);
+}
+
 std::string BlobStore::read(const sqlite::Database& database, const FileRef& file) {
+  const auto noted = std::find_if(rows_.rbegin(), rows_.rend(),
+                                  [&](const auto& each) { return each.first == file.sha256; });
   sqlite::Rows row =
-      database.query("SELECT size, base, data FROM blobs WHERE sha256 = ?", file.sha256);
+      noted != rows_.rend()
+          ? database.query("SELECT size, base, data FROM blobs WHERE id = ?", noted->second)
+          : database.query("SELECT size, base, data FROM blobs WHERE sha256 = ?", file.sha256);
   for (int tries = row.next() ? 2 : 0; tries > 0; --tries) {
     const std::string_view prefix =
         row.is_null(1) ? std::string_view() : base(database, row.integer(1));

@@ -4,6 +4,7 @@
 #include <map>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/file.h"
 #include "bundle/records.h"
@@ -22,13 +23,19 @@ class BlobStore {
   FileRef put(sqlite::Database& database, std::string_view bytes, const FileRef* similar);
   // Throws Error unless the bytes have the recorded size and hash.
   std::string read(const sqlite::Database& database, const FileRef& file);
+  // Saves the next few reads a search by hash.
+  void note_row(const FileRef& file, std::int64_t id);
   // Call when rows may have gone, since their ids are used again.
-  void forget_bases() { bases_.clear(); }
+  void forget_bases() {
+    bases_.clear();
+    rows_.clear();
+  }
 
  private:
   const std::string& base(const sqlite::Database& database, std::int64_t id);
 
   std::map<std::int64_t, std::string> bases_;
+  std::vector<std::pair<std::string, std::int64_t>> rows_;
 };
 
 }  // namespace tvtriage

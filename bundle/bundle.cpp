@@ -127,8 +127,9 @@ Files Bundle::message_files(std::int64_t candidate) const {
     sqlite::Rows blob =
         database_.query("SELECT sha256, size FROM blobs WHERE id = ?", rows.integer(1));
     FileRef& file = files[std::string(rows.bytes(0))];
-    if (blob.next())
-      file = {std::string(blob.bytes(0)), static_cast<std::uint64_t>(blob.integer(1))};
+    if (!blob.next()) continue;
+    file = {std::string(blob.bytes(0)), static_cast<std::uint64_t>(blob.integer(1))};
+    blobs_.note_row(file, rows.integer(1));
   }
   return files;
 }

@@ -20,6 +20,7 @@ std::optional<LogLine> parse_log_line(std::string_view text) {
   return LogLine{source_name(text_member(json, "source")),
                  seen.is_number() ? std::optional(seen.get<double>()) : std::nullopt,
                  text_member(json, "text"),
+                 member(json, "may_be_late") == true,
                  text_member(json, "mark"),
                  static_cast<int>(std::clamp(number_member(json, "port", 0), 0.0, 65535.0)),
                  text_member(json, "file"),
@@ -31,8 +32,14 @@ std::optional<LogLine> parse_log_line(std::string_view text) {
 std::string stored_form(const LogLine& line) {
   Json json = {{"source", line.source}};
   if (line.seen) json["seen"] = std::round(*line.seen * 1e3) / 1e3;
+  if (line.may_be_late) json["may_be_late"] = true;
   json["text"] = clip(line.text, kMaxLogLine);
   return dump_json(json) + "\n";
+}
+
+std::string_view attached_source(std::string_view file) {
+  return skip(file, file_name::kLogFolder) && contains(file, "/") ? file.substr(0, file.find('/'))
+                                                                  : "";
 }
 
 bool has_logs(const Run& run) { return !names_under(run.files, file_name::kLogFolder).empty(); }
@@ -43,7 +50,9 @@ void for_each_log_line(const Bundle& bundle, const Run& run,
     const std::string piece = bundle.read(run.files, name);
     for (const std::string_view text : split_lines(piece)) {
       if (text.empty()) continue;
-      if (const std::optional<LogLine> line = parse_log_line(text)) visit(*line);
+      std::optional<LogLine> line = parse_log_line(text);
+      if (line && !attached_source(name).empty()) line->source = source_name(attached_source(name));
+      if (line) visit(*line);
     }
   }
 }

@@ -21,6 +21,7 @@ struct LogLine {
   std::string source;
   std::optional<double> seen;  // when capture got it; an attached log has none
   std::string text;
+  bool may_be_late = false;  // it came as its command started, when old lines do
   // A server under capture says outright what its lines would only hint at.
   std::string mark;  // connect, load or end
   int port = 0;
@@ -31,6 +32,8 @@ struct LogLine {
 // With its line feed.
 std::string stored_form(const LogLine& line);
 
+// The source of a piece of an attached log, which is its folder. Empty for any other file.
+std::string_view attached_source(std::string_view file);
 bool has_logs(const Run& run);
 void for_each_log_line(const Bundle& bundle, const Run& run,
                        const std::function<void(const LogLine&)>& visit);

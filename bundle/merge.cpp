@@ -1,9 +1,10 @@
 #include "bundle/merge.h"
 
-#include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "base/error.h"
+#include "bundle/attached_logs.h"
 #include "bundle/digest.h"
 
 namespace tvtriage {
@@ -16,15 +17,10 @@ std::string identity_of(const Run& run) {
   return sha256(dump_json(facts)).substr(0, 32);
 }
 
-// A copy may have been taken while capture ran, or exported without some files.
-auto fullness(const Run& run) {
-  return std::tuple(run.ended.has_value(), run.spool.events, run.files.size());
-}
-auto fullness(const Task& task) { return std::tuple(task.files.size(), task.settings.size()); }
-auto fullness(const Candidate& candidate) {
-  const auto code = std::count_if(candidate.files.begin(), candidate.files.end(),
-                                  [](const auto& file) { return !is_message_file(file.first); });
-  return std::tuple(candidate.outcome != Outcome::kUnfinished, code, candidate.step);
+// A copy may have been taken while capture ran.
+auto progress_of(const Run& run) {
+  return run.ended ? std::tuple(true, std::uint64_t{0}, std::uint64_t{0})
+                   : std::tuple(false, run.spool.events, run.spool.logs);
 }
 
 class Merger {
@@ -33,6 +29,8 @@ class Merger {
 
   void add(const Bundle& input) {
     changed_ = false;
+    later_runs_.clear();
+    later_tasks_.clear();
     // In this order, so that a capture under way cannot give a record before its owner.
     const std::int64_t last = input.last_number();
     const std::map<std::int64_t, Task> tasks = input.tasks();
@@ -53,6 +51,7 @@ class Merger {
     });
   }
 
+  void finish() { attached_logs_.store(merged_); }
   bool changed() const { return changed_; }
   MergeCounts counts() const { return {std::ssize(runs_), std::ssize(numbers_), duplicates_}; }
 
@@ -66,14 +65,16 @@ class Merger {
     }
   }
 
-  // Makes `kept` the fuller of the two, with the logs of both.
+  // Makes `kept` the later of the two, with the files of both: an export or --max-size may have
+  // left some out of either.
   template <typename Record>
-  void combine(Record& kept, bool is_new, Record other, const Bundle& input, std::int64_t task) {
+  void combine(Record& kept, bool replaces, Record other, const Bundle& input, std::int64_t task) {
     const Files before = kept.files;
-    const bool replaces = is_new || fullness(other) > fullness(kept);
     if (replaces) std::swap(kept, other);
-    for (const std::string& name : names_under(other.files, file_name::kLogFolder))
-      kept.files.emplace(name, other.files.at(name));
+    if constexpr (std::is_same_v<Record, Candidate>) {
+      if (kept.outcome == Outcome::kPassed) other.files.erase(std::string(file_name::kError));
+    }
+    kept.files.merge(other.files);
     Files fresh = kept.files;
     std::erase_if(fresh, [&](const auto& file) {
       return before.contains(file.first) && before.at(file.first) == file.second;
@@ -89,7 +90,10 @@ class Merger {
     run.spool.path.clear();
     const auto [kept, is_new] = runs_.try_emplace(run.uid);
     run.id = is_new ? std::ssize(runs_) : kept->second.id;
-    combine(kept->second, is_new, run, input, 0);
+    changed_ = attached_logs_.take_from(input, run) || changed_;
+    const bool is_later = is_new || progress_of(run) > progress_of(kept->second);
+    if (is_later) later_runs_.insert(run.id);
+    combine(kept->second, is_later, run, input, 0);
     return run.id;
   }
 
@@ -97,7 +101,8 @@ class Merger {
     const auto [kept, is_new] = tasks_.try_emplace({run, position});
     task.id = is_new ? std::ssize(tasks_) : kept->second.id;
     task.run = run;
-    combine(kept->second, is_new, task, input, 0);
+    if (later_runs_.contains(run)) later_tasks_.insert(task.id);
+    combine(kept->second, is_new || later_runs_.contains(run), task, input, 0);
     return task.id;
   }
 
@@ -110,7 +115,7 @@ class Merger {
     candidate.task = task;
     Candidate kept = is_new ? Candidate() : merged_.candidate(candidate.number);
     duplicates_ += is_new ? 0 : 1;
-    combine(kept, is_new, std::move(candidate), input, task);
+    combine(kept, is_new || later_tasks_.contains(task), std::move(candidate), input, task);
   }
 
   using Place = std::pair<std::int64_t, std::int64_t>;
@@ -120,6 +125,10 @@ class Merger {
   std::map<Place, Task> tasks_;            // by run, and position in it
   std::map<Place, std::int64_t> numbers_;  // by task, and the number that capture gave
   std::map<std::int64_t, Files> first_files_;
+  AttachedLogs attached_logs_;
+  // Those of which the input in hand has a later state than any before it.
+  std::set<std::int64_t> later_runs_;
+  std::set<std::int64_t> later_tasks_;
   std::int64_t duplicates_ = 0;
   bool changed_ = false;
 };
@@ -133,6 +142,7 @@ MergeCounts merge_bundles(const std::vector<Bundle>& inputs, Bundle& merged) {
     merged.transaction([&] { merger.add(input); });
     adds_to_first = adds_to_first || (&input != &inputs.front() && merger.changed());
   }
+  merged.transaction([&] { merger.finish(); });
   MergeCounts counts = merger.counts();
   counts.adds_to_first = adds_to_first;
   return counts;

@@ -14,7 +14,7 @@ struct MergeCounts {
 };
 
 // Fills the empty `merged`. Runs and candidates keep the order in which they first appear, so the
-// first input's numbers stay as they are. Of two copies of a record, the fuller is kept.
+// first input's numbers stay as they are. Of two copies of a record, the later is kept.
 MergeCounts merge_bundles(const std::vector<Bundle>& inputs, Bundle& merged);
 
 }  // namespace tvtriage

@@ -154,14 +154,15 @@ void to_json(Json& json, const Run& run) {
   json["ending_explained"] = run.ending_explained;
   json["stopped_early"] = run.stopped_early;
   json["incomplete"] = run.incomplete;
-  if (!run.spool.path.empty()) {
+  if (!run.spool.path.empty() || (!run.ended && run.spool.events > 0)) {
     json["spool"] = {
         {"path", run.spool.path}, {"events", run.spool.events}, {"logs", run.spool.logs}};
   }
   if (run.trimming.max_size != 0) {
     json["trimming"] = {{"max_size", run.trimming.max_size},
                         {"passes", run.trimming.passes},
-                        {"failures", run.trimming.failures}};
+                        {"failures", run.trimming.failures},
+                        {"log_pieces", run.trimming.log_pieces}};
   }
   json["environment"] = run.environment;
   json["gaps"] = run.gaps;
@@ -186,6 +187,7 @@ void from_json(const Json& json, Run& run) {
   read(member(json, "trimming"), "max_size", run.trimming.max_size);
   read(member(json, "trimming"), "passes", run.trimming.passes);
   read(member(json, "trimming"), "failures", run.trimming.failures);
+  read(member(json, "trimming"), "log_pieces", run.trimming.log_pieces);
   read(json, "environment", run.environment);
   read(json, "gaps", run.gaps);
 }

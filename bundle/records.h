@@ -79,6 +79,9 @@ struct Trimming {
   std::uint64_t max_size = 0;
   std::int64_t passes = 0;  // candidates that lost files
   std::int64_t failures = 0;
+  std::int64_t log_pieces = 0;
+
+  bool any() const { return passes + failures + log_pieces > 0; }
 };
 
 struct Run {

@@ -53,7 +53,7 @@ Contents select(const Bundle& bundle, const std::set<std::int64_t>& selection) {
   }
   contents.runs = bundle.runs();
   for (Run& run : contents.runs) {
-    run.spool = {};
+    run.spool.path.clear();
     // A device's whole log holds other apps' lines too. Candidates keep theirs.
     if (contents.candidates.empty()) continue;
     std::erase_if(run.files,

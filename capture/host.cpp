@@ -65,11 +65,15 @@ void signal_process_tree(pid_t root, int signal) {
   for (const pid_t id : tree) ::kill(id, signal);
 }
 
-bool is_running(pid_t process) {
+bool is_running_with(pid_t process, std::string_view word) {
   if (process <= 0 || ::kill(process, 0) != 0) return false;
-  Json status;
-  add_from_file(status, "state", fmt::format("/proc/{}/status", process).c_str(), "State");
-  return !text_member(status, "state").starts_with('Z');
+  try {
+    return contains(read_file(fmt::format("/proc/{}/environ", process), 16 * kMiB), word);
+  } catch (const Error&) {
+    Json status;
+    add_from_file(status, "state", fmt::format("/proc/{}/status", process).c_str(), "State");
+    return !text_member(status, "state").starts_with('Z');
+  }
 }
 
 void free_start_of_file([[maybe_unused]] const Fd& file, [[maybe_unused]] std::uint64_t size) {

@@ -17,8 +17,8 @@ Json compiler_versions(const Json& paths);
 // Signals a process that we started, and on Linux all its descendants. Does nothing for id 0.
 void signal_process_tree(pid_t root, int signal);
 
-// False too for one that has ended and is not yet reaped.
-bool is_running(pid_t process);
+// Ids are used again, so where the system tells, it must have `word` in its environment.
+bool is_running_with(pid_t process, std::string_view word);
 
 // The file keeps its length, and reads as zeros up to about `size`.
 void free_start_of_file(const Fd& file, std::uint64_t size);

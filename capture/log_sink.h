@@ -27,6 +27,8 @@ class LogSink {
   std::string unfinished_;
   std::string last_line_;
   BacklogFilter backlog_;
+  bool awaits_first_output_ = false;
+  double backlog_until_ = 0;
 };
 
 }  // namespace tvtriage

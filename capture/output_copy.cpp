@@ -1,13 +1,16 @@
 #include "capture/output_copy.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/stat.h>
+#include <termios.h>
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
+#include <cstdlib>
 
-#include "base/deadline.h"
-#include "base/error.h"
+#include "base/process.h"
 
 namespace tvtriage {
 namespace {
@@ -19,44 +22,66 @@ bool streams_are_one() {
          output.st_dev == error.st_dev && output.st_ino == error.st_ino;
 }
 
+// A terminal for a terminal, so that the command buffers as it would have.
+std::pair<Fd, Fd> open_channel(int stream) {
+  Fd master(::isatty(stream) == 1 ? ::posix_openpt(O_RDWR | O_NOCTTY) : -1);
+  if (!master || ::grantpt(master.get()) != 0 || ::unlockpt(master.get()) != 0) return make_pipe();
+  ::fcntl(master.get(), F_SETFD, FD_CLOEXEC);
+  Fd slave = open_file(::ptsname(master.get()), O_RDWR | O_NOCTTY);
+  termios settings{};
+  ::tcgetattr(slave.get(), &settings);
+  ::cfmakeraw(&settings);
+  ::tcsetattr(slave.get(), TCSANOW, &settings);
+  return {std::move(master), std::move(slave)};
+}
+
 }  // namespace
 
 OutputCopy::OutputCopy(const Spool& spool) : sink_(spool, "output") {
-  pipes_.push_back(make_pipe());
-  if (!streams_are_one()) pipes_.push_back(make_pipe());
-  descriptors_ = {{STDOUT_FILENO, pipes_.front().second.get()},
-                  {STDERR_FILENO, pipes_.back().second.get()}};
+  auto [reader, writer] = make_pipe();
+  copies_ = std::move(reader);
+  const int output = start_tee(STDOUT_FILENO, writer);
+  descriptors_ = {{STDOUT_FILENO, output},
+                  {STDERR_FILENO, streams_are_one() ? output : start_tee(STDERR_FILENO, writer)}};
   thread_ = std::thread([this] { pump(); });
 }
 
 OutputCopy::~OutputCopy() {
+  inlets_.clear();
   ended_ = true;
   thread_.join();
 }
 
+// It is out of reach of Ctrl-C, outlasts either of its readers, and ends with its input.
+int OutputCopy::start_tee(int stream, const Fd& copy) {
+  auto [reader, writer] = open_channel(stream);
+  const Fd nothing = open_file("/dev/null", O_WRONLY);
+  spawn({.words = {"tee", "/dev/fd/3"},
+         .descriptors = {{0, reader.get()}, {1, stream}, {2, nothing.get()}, {3, copy.get()}},
+         .before_exec = [] {
+           ::setsid();
+           std::signal(SIGPIPE, SIG_IGN);
+           sigset_t none;
+           sigemptyset(&none);
+           ::sigprocmask(SIG_SETMASK, &none, nullptr);
+         }});
+  return inlets_.emplace_back(std::move(writer)).get();
+}
+
 void OutputCopy::pump() {
-  std::vector<pollfd> readers;
-  readers.reserve(pipes_.size());
-  for (const auto& [reader, writer] : pipes_)
-    readers.push_back({.fd = reader.get(), .events = POLLIN});
+  pollfd copies{.fd = copies_.get(), .events = POLLIN};
   std::array<char, 64 * kKiB> buffer{};
-  // A process that the command left behind may never stop writing.
+  // A process that the command left behind may never close its output.
   for (Deadline after_end(1); !after_end.passed();) {
-    const bool had_ended = ended_;
-    if (::poll(readers.data(), readers.size(), 50) <= 0 && had_ended) break;
-    for (std::size_t index = 0; index < readers.size(); ++index) {
-      if (readers[index].revents == 0) continue;
-      const ssize_t count = ::read(readers[index].fd, buffer.data(), buffer.size());
-      const std::string_view bytes(buffer.data(), std::max<ssize_t>(count, 0));
-      sink_.add(bytes);
-      try {
-        write_fully(STDOUT_FILENO + static_cast<int>(index), bytes);
-      } catch (const Error&) {  // its reader has gone; the log still has it
-      }
+    if (::poll(&copies, 1, 50) > 0) {
+      const ssize_t count = ::read(copies.fd, buffer.data(), buffer.size());
+      if (count <= 0) break;
+      sink_.add({buffer.data(), static_cast<std::size_t>(count)});
     }
-    if (!had_ended) after_end = Deadline(1);
+    if (!ended_) after_end = Deadline(1);
   }
   sink_.end_line();
+  copies_.close();
 }
 
 }  // namespace tvtriage

@@ -10,6 +10,7 @@
 namespace tvtriage {
 
 // Passes the command's output on, and keeps it as a device log. For servers that are not Python.
+// A `tee` does the passing on, so that the command does not depend on our staying alive.
 class OutputCopy {
  public:
   explicit OutputCopy(const Spool& spool);
@@ -22,10 +23,12 @@ class OutputCopy {
   const std::map<int, int>& descriptors() const { return descriptors_; }
 
  private:
+  int start_tee(int stream, const Fd& copy);
   void pump();
 
   LogSink sink_;
-  std::vector<std::pair<Fd, Fd>> pipes_;  // for standard output, then error if it goes elsewhere
+  Fd copies_;
+  std::vector<Fd> inlets_;  // of each tee
   std::map<int, int> descriptors_;
   std::atomic<bool> ended_ = false;
   std::thread thread_;

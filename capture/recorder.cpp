@@ -16,6 +16,7 @@ constexpr std::size_t kMaxGaps = 20;
 constexpr std::size_t kMaxRunErrors = 20;
 constexpr std::size_t kMaxInFlight = 4096;
 constexpr int kPiecesPerTransaction = 4;
+constexpr std::string_view kLapse = "all that happened while the bundle could not be written";
 constexpr int kShellsSignalBase = 128;
 
 // A fault in one event, as against one in writing the bundle.
@@ -110,20 +111,25 @@ void Recorder::drain_logs(bool writers_gone) {
   for (const std::uint64_t end = logs_.size(); run_.spool.logs < end;) {
     const std::string text = logs_.read_lines(run_.spool.logs, writers_gone);
     if (text.empty()) break;
+    logs_await_matching_ = true;
     commit([&] {
-      if (size_limit_.is_exceeded()) {
-        add_gap("device logs, once errors and records alone had filled --max-size");
-      } else {
-        run_.files[fmt::format("{}{:012}.jsonl", file_name::kLogFolder, run_.spool.logs)] =
-            bundle_.put_file(text);
-      }
+      run_.files[fmt::format("{}{:012}.jsonl", file_name::kLogFolder, run_.spool.logs)] =
+          bundle_.put_file(text);
       run_.spool.logs += text.size();
     });
     logs_.release(run_.spool.logs);
-    matching_is_due_ = true;
   }
-  if (std::exchange(matching_is_due_, false) && has_logs(run_) && analysis_.match_logs)
-    analysis_.match_logs(bundle_);
+  if ((matching_is_due_ || logs_await_matching_) && has_logs(run_)) match_logs();
+}
+
+void Recorder::match_logs() {
+  try {
+    if (analysis_.match_logs) analysis_.match_logs(bundle_);
+  } catch (const std::exception& error) {
+    add_gap(fmt::format("which candidates the device logs speak of ({})", error.what()));
+  }
+  matching_is_due_ = logs_await_matching_ = false;
+  commit([] {});
 }
 
 void Recorder::add_gap(const std::string& text) {
@@ -131,19 +137,28 @@ void Recorder::add_gap(const std::string& text) {
   if (is_new && run_.gaps.size() < kMaxGaps) run_.gaps.push_back(text);
 }
 
-void Recorder::finish(const Ending& ending) {
+void Recorder::note_lapse() {
+  if (std::find(run_.gaps.begin(), run_.gaps.end(), kLapse) == run_.gaps.end())
+    run_.gaps.emplace(run_.gaps.begin(), kLapse);
+}
+
+void Recorder::note_ending(const Ending& ending) {
+  run_.ending = ending;
+  commit([] {});
+}
+
+void Recorder::finish() {
   drain(true);
   drain_logs(true);
-  if (spool_.is_closed()) add_gap("all that came after the bundle could no longer be written");
+  if (spool_.is_closed()) note_lapse();
+  const std::optional<int> code = run_.ending.exit_code;
   const bool left_some = std::find(finished_.begin(), finished_.end(), false) != finished_.end();
-  run_.incomplete = !ending.exit_code || *ending.exit_code > kShellsSignalBase ||
-                    (*ending.exit_code != 0 && left_some) || run_.stopped_early ||
-                    spool_.is_closed();
-  if (ending.known()) run_.ended = seconds_since_1970();
-  run_.ending = ending;
+  run_.incomplete = !code || *code > kShellsSignalBase || (*code != 0 && left_some) ||
+                    run_.stopped_early || (!run_.gaps.empty() && run_.gaps.front() == kLapse);
+  if (run_.ending.known()) run_.ended = seconds_since_1970();
   run_.spool.path.clear();
   commit([&] { add_unfinished_output(); });
-  if (run_.trimming.passes + run_.trimming.failures == 0) return;
+  if (!run_.trimming.any()) return;
   try {
     bundle_.compact();
   } catch (const Error&) {  // it needs room for a copy, and the bundle is whole without it
@@ -323,8 +338,11 @@ Candidate& Recorder::candidate_to_change(std::int64_t number) {
 std::string Recorder::content_of(const Json& entry) {
   if (entry.is_string()) return entry.get<std::string>();
   if (!entry.contains("path")) throw BadEvent("a file has neither text nor a path");
-  const fs::path& path =
-      used_attachments_.emplace_back(spool_.attachment(text_member(entry, "path")));
+  const fs::path path = spool_.attachment(text_member(entry, "path"));
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored))
+    throw BadEvent("No such file in files/: '{}'", clip(path.filename().native(), 60));
+  used_attachments_.push_back(path);
   return from_event([&] { return read_file(path, kMaxFileSize); });
 }
 
@@ -363,7 +381,7 @@ void Recorder::commit(const std::function<void()>& change) {
     }
     changed_.clear();
     bundle_.put(run_);
-    if (size_limit_.enforce(bundle_, run_.trimming)) {
+    if (!logs_await_matching_ && size_limit_.enforce(bundle_, run_)) {
       first_files_.clear();
       bundle_.put(run_);
     }

@@ -37,8 +37,11 @@ class Recorder {
   void note_stopped_early() { run_.stopped_early = true; }
   void add_gap(const std::string& text);
   const Run& run() const { return run_; }
-  // Stores all that is left. `ending` is empty if nobody saw it.
-  void finish(const Ending& ending);
+  // Some events were refused, for lack of room.
+  void note_lapse();
+  void note_ending(const Ending& ending);
+  // Stores all that is left, and lets go of the spool.
+  void finish();
 
  private:
   struct Known {
@@ -66,6 +69,7 @@ class Recorder {
                    std::string_view servers_error = "");
   void note_state(const Candidate& candidate);
   void commit(const std::function<void()>& change);
+  void match_logs();
 
   Bundle& bundle_;
   const Spool& spool_;
@@ -77,6 +81,7 @@ class Recorder {
   SizeLimit size_limit_;
   bool environment_is_tuners_ = false;
   bool matching_is_due_ = false;
+  bool logs_await_matching_ = false;  // so none may be dropped
   std::unordered_map<std::string, std::int64_t> task_ids_;
   std::map<std::int64_t, Task> tasks_;
   std::unordered_map<std::string, Known> candidates_;

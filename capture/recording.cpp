@@ -13,6 +13,7 @@ namespace {
 constexpr auto kDrainInterval = std::chrono::milliseconds(500);
 constexpr auto kTimeToStop = std::chrono::seconds(10);
 constexpr double kLeastMatchInterval = 3;
+constexpr double kPauseAfterFailure = 5;
 constexpr double kRestPerMatchTime = 50;
 constexpr std::uint64_t kRoomLeftToTheRun = 16 * kMiB;
 
@@ -55,15 +56,19 @@ void Recording::finish(ExitStatus status) {
   stop();
   draining_.get();
   try {
-    if (!recorder_) {  // there may be room by now
-      output_.restore_if_removed();
-      recorder_.emplace(output_.bundle(), spool_, output_.bundle().runs().at(0), Sealer::load(),
-                        options_.analysis);
-    }
+    if (!recorder_) resume();
     drain();
     if (!recorder_->run().stopped_early && !was_stopped_on_purpose(status))
       find_cost_model_culprits();
-    recorder_->finish(ending_of(status));
+    recorder_->note_ending(ending_of(status));
+    for (const Deadline grace(1); spool_.has_living_owner() && !grace.passed();)
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    if (!spool_.has_living_owner()) return recorder_->finish();
+    recorder_->drain_logs();
+    spool_.keep(true);
+    options_.notify(
+        "the command has left a tuner running; the next command that opens the bundle adds the "
+        "rest");
   } catch (const std::exception& error) {
     spool_.close();
     spool_.keep(true);
@@ -114,13 +119,26 @@ void Recording::stop_command() {
   }
 }
 
+void Recording::resume() {
+  output_.restore_if_removed();
+  recorder_.emplace(output_.bundle(), spool_, output_.bundle().runs().at(0), Sealer::load(),
+                    options_.analysis);
+  recorder_->note_lapse();
+}
+
 void Recording::drain_until_stopped() {
-  try {
-    // Matching reads the whole run, so it comes less often as that grows.
-    const Deadline whole_run(0);
-    Deadline next_match(kLeastMatchInterval);
-    while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) {
+  // Matching reads the whole run, so it comes less often as that grows.
+  const Deadline whole_run(0);
+  Deadline next_match(kLeastMatchInterval);
+  Deadline next_try(0);
+  bool has_told = false;
+  while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) {
+    if (!next_try.passed()) continue;
+    try {
+      check_room();
+      if (!recorder_) resume();
       drain();
+      if (spool_.is_closed()) spool_.reopen();
       if (next_match.passed()) {
         const Deadline matching(0);
         recorder_->drain_logs();
@@ -128,12 +146,14 @@ void Recording::drain_until_stopped() {
                                         whole_run.elapsed() / kRestPerMatchTime}));
       }
       if (!recorder_->run().stopped_early && is_stop_wanted()) stop_command();
-      check_room();
+    } catch (const std::exception& error) {
+      spool_.close();
+      recorder_.reset();
+      next_try = Deadline(kPauseAfterFailure);
+      if (!std::exchange(has_told, true))
+        options_.notify(
+            fmt::format("recording stopped early, and the run goes on: {}", error.what()));
     }
-  } catch (const std::exception& error) {
-    spool_.close();
-    recorder_.reset();
-    options_.notify(fmt::format("recording stopped early, and the run goes on: {}", error.what()));
   }
 }
 

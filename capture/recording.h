@@ -38,6 +38,7 @@ class Recording {
  private:
   void stop();
   void drain();
+  void resume();
   void check_room() const;
   bool is_stop_wanted();
   void stop_command();

@@ -30,7 +30,7 @@ std::int64_t recover(const fs::path& path, const Analysis& analysis) {
     recorder.drain();
     recorder.drain_logs();
   } else {
-    recorder.finish({});
+    recorder.finish();
     spool->keep(false);
   }
   return bundle.last_number() - before;
@@ -38,7 +38,7 @@ std::int64_t recover(const fs::path& path, const Analysis& analysis) {
 
 bool is_being_captured(const Bundle& bundle) {
   const std::vector<Run> runs = bundle.runs();
-  return std::any_of(runs.begin(), runs.end(), Spool::is_being_read);
+  return std::any_of(runs.begin(), runs.end(), Spool::exists_for);
 }
 
 }  // namespace tvtriage

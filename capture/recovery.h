@@ -9,7 +9,7 @@ namespace tvtriage {
 // that is still running.
 std::int64_t recover(const fs::path& path, const Analysis& analysis);
 
-// Whether a capture is writing it now.
+// Whether a capture, or a recovery, may yet add to it.
 bool is_being_captured(const Bundle& bundle);
 
 }  // namespace tvtriage

@@ -16,6 +16,16 @@ void drop_oldest(Bundle& bundle, std::deque<std::int64_t>& numbers, Trimming& tr
   bundle.remove_unused_files();
 }
 
+bool drop_oldest_logs(Bundle& bundle, Run& run) {
+  std::vector<std::string> pieces = names_under(run.files, file_name::kLogFolder);
+  pieces.resize((pieces.size() + 3) / 4);
+  for (const std::string& name : pieces) run.files.erase(name);
+  run.trimming.log_pieces += std::ssize(pieces);
+  bundle.put(run);
+  bundle.remove_unused_files();
+  return !pieces.empty();
+}
+
 }  // namespace
 
 void SizeLimit::note_finished(const Candidate& candidate) {
@@ -23,15 +33,18 @@ void SizeLimit::note_finished(const Candidate& candidate) {
   (candidate.outcome == Outcome::kPassed ? passes_ : failures_).push_back(candidate.number);
 }
 
-bool SizeLimit::enforce(Bundle& bundle, Trimming& trimming) {
-  const std::uint64_t limit = trimming.max_size;
+bool SizeLimit::enforce(Bundle& bundle, Run& run) {
+  const std::uint64_t limit = run.trimming.max_size;
   if (limit == 0 || bundle.used_bytes() <= std::max(limit, next_check_)) return false;
-  while (!passes_.empty() && bundle.used_bytes() > limit - limit / 10)
-    drop_oldest(bundle, passes_, trimming);
+  const auto is_tight = [&] { return bundle.used_bytes() > limit - limit / 10; };
+  while (!passes_.empty() && is_tight()) drop_oldest(bundle, passes_, run.trimming);
+  while (is_tight() && drop_oldest_logs(bundle, run)) {
+  }
   while (!failures_.empty() && bundle.used_bytes() > limit)
-    drop_oldest(bundle, failures_, trimming);
-  exceeded_ = bundle.used_bytes() > limit;
-  next_check_ = exceeded_ ? bundle.used_bytes() + bundle.used_bytes() / 20 : 0;
+    drop_oldest(bundle, failures_, run.trimming);
+  // What cannot be dropped is not worth looking through again at once.
+  const std::uint64_t used = bundle.used_bytes();
+  next_check_ = used > limit ? used + used / 20 : 0;
   return true;
 }
 

@@ -31,6 +31,16 @@ std::vector<fs::path> files_in(const fs::path& folder) {
   return paths;
 }
 
+void open_inlets(const fs::path& root) {
+  for (const char* name : kInlets) {
+    const fs::path spare = root / "kept" / fmt::format("closed-{}", name);
+    fs::remove(spare);
+    fs::create_symlink(fs::path("kept") / name, spare);
+    fs::rename(spare, root / name);
+    fs::create_symlink("/dev/null", spare);  // now, since a full disk would not take it
+  }
+}
+
 struct Claim {
   Fd file;
   fs::path bundle;
@@ -64,12 +74,8 @@ Spool::Spool() {
   for (const char* name : {"kept", "kept/files", "jobs", "output", "extractions", "owners"}) {
     fs::create_directory(root / name);
   }
-  for (const char* name : kInlets) {
-    if (!fs::exists(root / "kept" / name)) write_file(root / "kept" / name, "");
-    fs::create_symlink(fs::path("kept") / name, root / name);
-    // Made now, since a full disk would not take it.
-    fs::create_symlink("/dev/null", root / "kept" / fmt::format("closed-{}", name));
-  }
+  for (const char* name : {"events.jsonl", "logs.jsonl"}) write_file(root / "kept" / name, "");
+  open_inlets(root);
   claim_ = open_file(root / "claim", O_RDWR | O_CREAT);
   take_lock(claim_);
   path_ = folder.release();
@@ -91,10 +97,7 @@ std::unique_ptr<Spool> Spool::take_over(const Run& run, const fs::path& bundle) 
   return std::unique_ptr<Spool>(new Spool(run.spool.path, std::move(claim->file)));
 }
 
-bool Spool::is_being_read(const Run& run) {
-  const std::optional<Claim> claim = claim_of(run);
-  return claim && !take_lock(claim->file);
-}
+bool Spool::exists_for(const Run& run) { return claim_of(run).has_value(); }
 
 void Spool::claim(const std::string& uid, const fs::path& bundle) const {
   const std::string text = uid + "\n" + fs::absolute(bundle).native();
@@ -118,8 +121,8 @@ void Spool::add_owner(pid_t process) const {
 
 bool Spool::has_living_owner() const {
   const std::vector<fs::path> owners = files_in(path_ / "owners");
-  return std::any_of(owners.begin(), owners.end(), [](const fs::path& owner) {
-    return is_running(std::atoi(owner.filename().c_str()));
+  return std::any_of(owners.begin(), owners.end(), [&](const fs::path& owner) {
+    return is_running_with(std::atoi(owner.filename().c_str()), path_.native());
   });
 }
 
@@ -136,6 +139,8 @@ void Spool::close() const {
   for (const char* name : kInlets)
     fs::rename(path_ / "kept" / fmt::format("closed-{}", name), path_ / name, ignored);
 }
+
+void Spool::reopen() const { open_inlets(path_); }
 
 bool Spool::is_closed() const {
   std::error_code ignored;

@@ -31,8 +31,7 @@ class Spool {
   Spool();
   // Nothing unless `run`'s spool is here, is this user's, belongs to `bundle` and has no reader.
   static std::unique_ptr<Spool> take_over(const Run& run, const fs::path& bundle);
-  // Whether a capture is reading it now.
-  static bool is_being_read(const Run& run);
+  static bool exists_for(const Run& run);
   Spool(const Spool&) = delete;
   Spool& operator=(const Spool&) = delete;
   ~Spool();
@@ -53,6 +52,7 @@ class Spool {
   fs::path attachment(std::string_view name) const;
   // Discards whatever is written from now on, so that it fills no disk that nobody drains.
   void close() const;
+  void reopen() const;
   bool is_closed() const;
 
   bool python_started() const;

@@ -10,7 +10,7 @@ namespace tvtriage::cli {
 void recover_if_killed(const std::string& path);
 // Does that first.
 Bundle open_bundle(const std::string& path);
-// Throws Error if a capture is writing it.
+// Throws Error if its run goes on. Recover it first.
 void require_finished(const Bundle& bundle);
 
 }  // namespace tvtriage::cli

@@ -45,9 +45,9 @@ std::vector<Diagnosis> run_failures(const Bundle& bundle, const Run& run,
 std::string why_incomplete(const Run& run) {
   if (run.stopped_early) return "--fail-fast stopped the run.";
   if (!run.ended && run.spool.path.empty())
-    return "The run is incomplete: capture was killed. All that its spool held is recovered.";
+    return "The run is incomplete: capture was killed, or this copy was made while it ran.";
   if (!run.ended) return "The run is incomplete: it is still running, or capture was killed.";
-  if (run.ending.exit_code == 0) return "The run is incomplete: recording stopped before its end.";
+  if (run.ending.exit_code == 0) return "The run is incomplete: a part of it was not recorded.";
   return fmt::format("The run is incomplete: the command {}.", describe(run.ending));
 }
 
@@ -58,13 +58,14 @@ void add_notes(const Run& run, Tally& tally) {
   } else if (!run.ending.signal.empty() || run.ending.exit_code.value_or(0) != 0) {
     tally.add_note(fmt::format("The command {}.", describe(run.ending)));
   }
-  if (const Trimming& trimming = run.trimming; trimming.passes + trimming.failures > 0) {
-    tally.add_note(
-        fmt::format("To fit --max-size {}, the files of {} were dropped{}.",
-                    size_text(trimming.max_size), counted(trimming.passes, "passing candidate"),
-                    trimming.failures == 0
-                        ? ""
-                        : fmt::format(", and then the code of {} that failed", trimming.failures)));
+  if (const Trimming& trimming = run.trimming; trimming.any()) {
+    std::string note =
+        fmt::format("To fit --max-size {}, the files of {} were dropped",
+                    size_text(trimming.max_size), counted(trimming.passes, "passing candidate"));
+    if (trimming.log_pieces > 0) note += ", then the oldest device logs";
+    if (trimming.failures > 0)
+      note += fmt::format(", and then the code of {} that failed", trimming.failures);
+    tally.add_note(note + ".");
   }
   for (const std::string& gap : run.gaps) tally.notes.push_back("Not recorded: " + gap);
 }

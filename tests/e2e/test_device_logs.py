@@ -182,6 +182,18 @@ def test_a_server_that_is_not_python_has_its_output_kept_and_passed_on(machine):
     assert "Log output: 2 lines in 1 session" in done.stderr
 
 
+def test_a_command_whose_output_is_logged_outlives_a_killed_capture(machine):
+    script = "kill -KILL $PPID; sleep 0.5; echo one; sleep 0.2; echo two >&2; echo three"
+    done = machine.run("capture", "--log-output", "--", "sh", "-c", script, status=-signal.SIGKILL)
+    assert (done.stdout, done.stderr) == ("one\nthree\n", "two\n")
+
+
+def test_of_two_loaded_modules_the_one_that_was_called_is_blamed(machine, farm):
+    run = machine.capture("two_modules", farm.direct, script="remote.py", status=1)
+    rows = machine.json("list", run.bundle)["candidates"]
+    assert [row["outcome"] for row in rows] == ["failed", "passed"]
+
+
 def test_a_log_command_that_fails_is_named_and_the_run_goes_on(machine):
     done = machine.run("capture", "--remote-log", "phone=no-such-adb", "--", "sleep", "1")
     assert done.stderr.count("the command of the log 'phone' exited with status 127") == 1

@@ -187,3 +187,42 @@ def test_merge_takes_the_first_format_and_overwrites_no_other_file(machine):
     (machine.folder / "notes.txt").write_text("precious")
     assert "is not a .tvt" in machine.refuses("merge", "all.tvt", "-o", "notes.txt")
     assert (machine.folder / "notes.txt").read_text() == "precious"
+
+
+def test_a_tuner_that_outlives_the_command_keeps_its_spool(machine):
+    os.mkfifo(machine.folder / "go")
+    tuner = f"read line <go; exec {' '.join(map(str, steady(5)))}"
+    script = f'sh -c "{tuner}" >/dev/null 2>&1 & touch "$TVTRIAGE_SPOOL/owners/$!"'
+    assert "has left a tuner running" in machine.run("capture", "--", "sh", "-c", script).stderr
+    machine.run("merge", "run.tvt", "-o", "early.tvt")
+    assert "still writing" in machine.refuses("merge", "early.tvt", "-o", "run.tvt")
+    (machine.folder / "go").write_text("now\n")
+    eventually(lambda: machine.processes() == [])
+    report = assert_whole(machine)
+    assert (report["candidates"]["total"], report["incomplete"]) == (5, False)
+    machine.run("merge", "run.tvt", "-o", "early.tvt")
+    assert machine.json("triage", "early.tvt") == report
+
+
+def test_merging_keeps_the_longer_copy_of_a_log_and_both_of_two_that_differ(machine):
+    machine.run("capture", "-o", "a.tvt", "--", "true")
+    for name, text in {"b.tvt": "one\ntwo\n", "c.tvt": "other\n", "a.tvt": "one\n"}.items():
+        if name != "a.tvt":
+            shutil.copy(machine.folder / "a.tvt", machine.folder / name)
+        machine.run("attach", name, "-", input=text)
+    assert machine.json("merge", "a.tvt", "b.tvt", "c.tvt")["changed"]
+    assert not machine.json("merge", "c.tvt", "b.tvt", "a.tvt")["changed"]
+    lines = machine.json("show", "all.tvt", "--logs")["lines"]
+    assert sorted((line["source"], line["text"]) for line in lines) == [
+        ("pasted", "one"),
+        ("pasted", "two"),
+        ("pasted-2", "other"),
+    ]
+
+
+def test_max_size_drops_device_logs_before_the_code_of_failures(machine):
+    noise = "a=head -c 2000000 /dev/urandom | base64; exec sleep 600"
+    done = machine.run("capture", "--max-size", "1M", "--remote-log", noise, "--", *steady(50))
+    assert (machine.folder / "run.tvt").stat().st_size <= 1_000_000
+    assert "then the oldest device logs" in " ".join(done.stderr.split())
+    assert len(kept(machine)[1]) == 10

@@ -150,7 +150,8 @@ INSTANTIATE_TEST_SUITE_P(
         Weather{.name = "WholeSeconds", .whole_seconds = true, .backlog = 30},
         Weather{
             .name = "WholeSecondsFollowed", .devices = 2, .followed = true, .whole_seconds = true},
-        Weather{.name = "NoStamps", .no_stamps = true},
+        Weather{.name = "NoStamps", .ports = true, .no_stamps = true},
+        Weather{.name = "NoStampsOtherRun", .no_stamps = true, .backlog = 60, .ends_early = true},
         Weather{.name = "NoStampsFollowed",
                 .devices = 2,
                 .followed = true,
@@ -161,6 +162,49 @@ INSTANTIATE_TEST_SUITE_P(
         Weather{.name = "JumpBack", .backlog = 5, .jump = -21.7},
         Weather{.name = "JumpFollowed", .followed = true, .jump = 3600}),
     [](const auto& each) { return each.param.name; });
+
+// Four loads, two seconds apart, of which the last never ends.
+class LinesWithoutMarksTest : public testing::Test {
+ protected:
+  std::vector<std::string> logs_given(const std::vector<LogLine>& lines, int devices = 1) {
+    Bundle bundle = Bundle::create_temporary("test");
+    bundle.put(Task{.id = 1});
+    for (int number = 1; number <= 4; ++number) {
+      const double start = kStart + 2 * number;
+      bundle.put(
+          Candidate{.number = number,
+                    .task = 1,
+                    .step = number < 4 ? Step::kRun : Step::kLoad,
+                    .device = {{"address", fmt::format("board:{}", number % devices)}},
+                    .session = {.loading = start, .loaded = start + 0.5, .ended = start + 1}});
+    }
+    std::string stored;
+    for (const LogLine& line : lines) stored += stored_form(line);
+    bundle.put(tvtriage::Run{.files = {{"logs/0.jsonl", bundle.put_file(stored)}}});
+    match_logs(bundle);
+    std::vector<std::string> logs;
+    bundle.for_each_candidate(
+        [&](const Candidate& each) { logs.push_back(bundle.read(each.files, "logs/a.txt")); });
+    return logs;
+  }
+};
+
+TEST_F(LinesWithoutMarksTest, ACrashInALoadThatWasNeverLoggedIsNotThePreviousCandidates) {
+  const std::string load = "load_module /m.so";
+  EXPECT_THAT(logs_given({{"a", kStart + 2.5, load},
+                          {"a", kStart + 4.5, load},
+                          {"a", kStart + 6.5, load},
+                          {"a", kStart + 8.3, "crash"}}),
+              ElementsAre(load + "\n", load + "\n", load + "\n", "crash\n"));
+}
+
+TEST_F(LinesWithoutMarksTest, ArrivalIsSureOnlyForOneDeviceAndAfterTheBacklog) {
+  const std::vector<LogLine> lines = {
+      {"a", kStart + 2.5, "old", true}, {"a", kStart + 4.5, "Xid"}, {"a", kStart + 6.5, "ssh: no"}};
+  EXPECT_THAT(logs_given(lines),
+              ElementsAre("[shared] old\n", "Xid\n", "[other process] ssh: no\n", ""));
+  EXPECT_EQ(logs_given(lines, 2).at(1), "[shared] Xid\n");
+}
 
 TEST(TimeStampTest, TheTimeOfDayIsReadInEachLogsForm) {
   for (const char* line :

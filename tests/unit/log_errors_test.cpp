@@ -84,6 +84,20 @@ TEST(LooseErrors, TheXcodeConsole) {
               ElementsAre("device-compiler-crash 1"));
 }
 
+TEST(LooseErrors, ADriversRetriesGoToTheModuleLoadedBeforeThem) {
+  std::string log;
+  for (const std::string name : {"tmp_func_a", "tmp_func_b", "tmp_func_c"}) {
+    const std::string app = "2025-01-09 10:00:01.120311+0100 tvmrpc[812:30111] ";
+    log += fmt::format("{}Load module from /private/var/tmp/{}.dylib ...\n", app, name);
+    for (int tries = name.ends_with('b') ? 0 : 3; tries > 0; --tries)
+      log += app + "Compiler failed with XPC_ERROR_CONNECTION_INTERRUPTED\n";
+  }
+  const Finding finding = triage_of_log(log).findings.at(0);
+  EXPECT_THAT(finding.candidates, ElementsAre(1, 3));
+  EXPECT_EQ(finding.diagnosis.facts["module"], "tmp_func_a.dylib");
+  EXPECT_THAT(finding.diagnosis.evidence.at(0).where, StartsWith("tmp_func_a.dylib, line 2"));
+}
+
 TEST(LooseErrors, ANotebooksTracebackQuotesSourceWithLineNumbers) {
   const std::string log =
       "KeyError                                  Traceback (most recent call last)\n"

@@ -123,7 +123,8 @@ std::vector<LogSummary> match_logs(Bundle& bundle) {
     streams.rewind();
     bundle.transaction([&] {
       for (const auto& [name, stream] : streams.all) {
-        if (cleared.insert(name.first).second)
+        // Lines from pieces that --max-size has dropped could not be given again.
+        if (cleared.insert(name.first).second && run.trimming.log_pieces == 0)
           bundle.remove_from_candidates(log_file_name(name.first));
       }
       for_each_log_line(bundle, run, [&](const LogLine& line) {

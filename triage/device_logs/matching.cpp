@@ -239,6 +239,9 @@ class Matcher {
     for (const auto& [device, visits] : by_device) {
       for (std::size_t place = 0; place < loads.size(); ++place) {
         if (by_device.size() == 1) settle(loads[place], *visits[place]);
+        // Another run with as many trials would fit as well, and the ports speak for that.
+        const Span& span = spans_[loads[place]];
+        matches_[loads[place]].is_guess = !span.time && span.port != 0 && visits[place]->port != 0;
         doubts_[loads[place]].insert(visits[place]);
       }
     }

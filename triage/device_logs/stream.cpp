@@ -19,6 +19,8 @@ constexpr double kLongestAftermath = 120;
 constexpr std::size_t kSessionsAtOnce = 16;
 
 bool is_foreign(const PlacedLine& line, const Span* span) {
+  if (starts_with_any(line.text, {"ssh: ", "adb: ", "tail: ", "client_loop: ", "Connection to "}))
+    return true;
   if (line.process == 0 || contains(line.text, "tvm") || contains(line.text, "TVM")) return false;
   if (span == nullptr) return true;
   const auto is_named = [&](int process) {
@@ -41,9 +43,24 @@ void Stream::survey(const LogLine& line) {
 void Stream::match(std::vector<const Visit*> visits, bool own_run) {
   same_clock_ = own_run;
   matches_ = match_spans(first_reading_.spans(), visits, same_clock_);
-  if (first_reading_.spans().size() > 1 || !same_clock_) return;
   visits_ = std::move(visits);
-  devices_overlap_ = overlap(visits_);
+  has_several_devices_ = std::any_of(visits_.begin(), visits_.end(), [&](const Visit* visit) {
+    return visit->began() != 0 && visit->device != visits_.back()->device;
+  });
+}
+
+// Servers log a load once it is done, so one that dies in it may leave no mark.
+const Visit* Stream::unmarked_successor(const Visit& own, double time, double resolution) const {
+  if (own.ended == 0 || time <= own.ended + resolution) return nullptr;
+  auto each = std::partition_point(visits_.begin(), visits_.end(),
+                                   [&](const Visit* visit) { return visit->began() <= time; });
+  for (std::size_t back = 0; back < 4 * kSessionsAtOnce && each != visits_.begin(); ++back) {
+    const Visit* visit = *--each;
+    if (visit == &own) break;
+    if (visit->device == own.device && visit->load.start != 0 && visit->load.start <= time)
+      return visit;
+  }
+  return nullptr;
 }
 
 Stream::Owners Stream::owners_by_span(const PlacedLine& line) const {
@@ -54,11 +71,17 @@ Stream::Owners Stream::owners_by_span(const PlacedLine& line) const {
   const Visit& own = *match.visits.front();
   const double time = line.time.value_or(*owners.span->time) + *match.offset;
   if (own.ended != 0 && time > own.ended + kLongestAftermath) return {};
-  // Where servers share a log, an earlier session may still be printing.
+  if (const Visit* next = unmarked_successor(own, time, owners.span->resolution)) {
+    const bool is_clear = !next->loaded && time > own.ended + kLastWordsDelay;
+    return is_clear ? Owners{{next}, owners.span} : Owners{{&own, next}, owners.span, false};
+  }
+  // An earlier candidate may still be printing: on another server that shares the log, or as
+  // another module of this session.
   for (std::size_t back = 1; back <= std::min(line.span, kSessionsAtOnce); ++back) {
     const Span& span = spans[line.span - back];
     for (const Visit* other : matches_[line.span - back].visits) {
-      if (other->device == own.device ||
+      const bool shares_session = other->ended > own.began() + kDoubtAtStart && other != &own;
+      if ((other->device == own.device && !shares_session) ||
           (other->ended != 0 && time > other->ended + kLastWordsDelay))
         continue;
       if (span.knows(line.process) != owners.span->knows(line.process)) {
@@ -74,29 +97,30 @@ Stream::Owners Stream::owners_by_span(const PlacedLine& line) const {
 }
 
 // For a log with no word of sessions, such as dmesg or a silent server's.
-Stream::Owners Stream::owners_by_time(const PlacedLine& line) const {
+Stream::Owners Stream::owners_by_time(const PlacedLine& line, bool may_be_late) const {
   const std::optional<double> lag = first_reading_.spans().front().lag;
-  if (!line.time || !lag) return {};
+  if (!line.time || !lag || !same_clock_) return {};
   const double time = first_reading_.is_stamped() ? *line.time + *lag : *line.time;
   auto each = std::partition_point(visits_.begin(), visits_.end(),
                                    [&](const Visit* visit) { return visit->began() <= time; });
   Owners owners;
   for (std::size_t back = 0; back < kSessionsAtOnce && each != visits_.begin(); ++back) {
     const Visit* visit = *--each;
-    const bool was_clear = !owners.visits.empty() && !devices_overlap_ &&
+    const bool was_clear = !owners.visits.empty() && !has_several_devices_ &&
                            time - owners.visits.back()->began() > kDoubtAtStart;
     const double delay = was_clear ? 0 : kLastWordsDelay;
     if (visit->began() != 0 && (visit->ended == 0 || time <= visit->ended + delay))
       owners.visits.push_back(visit);
   }
-  owners.is_sure = owners.visits.size() == 1 && !devices_overlap_;
+  owners.is_sure = owners.visits.size() == 1 && !has_several_devices_ && !may_be_late;
   return owners;
 }
 
 void Stream::hand_out(const LogLine& line, const Receiver& receive) {
   const PlacedLine placed = second_reading_.add(line);
   second_reading_.forget_old_spans();
-  const Owners owners = matches_.size() > 1 ? owners_by_span(placed) : owners_by_time(placed);
+  const Owners owners =
+      matches_.size() > 1 ? owners_by_span(placed) : owners_by_time(placed, line.may_be_late);
   if (owners.visits.empty()) return;
   ++lines_given_;
   const std::string_view doubt = owners.is_sure ? "" : kSharedLine;

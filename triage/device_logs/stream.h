@@ -40,7 +40,8 @@ class Stream {
   };
 
   Owners owners_by_span(const PlacedLine& line) const;
-  Owners owners_by_time(const PlacedLine& line) const;
+  Owners owners_by_time(const PlacedLine& line, bool may_be_late) const;
+  const Visit* unmarked_successor(const Visit& own, double time, double resolution) const;
 
   SpanReader first_reading_;
   SpanReader second_reading_;
@@ -48,7 +49,7 @@ class Stream {
   std::vector<Match> matches_;
   bool has_arrivals_ = false;
   bool same_clock_ = false;
-  bool devices_overlap_ = false;
+  bool has_several_devices_ = false;
   std::int64_t lines_ = 0;
   std::int64_t lines_given_ = 0;
 };

@@ -176,7 +176,7 @@ void LogParser::act_on(const TunerLine& said, Line& rest) {
       meta_schedule_.read_scheduler_line(said, file_, rest.number);
       break;
     case Marker::kLoad:
-      tally_.loose().add_load();
+      tally_.loose().add_load(rest.text);
       break;
     case Marker::kModule:
       dump_ = Dump::kModule;

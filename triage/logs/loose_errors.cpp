@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/scanning.h"
+
 namespace tvtriage {
 namespace {
 
@@ -11,6 +13,7 @@ constexpr std::int64_t kHeldForLines = 2000;  // a tuner prints a whole batch at
 constexpr std::int64_t kNearLines = 60;
 constexpr std::int64_t kAdjacentLines = 4;
 constexpr std::size_t kNeighbours = 3;
+constexpr std::size_t kLongestPath = 400;
 
 }  // namespace
 
@@ -18,14 +21,17 @@ void LooseErrors::start_file(std::string name) {
   while (!held_.empty()) release_first();
   file_ = std::move(name);
   load_ = 0;
+  module_.clear();
 }
 
-void LooseErrors::add_load() {
+void LooseErrors::add_load(std::string_view text) {
   note_progress();
   if (load_ == 0) {
     while (!held_.empty()) release_first();
   }
   load_ = ++counts_.total;
+  const std::string_view name = base_name(text.substr(0, kLongestPath));
+  module_ = name.substr(0, name.find_first_of(" \t*"));
 }
 
 std::unique_ptr<JudgedError> LooseErrors::spare_error() {
@@ -58,7 +64,7 @@ bool LooseErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
 }
 
 void LooseErrors::add(ErrorBlock& block, Form form) {
-  Held added{spare_error(), nullptr, form == Form::kTraceback, load_};
+  Held added{spare_error(), nullptr, form == Form::kTraceback, load_, module_};
   std::swap(added.error->block, block);
   block.clear();
   added.error->judge();
@@ -106,13 +112,22 @@ void LooseErrors::release_first() {
   Held& held = held_.front();
   const JudgedError& error = *held.error;
   const bool first_of_load = held.load != 0 && std::exchange(failed_load_, held.load) != held.load;
-  const std::int64_t number = first_of_load ? held.load : ++counts_.total;
-  ++counts_.failed;
-  const bool allocating = error.kind().sticky && error.raised_while_allocating();
-  findings_.add({error.kind(), number, 1, 0, allocating}, [this, &held] {
-    return held.symptom ? held.error->explain_with(*held.symptom, file_, "")
-                        : held.error->explain(file_, "");
-  });
+  // A driver that tries again says the same thing several times of one module.
+  const bool is_repeat =
+      held.load != 0 && !first_of_load && !held.is_traceback && error.kind().same_as(failed_kind_);
+  failed_kind_ = error.kind();
+  if (!is_repeat) {
+    const std::int64_t number = first_of_load ? held.load : ++counts_.total;
+    ++counts_.failed;
+    const bool allocating = error.kind().sticky && error.raised_while_allocating();
+    findings_.add({error.kind(), number, 1, 0, allocating}, [this, &held] {
+      Diagnosis diagnosis = held.symptom ? held.error->explain_with(*held.symptom, file_, "")
+                                         : held.error->explain(file_, "");
+      if (held.module.empty()) return diagnosis;
+      diagnosis.facts["module"] = held.module;
+      return about(held.module, std::move(diagnosis));
+    });
+  }
   if (spares_.size() < kNeighbours) spares_.push_back(std::move(held.error));
   held_.pop_front();
 }

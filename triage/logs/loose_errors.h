@@ -19,8 +19,8 @@ class LooseErrors {
   explicit LooseErrors(const Catalogue& catalogue) : catalogue_(catalogue) {}
 
   void start_file(std::string name);
-  // A server starts on a module.
-  void add_load();
+  // A server starts on the module whose path `text` begins with.
+  void add_load(std::string_view text);
   // Takes the text, and leaves `block` empty.
   void add(ErrorBlock& block, Form form);
   // The work goes on, so whatever was being tried again has succeeded.
@@ -41,6 +41,7 @@ class LooseErrors {
     std::unique_ptr<JudgedError> symptom;
     bool is_traceback = false;
     std::int64_t load = 0;  // the number of the last load before it
+    std::string module;     // and its file's name
   };
 
   std::unique_ptr<JudgedError> spare_error();
@@ -57,7 +58,9 @@ class LooseErrors {
   Counts counts_;
   bool has_transient_ = false;
   std::int64_t load_ = 0;
+  std::string module_;
   std::int64_t failed_load_ = 0;
+  Kind failed_kind_;  // of that load
 };
 
 }  // namespace tvtriage

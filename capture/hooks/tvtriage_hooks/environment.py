@@ -143,8 +143,16 @@ def report_uncaught_error_at_exit() -> None:
     atexit.register(_report_uncaught_error)
 
 
+def _is_pool_worker() -> bool:
+    """Such as a server or a tracker. While `-m` imports TVM, only its two descriptors show."""
+    arguments = getattr(sys, "argv", [])
+    return len(arguments) == 3 and arguments[0] == "-m" and "".join(arguments[1:]).isdigit()
+
+
 def attach(_: Any) -> None:
     if not jobs.in_worker():
+        if _is_pool_worker():
+            return
         keep_spool_while_alive()
         report(tuning=False)
     elif hasattr(sys.stdout, "reconfigure"):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
-from typing import Any, Callable, Dict, Generator, Iterator, NamedTuple
+from typing import Any, Callable, Dict, Generator, NamedTuple
 
 from .spool import emit
 
@@ -32,14 +32,24 @@ def report_gap(text: str) -> None:
             emit("gap", text=text)
 
 
-@contextlib.contextmanager
-def guarded(activity: str) -> Iterator[None]:
-    """Keeps a failure of ours from the user's run, and tells the bundle what is missing."""
-    try:
-        yield
-    except Exception as error:
+class guarded:  # noqa: N801
+    """Keeps a failure of ours from the user's run, and tells the bundle what is missing.
+
+    A generator would tie the error's frames into a cycle, and so keep an RPC session open.
+    """
+
+    def __init__(self, activity: str) -> None:
+        self._activity = activity
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: Any, error: BaseException | None, _traceback: Any) -> bool:
+        if not isinstance(error, Exception):
+            return False
         reason = error.strerror if isinstance(error, OSError) else str(error)[:200]
-        report_gap(f"{activity} failed ({type(error).__name__}: {reason})")
+        report_gap(f"{self._activity} failed ({type(error).__name__}: {reason})")
+        return True
 
 
 def observed(original: Callable[..., Any], observer: Observer) -> Callable[..., Any]:

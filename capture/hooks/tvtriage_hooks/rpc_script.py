@@ -8,7 +8,7 @@ import re
 import sys
 import weakref
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from . import build_worker, environment, tvm_api
 from .patching import Arguments, Observation, Outcome, guarded, observe, observed
@@ -50,7 +50,14 @@ _links: weakref.WeakKeyDictionary[Any, _Link] = weakref.WeakKeyDictionary()
 _tasks: dict[tuple[str, str], str] = {}
 # By the id of the Python object, which takes no attributes and may hash by its contents.
 _modules: dict[int, tuple[int | None, _Upload]] = {}
-_last_loaded: list[_Upload] = []
+
+
+class _Lookups:
+    """A function that is looked up by name cannot be watched, but may be what ends the script."""
+
+    suspects: ClassVar[set[_Upload]] = set()
+    are_stale = False  # a module has been loaded since
+    are_watched = False  # TVM's own, within a call that we see
 
 
 def remember(remote: Any, address: str, session: dict[str, Any]) -> None:
@@ -116,7 +123,7 @@ def watch_load(arguments: Arguments) -> Observation:
     if outcome.error is None:
         _hook_calls()
         _modules[id(outcome.value)] = (_handle(outcome.value), upload)
-        _last_loaded[:] = [upload]
+        _Lookups.are_stale = True
 
 
 def _handle(module: Any) -> int | None:
@@ -137,7 +144,9 @@ def _watch_call(upload: _Upload | None, entry: str | None, arguments: Arguments)
         tensors = [each for each in arguments.get("args", ()) if hasattr(type(each), "shape")]
         shapes = describe_arguments(tensors)
         emit("step", candidate=upload.key, step="run", entry=entry, arguments=shapes)
+    _Lookups.are_watched = True
     outcome = yield
+    _Lookups.are_watched = False
     seconds = outcome.value.results if entry and outcome.error is None else None
     if is_first or seconds or outcome.error is not None:
         upload.end_step(outcome, run_seconds=seconds)
@@ -154,19 +163,33 @@ def _watch_evaluator(arguments: Arguments) -> Observation:
         yield observed(outcome.value, lambda a: _watch_call(upload, arguments["func_name"], a))
 
 
-def _blame_last_upload() -> None:
-    """Calls of a function that was looked up by name cannot be watched, but may end the script."""
+def _watch_lookup(arguments: Arguments) -> Observation:
+    upload = _upload_of(arguments["self"])
+    if upload is not None and not _Lookups.are_watched:
+        if _Lookups.are_stale:
+            _Lookups.suspects.clear()
+        _Lookups.are_stale = False
+        _Lookups.suspects.add(upload)
+    yield
+
+
+def _blame_sole_suspect() -> None:
     with guarded("saving the script's error"):
         error = environment.uncaught_error()
         if error is None or getattr(error, _BLAMELESS, False) or environment.is_reported(error):
             return
-        if re.search(r"RPC[A-Z]|SockChannel|rpc_\w+\.cc", environment.traceback_of(error)):
-            _last_loaded[0].end_step(Outcome(None, error), step="run")
+        is_remote = re.search(r"RPC[A-Z]|SockChannel|rpc_\w+\.cc", environment.traceback_of(error))
+        if is_remote and len(_Lookups.suspects) == 1 and not _Lookups.are_stale:
+            upload = _Lookups.suspects.pop()
+            if not upload.failed:
+                emit("step", candidate=upload.key, step="run")
+                upload.end_step(Outcome(None, error))
 
 
 @functools.lru_cache(maxsize=None)
 def _hook_calls() -> None:
     module = sys.modules["tvm.runtime.module"].Module
     observe(module, "__call__", _watch_entry)
+    observe(module, "get_function", _watch_lookup)
     observe(module, "time_evaluator", _watch_evaluator)
-    environment.FIRST_AT_EXIT.append(_blame_last_upload)
+    environment.FIRST_AT_EXIT.append(_blame_sole_suspect)

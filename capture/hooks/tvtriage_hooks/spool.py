@@ -88,5 +88,5 @@ def log(source: str, lines: list[str], **fields: Any) -> None:
 
 
 def keep_spool_while_alive() -> None:
-    """If capture is killed, the command that recovers the spool must leave it to this process."""
+    """This process may outlive capture, or the command that started it."""
     Path(SPOOL, "owners", str(os.getpid())).touch()

@@ -86,6 +86,15 @@ def no_tuner():
     call(remote, "kernel_3.tar", lambda module, args: module["main"](*args))
 
 
+def two_modules():
+    remote, modules = connect(), []
+    for number in (1, 2):
+        speaking(number, crashes=number == 1).export_library(f"kernel_{number}.tar")
+        remote.upload(f"kernel_{number}.tar")
+        modules.append(remote.load_module(f"kernel_{number}.tar"))
+    modules[0]["main"](*[tvm.runtime.tensor(np.ones(2, "int32"), remote.cpu()) for _ in range(2)])
+
+
 @derived_object
 class OwnRunner(ms.runner.PyRunner):
     def run(self, inputs):
