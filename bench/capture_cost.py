@@ -22,10 +22,15 @@ a, b = (te.placeholder((128, 128), name=name) for name in "ab")
 k = te.reduce_axis((0, 128), name="k")
 c = te.compute((128, 128), lambda i, j: te.sum(a[i, k] * b[k, j], axis=k), name="c")
 target = tvm.target.Target({"kind": "llvm", "num-cores": 2})
-search = {"strategy": "replay-trace", "cost_model": "random"} if sys.argv[2] == "replay" else {}
-builder = ms.builder.LocalBuilder(timeout_sec=300)
+options, build = {}, None
+if sys.argv[2] != "evolutionary":
+    options = {"strategy": "replay-trace", "cost_model": "random"}
+if sys.argv[2] == "lean":
+    sys.modules["tvm.s_tir.tensor_intrin"] = type(sys)("tensor_intrin")
+    build = lambda module, target, _: tvm.tirx.build(module, target=target)
+builder = ms.builder.LocalBuilder(timeout_sec=300, f_build=build)
 ms.tune_tir(te.create_prim_func([a, b, c]), target, "work", int(sys.argv[1]), builder=builder,
-            num_tuning_cores=1, seed=1, **search)
+            num_tuning_cores=1, seed=1, **options)
 """
 
 
@@ -51,10 +56,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--trials", type=int, default=256)
     parser.add_argument("--pairs", type=int, default=3)
-    parser.add_argument("--search", choices=["replay", "evolutionary"], default="replay")
+    parser.add_argument(
+        "--run",
+        choices=["replay", "lean", "evolutionary"],
+        default="replay",
+        help="replay-trace; that without each build worker's slow imports; or TVM's default search",
+    )
     options = parser.parse_args()
     os.environ["TOPHUB_LOCATION"] = "NONE"
-    tune = [sys.executable, "-c", TUNE, str(options.trials), options.search]
+    tune = [sys.executable, "-c", TUNE, str(options.trials), options.run]
     commands = {"plain": tune, "captured": [str(TOOL), "capture", "--", *tune]}
     ratios, costs, sizes = [], [], []
     for pair in range(options.pairs):

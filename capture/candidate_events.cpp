@@ -4,8 +4,6 @@
 #include <cmath>
 #include <csignal>
 
-#include "base/text.h"
-
 namespace tvtriage {
 namespace {
 
@@ -90,18 +88,6 @@ void apply_event(std::string_view kind, const Json& event, Candidate& candidate,
   }
   if (kind == "job") apply_job(event, candidate);
   if (kind == "result") apply_result(event, candidate);
-}
-
-std::string with_servers_error(std::string_view servers, std::string clients) {
-  const std::vector<std::string_view> lines = split_lines(trim(servers));
-  // Its paths are the session's own, so a client that has the last line has the message.
-  std::string_view last = lines.empty() ? "" : lines.back();
-  if (const std::size_t colon = last.find(": "); colon != std::string_view::npos)
-    last.remove_prefix(colon + 2);
-  if (contains(clients, last)) return clients;
-  return fmt::format(
-      "{}\n\nThe above exception was the direct cause of the following exception:\n\n{}",
-      trim(servers), clients);
 }
 
 }  // namespace tvtriage

@@ -15,7 +15,4 @@ Ending worker_ending(const Json& event);
 void apply_event(std::string_view kind, const Json& event, Candidate& candidate,
                  double& step_began);
 
-// The server's own account of a failed load first, where the client's lacks its message.
-std::string with_servers_error(std::string_view servers, std::string clients);
-
 }  // namespace tvtriage

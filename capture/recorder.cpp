@@ -6,6 +6,7 @@
 #include "base/time_stamp.h"
 #include "bundle/digest.h"
 #include "bundle/log_lines.h"
+#include "capture/bad_event.h"
 #include "capture/candidate_events.h"
 #include "capture/host.h"
 
@@ -19,35 +20,10 @@ constexpr int kPiecesPerTransaction = 4;
 constexpr std::string_view kLapse = "all that happened while the bundle could not be written";
 constexpr int kShellsSignalBase = 128;
 
-// A fault in one event, as against one in writing the bundle.
-class BadEvent : public Error {
- public:
-  using Error::Error;
-};
-
-template <typename Read>
-auto from_event(Read read) {
-  try {
-    return read();
-  } catch (const std::exception& error) {
-    throw BadEvent("{}", error.what());
-  }
-}
-
 std::string key_in(const Json& event, std::string_view name) {
   const Json& key = member(event, name);
   if (!key.is_string() && !key.is_number()) throw BadEvent("it has no '{}'", name);
   return plain_text(key);
-}
-
-std::string artifact_hash(const Candidate& candidate) {
-  const std::optional<std::string> name = artifact_of(candidate);
-  return name ? candidate.files.at(*name).sha256 : "";
-}
-
-// Artifacts of one task differ in name.
-std::string kind_of_file(const std::string& name) {
-  return name.starts_with(file_name::kArtifactFolder) ? "artifact" : name;
 }
 
 }  // namespace
@@ -56,6 +32,7 @@ Recorder::Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Se
                    Analysis analysis)
     : bundle_(bundle),
       spool_(spool),
+      files_(bundle, spool),
       events_(spool.events()),
       logs_(spool.logs()),
       run_(std::move(run)),
@@ -177,7 +154,7 @@ void Recorder::apply(const Json& event) {
   if (kind == "candidate") return add_candidate(event);
   if (kind == "upload") return add_upload(event);
   if (kind == "batch") return add_batch(event);
-  if (kind == "load-error") return add_load_error(event);
+  if (kind == "load-error") return files_.note_load_error(event);
   update_candidate(kind, event);
 }
 
@@ -194,7 +171,7 @@ void Recorder::add_environment(const Json& event) {
 void Recorder::add_error(const Json& event) {
   const std::size_t count = names_under(run_.files, file_name::kErrorFolder).size();
   if (count >= kMaxRunErrors) return add_gap(fmt::format("errors after the first {}", count));
-  std::string text = content_of(member(member(event, "files"), file_name::kError));
+  std::string text = files_.error_in(event);
   if (const Ending worker = worker_ending(event); worker.known()) {
     text += fmt::format("the worker {}\n", describe(worker));
   }
@@ -210,7 +187,7 @@ void Recorder::add_task(const Json& event) {
   // Replay sets them again, so they go where the seal covers them.
   const Json& variables = member(run_.environment, "variables");
   if (!variables.empty() && task.settings.is_object()) task.settings["variables"] = variables;
-  store_files(event, 0, task.files);
+  files_.store(event, task);
   bundle_.put(task);
   task_ids_[task.key] = task.id;
   tasks_.emplace(task.id, std::move(task));
@@ -234,7 +211,7 @@ void Recorder::add_candidate(const Json& event) {
   if (candidates_.contains(candidate.key)) throw BadEvent("its candidate was announced twice");
   Known known{candidate.number};
   from_event([&] { apply_event("candidate", event, candidate, known.step_began); });
-  store_files(event, candidate.task, candidate.files);
+  files_.store(event, candidate);
   candidates_.emplace(candidate.key, known);
   finished_.push_back(false);
   changed_.emplace(candidate.number, std::move(candidate));
@@ -243,7 +220,7 @@ void Recorder::add_candidate(const Json& event) {
 void Recorder::add_upload(const Json& event) {
   for (const auto& entry : member(event, "files").items()) {
     if (unrun_.empty() || !entry.key().starts_with(file_name::kArtifactFolder)) continue;
-    const auto found = unrun_.find(sha256(content_of(entry.value())));
+    const auto found = unrun_.find(sha256(files_.content_of(entry.value())));
     if (found == unrun_.end()) continue;
     std::deque<std::int64_t>& numbers = found->second;
     std::erase_if(numbers, [&](std::int64_t number) { return finished_[number]; });
@@ -264,13 +241,6 @@ void Recorder::add_batch(const Json& event) {
     const auto found = candidates_.find(plain_text(key));
     if (found != candidates_.end()) batch.push_back(found->second.number);
   }
-}
-
-void Recorder::add_load_error(const Json& event) {
-  constexpr std::size_t kMaxKept = 256;
-  if (load_errors_.size() >= kMaxKept) load_errors_.clear();
-  load_errors_[text_member(event, "sha256")] =
-      content_of(member(member(event, "files"), file_name::kError));
 }
 
 void Recorder::add_unfinished_output() {
@@ -312,10 +282,7 @@ void Recorder::update_candidate(std::string_view kind, const Json& event) {
   }
   const bool had_artifact = artifact_of(candidate).has_value();
   from_event([&] { apply_event(kind, event, candidate, known.step_began); });
-  const auto servers = candidate.step == Step::kLoad ? load_errors_.find(artifact_hash(candidate))
-                                                     : load_errors_.end();
-  store_files(event, candidate.task, candidate.files,
-              servers == load_errors_.end() ? std::string_view() : servers->second);
+  files_.store(event, candidate);
   if (!had_artifact && artifact_of(candidate)) {
     if (unrun_.size() >= kMaxInFlight) unrun_.clear();
     unrun_[artifact_hash(candidate)].push_back(candidate.number);
@@ -333,33 +300,6 @@ Task& Recorder::task_of(const Json& event) {
 Candidate& Recorder::candidate_to_change(std::int64_t number) {
   if (!changed_.contains(number)) changed_.emplace(number, bundle_.candidate(number));
   return changed_.at(number);
-}
-
-std::string Recorder::content_of(const Json& entry) {
-  if (entry.is_string()) return entry.get<std::string>();
-  if (!entry.contains("path")) throw BadEvent("a file has neither text nor a path");
-  const fs::path path = spool_.attachment(text_member(entry, "path"));
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored))
-    throw BadEvent("No such file in files/: '{}'", clip(path.filename().native(), 60));
-  used_attachments_.push_back(path);
-  return from_event([&] { return read_file(path, kMaxFileSize); });
-}
-
-void Recorder::store_files(const Json& event, std::int64_t task, Files& files,
-                           std::string_view servers_error) {
-  Files& first = first_files_[task];
-  for (const auto& entry : member(event, "files").items()) {
-    if (!is_safe_file_name(entry.key())) throw BadEvent("a file's name leaves its folder");
-    std::string bytes = content_of(entry.value());
-    if (entry.key() == file_name::kError) bytes = with_servers_error(servers_error, bytes);
-    const std::string kind = kind_of_file(entry.key());
-    const auto similar = first.find(kind);
-    const FileRef file =
-        bundle_.put_file(bytes, similar == first.end() ? nullptr : &similar->second);
-    files[entry.key()] = file;
-    first.emplace(kind, file);
-  }
 }
 
 void Recorder::note_state(const Candidate& candidate) {
@@ -382,12 +322,11 @@ void Recorder::commit(const std::function<void()>& change) {
     changed_.clear();
     bundle_.put(run_);
     if (!logs_await_matching_ && size_limit_.enforce(bundle_, run_)) {
-      first_files_.clear();
+      files_.forget_examples();
       bundle_.put(run_);
     }
   });
-  std::error_code ignored;
-  for (const fs::path& path : std::exchange(used_attachments_, {})) fs::remove(path, ignored);
+  files_.remove_attachments();
 }
 
 }  // namespace tvtriage

@@ -8,6 +8,7 @@
 
 #include "bundle/bundle.h"
 #include "bundle/seal.h"
+#include "capture/event_files.h"
 #include "capture/size_limit.h"
 #include "capture/spool.h"
 
@@ -59,20 +60,17 @@ class Recorder {
   void add_candidate(const Json& event);
   void add_upload(const Json& event);
   void add_batch(const Json& event);
-  void add_load_error(const Json& event);
   void add_unfinished_output();
   void update_candidate(std::string_view kind, const Json& event);
   Task& task_of(const Json& event);
   Candidate& candidate_to_change(std::int64_t number);
-  std::string content_of(const Json& entry);
-  void store_files(const Json& event, std::int64_t task, Files& files,
-                   std::string_view servers_error = "");
   void note_state(const Candidate& candidate);
   void commit(const std::function<void()>& change);
   void match_logs();
 
   Bundle& bundle_;
   const Spool& spool_;
+  EventFiles files_;
   Journal events_;
   Journal logs_;
   Run run_;
@@ -88,12 +86,8 @@ class Recorder {
   std::vector<bool> finished_ = {true};  // by number
   std::map<std::int64_t, Candidate> changed_;
   std::vector<std::vector<std::int64_t>> open_batches_;
-  // These two go by the hash of an artifact.
+  // Candidates that are built, by their artifact's hash.
   std::unordered_map<std::string, std::deque<std::int64_t>> unrun_;
-  std::unordered_map<std::string, std::string> load_errors_;
-  std::vector<fs::path> used_attachments_;
-  // The first file of each name in each task, which later ones are compressed against.
-  std::map<std::int64_t, Files> first_files_;
 };
 
 }  // namespace tvtriage

@@ -202,7 +202,10 @@ class Matcher {
         }
       }
     }
-    return settled;
+    if (fits.size() == 1) return settled;
+    std::vector<std::size_t> rest = block;
+    std::erase_if(rest, [&](std::size_t span) { return doubts_.contains(span); });
+    return !rest.empty() && search(rest);
   }
 
   void match_times() {

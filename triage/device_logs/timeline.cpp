@@ -19,7 +19,7 @@ constexpr std::size_t kMostMisses = 6;
 // In the units of a fit's score.
 constexpr double kCostOfStrayLine = 1;
 constexpr double kCostOfSilentVisit = 3;
-constexpr double kCostOfDelay = 8;  // for each second by which a live log would lag
+constexpr double kCostOfDelay = 15;  // for each second by which a live log would lag
 constexpr double kMargin = 3;
 
 // A stamp is cut off, not rounded.

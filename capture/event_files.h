@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+#include <unordered_map>
+#include <vector>
+
+#include "bundle/bundle.h"
+#include "capture/spool.h"
+
+namespace tvtriage {
+
+// Moves the `files` of events into the bundle. A malformed entry throws BadEvent.
+class EventFiles {
+ public:
+  EventFiles(Bundle& bundle, const Spool& spool) : bundle_(bundle), spool_(spool) {}
+
+  std::string content_of(const Json& entry);
+  std::string error_in(const Json& event);
+  void store(const Json& event, Task& task);
+  void store(const Json& event, Candidate& candidate);
+  // A server's own account of a failed load, for the error of the candidate with that artifact.
+  void note_load_error(const Json& event);
+
+  // Call once the bundle has committed them.
+  void remove_attachments();
+  // Call when the bundle has lost files.
+  void forget_examples() { examples_.clear(); }
+
+ private:
+  void store(const Json& event, std::int64_t task, Files& files, std::string_view servers_error);
+
+  Bundle& bundle_;
+  const Spool& spool_;
+  std::vector<fs::path> used_attachments_;
+  std::unordered_map<std::string, std::string> load_errors_;  // by the artifact's hash
+  // The first file of each kind in each task, which later ones are compressed against.
+  std::map<std::int64_t, Files> examples_;
+};
+
+// Empty if it has none.
+std::string artifact_hash(const Candidate& candidate);
+
+}  // namespace tvtriage
