@@ -16,8 +16,12 @@ std::string attach_file(Bundle& bundle, const std::string& path) {
     throw Error("{}: a bundle, not a log; `tvtriage merge` joins bundles", path);
   const Fd file = piped ? Fd() : open_file(path, O_RDONLY);
   try {
-    return attach_log(bundle, piped ? "pasted" : fs::path(path).stem().native(),
-                      source_of_descriptor(piped ? STDIN_FILENO : file.get(), [](auto) {}));
+    bool damaged = false;
+    std::string source =
+        attach_log(bundle, piped ? "pasted" : fs::path(path).stem().native(),
+                   source_of_descriptor(piped ? STDIN_FILENO : file.get(), [](auto) {}), damaged);
+    if (damaged) tell(fmt::format("{} is cut off or damaged; only its start was attached", path));
+    return source;
   } catch (const Error& error) {
     throw Error("{}: {}", piped ? "standard input" : path, error.what());
   }

@@ -31,9 +31,7 @@ struct Weather {
   double least_found = 0.95;
 };
 
-void PrintTo(const Weather& weather, std::ostream* out) {
-  *out << weather.name;
-}  // NOLINT: GoogleTest's name
+std::ostream& operator<<(std::ostream& out, const Weather& weather) { return out << weather.name; }
 
 // A run, and the log of its first device, in which each kernel says its number.
 class Scene {

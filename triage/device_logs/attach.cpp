@@ -35,8 +35,6 @@ class PieceWriter {
   PieceWriter(Bundle& bundle, Run& run, std::string source, std::size_t lines_before)
       : bundle_(bundle), run_(run), source_(std::move(source)), lines_(lines_before) {}
 
-  const std::string& source() const { return source_; }
-
   void add(std::string_view line) {
     piece_ += stored_form({source_, std::nullopt, std::string(line)});
     ++lines_;
@@ -62,52 +60,69 @@ std::size_t hash_as_stored(std::string_view line) {
   return std::hash<std::string>()(dump_json(clip(line, kMaxLogLine)));
 }
 
-}  // namespace
-
-std::string attach_log(Bundle& bundle, std::string_view name, Source bytes) {
-  const std::vector<Run> runs = bundle.runs();
-  if (runs.empty()) throw Error("{} holds no run", bundle.label());
-  // The logs that this may yet turn out to be a copy of, with the hashes of their lines.
-  std::map<std::string, std::vector<std::size_t>> alike;
-  std::map<std::string, Run> homes;
-  for (const Run& run : runs) {
-    for_each_log_line(bundle, run, [&](const LogLine& line) {
-      homes.try_emplace(line.source, run);
-      if (!line.seen) alike[line.source].push_back(hash_as_stored(line.text));
-    });
+// Holds lines back for as long as they repeat a log that the bundle has.
+class Attachment {
+ public:
+  Attachment(Bundle& bundle, std::string_view name) : bundle_(bundle), source_(source_name(name)) {
+    const std::vector<Run> runs = bundle.runs();
+    if (runs.empty()) throw Error("{} holds no run", bundle.label());
+    run_ = runs.back();
+    for (const Run& run : runs) {
+      for_each_log_line(bundle, run, [&](const LogLine& line) {
+        homes_.try_emplace(line.source, run);
+        if (!line.seen) alike_[line.source].push_back(hash_as_stored(line.text));
+      });
+    }
+    const std::string wanted = source_.substr(0, 70);
+    for (int number = 2; homes_.contains(source_); ++number)
+      source_ = fmt::format("{}-{}", wanted, number);
   }
-  const std::string wanted = source_name(name);
-  std::string unused = wanted;
-  for (int number = 2; homes.contains(unused); ++number)
-    unused = fmt::format("{}-{}", wanted.substr(0, 70), number);
 
-  Run run = runs.back();
-  std::optional<PieceWriter> writer;
-  std::vector<std::string> repeated;
-  const auto take = [&](std::string_view line) {
-    if (writer) return writer->add(line);
-    const std::size_t place = repeated.size();
+  bool is_empty() const { return held_.empty(); }
+
+  void add(std::string_view line) {
+    if (writer_) return writer_->add(line);
+    const std::size_t place = held_.size();
     const std::size_t hash = hash_as_stored(line);
     std::string outgrown;
-    std::erase_if(alike, [&](const auto& log) {
+    std::erase_if(alike_, [&](const auto& log) {
       if (log.second.size() == place) outgrown = log.first;
       return log.second.size() == place || log.second[place] != hash;
     });
-    repeated.emplace_back(line);
-    if (!alike.empty()) return;
-    if (!outgrown.empty()) run = homes.at(outgrown);
-    writer.emplace(bundle, run, outgrown.empty() ? unused : outgrown, outgrown.empty() ? 0 : place);
-    for (const std::string& each : std::span(repeated).subspan(outgrown.empty() ? 0 : place))
-      writer->add(each);
-  };
-  bool damaged = false;
-  for_each_saved_line(*as_utf8(decompressed(std::move(bytes), damaged)), take);
-  if (repeated.empty())
+    held_.emplace_back(line);
+    if (!alike_.empty()) return;
+    if (!outgrown.empty()) run_ = homes_.at(source_ = outgrown);
+    const std::size_t known = outgrown.empty() ? 0 : place;
+    writer_.emplace(bundle_, run_, source_, known);
+    for (const std::string& each : std::span(held_).subspan(known)) writer_->add(each);
+  }
+
+  std::string finish() {
+    if (!writer_) return alike_.begin()->first;
+    writer_->flush();
+    bundle_.put(run_);
+    return source_;
+  }
+
+ private:
+  Bundle& bundle_;
+  std::string source_;
+  Run run_;
+  std::map<std::string, Run> homes_;                       // of each source
+  std::map<std::string, std::vector<std::size_t>> alike_;  // with the hashes of their lines
+  std::vector<std::string> held_;
+  std::optional<PieceWriter> writer_;
+};
+
+}  // namespace
+
+std::string attach_log(Bundle& bundle, std::string_view name, Source bytes, bool& damaged) {
+  Attachment attachment(bundle, name);
+  for_each_saved_line(*as_utf8(decompressed(std::move(bytes), damaged)),
+                      [&](std::string_view line) { attachment.add(line); });
+  if (attachment.is_empty())
     throw Error("{}", damaged ? "the compressed data is damaged" : "it has no lines");
-  if (!writer) return alike.begin()->first;
-  writer->flush();
-  bundle.put(run);
-  return writer->source();
+  return attachment.finish();
 }
 
 }  // namespace tvtriage

@@ -154,18 +154,23 @@ class Matcher {
     if (found.size() > 1) doubts_[index].insert(found.begin(), found.end());
   }
 
+  // False if it was set back between the two, or has had time to stray.
+  bool is_same_clock(std::size_t one, std::size_t other) const {
+    const Span& earlier = spans_[std::min(one, other)];
+    const Span& later = spans_[std::max(one, other)];
+    if (!earlier.time || !later.time) return true;
+    const double ahead = *later.time - *earlier.time;
+    return ahead >= -later.resolution - 1 && ahead <= kClockReach;
+  }
+
   void spread(std::size_t first = 0, std::size_t last = kNoSpan) {
     last = std::min(last, spans_.size());
     for (const bool forwards : {true, false}) {
       std::size_t from = kNoSpan;
       for (std::size_t step = first; step < last; ++step) {
         const std::size_t index = forwards ? step : first + last - 1 - step;
-        const Span& span = spans_[index];
-        if (from != kNoSpan && span.time) {
-          const double ahead = (*span.time - *spans_[from].time) * (forwards ? 1 : -1);
-          if (ahead < -span.resolution - 1 || ahead > kClockReach) from = kNoSpan;
-        }
-        if (from != kNoSpan && is_open(index) && span.time) spread_to(index, from);
+        if (from != kNoSpan && !is_same_clock(from, index)) from = kNoSpan;
+        if (from != kNoSpan && is_open(index) && spans_[index].time) spread_to(index, from);
         if (matches_[index].offset && matches_[index].visits.front()->device != 0) from = index;
       }
     }

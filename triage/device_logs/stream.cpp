@@ -32,6 +32,13 @@ bool is_foreign(const PlacedLine& line, const Span* span) {
   return knows_any && !is_named(span->connecting_process) && !is_named(span->loading_process);
 }
 
+// On another server that shares the log, or as another module of `own`'s session.
+bool may_be_printing(const Visit& earlier, const Visit& own, double time) {
+  const bool shares_session = earlier.ended > own.began() + kDoubtAtStart && &earlier != &own;
+  return (earlier.device != own.device || shares_session) &&
+         (earlier.ended == 0 || time <= earlier.ended + kLastWordsDelay);
+}
+
 }  // namespace
 
 void Stream::survey(const LogLine& line) {
@@ -75,15 +82,10 @@ Stream::Owners Stream::owners_by_span(const PlacedLine& line) const {
     const bool is_clear = !next->loaded && time > own.ended + kLastWordsDelay;
     return is_clear ? Owners{{next}, owners.span} : Owners{{&own, next}, owners.span, false};
   }
-  // An earlier candidate may still be printing: on another server that shares the log, or as
-  // another module of this session.
   for (std::size_t back = 1; back <= std::min(line.span, kSessionsAtOnce); ++back) {
     const Span& span = spans[line.span - back];
     for (const Visit* other : matches_[line.span - back].visits) {
-      const bool shares_session = other->ended > own.began() + kDoubtAtStart && other != &own;
-      if ((other->device == own.device && !shares_session) ||
-          (other->ended != 0 && time > other->ended + kLastWordsDelay))
-        continue;
+      if (!may_be_printing(*other, own, time)) continue;
       if (span.knows(line.process) != owners.span->knows(line.process)) {
         if (span.knows(line.process)) return {{other}, &span, matches_[line.span - back].is_sure()};
       } else if (std::find(owners.visits.begin(), owners.visits.end(), other) ==

@@ -30,12 +30,18 @@ double distance_to(const Visit::Window& window, double time) {
 }
 
 // Servers mostly write a line at the very start or end of the step.
-double evidence_of(const Span& span, const Visit::Window& window, double time, double gap) {
+double evidence_of(const Span& span, const Visit& visit, double time, const Visit* before) {
+  const Visit::Window& window = visit.window_for(span);
+  const double gap = before == nullptr ? kUsualGap : visit.began() - before->began();
   const double reach = kSharpness + span.resolution / 2;
   double density = 0.2 / (window.end - window.start + 2 * tolerance_of(span));
   for (const double end : {window.start, window.end})
     density += std::abs(time - end) <= reach ? 0.4 / (2 * reach) : 0;
   return std::max(0.1, std::log(density * std::min(gap, 2 * kUsualGap + 4 * span.resolution)));
+}
+
+bool is_among(const std::vector<const Visit*>& loads, double time) {
+  return !loads.empty() && time > loads.front()->began() && time < loads.back()->load.start;
 }
 
 bool contradict(const Fit& first, const Fit& second) {
@@ -119,6 +125,17 @@ const Visit* Timeline::previous(const Visit& visit) const {
   return nullptr;
 }
 
+// Coarse stamps can fit two visits; then the order decides.
+std::vector<const Visit*> Timeline::visits_after(const Pairing* last, const Span& span,
+                                                 std::size_t device, double offset) const {
+  std::vector<const Visit*> near = visits_at(span, device, offset);
+  if (last == nullptr) return near;
+  std::erase_if(near, [&](const Visit* each) {
+    return each == last->visit ? spans_[last->span].loads() : each->began() < last->visit->began();
+  });
+  return near;
+}
+
 // The score is the log of how much likelier the lines' times are under this offset than by chance.
 std::optional<Fit> Timeline::fit_at(std::span<const std::size_t> block, std::size_t device,
                                     double offset) const {
@@ -132,23 +149,16 @@ std::optional<Fit> Timeline::fit_at(std::span<const std::size_t> block, std::siz
     const double time = middle_of(span) + offset;
     if (std::exchange(previous_time, time) > time + span.resolution + 1) chain.clear();
     const Pairing* last = chain.empty() ? nullptr : &chain.back();
-    std::vector<const Visit*> near = visits_at(span, device, offset);
-    // Coarse stamps can fit two visits; then the order decides.
-    std::erase_if(near, [&](const Visit* each) {
-      return last != nullptr && (spans_[last->span].loads() ? each->began() <= last->visit->began()
-                                                            : each->began() < last->visit->began());
-    });
+    const std::vector<const Visit*> near = visits_after(last, span, device, offset);
     if (near.empty()) {
-      const bool is_during_run =
-          !loads.empty() && time > loads.front()->began() && time < loads.back()->load.start;
-      fit.score -= is_during_run ? kCostOfStrayLine : 0;
-      if (is_during_run && ++misses > kMostMisses && fit.score < 0) return std::nullopt;
+      if (!is_among(loads, time)) continue;
+      fit.score -= kCostOfStrayLine;
+      if (++misses > kMostMisses && fit.score < 0) return std::nullopt;
       continue;
     }
     const Visit* visit = near.front();
     const Visit* before = previous(*visit);
-    const double gap = before == nullptr ? kUsualGap : visit->began() - before->began();
-    fit.score += evidence_of(span, visit->window_for(span), time, gap);
+    fit.score += evidence_of(span, *visit, time, before);
     if (last != nullptr && before != nullptr && before->began() > last->visit->began()) {
       fit.score -= kCostOfSilentVisit;
       chain.clear();
@@ -160,36 +170,48 @@ std::optional<Fit> Timeline::fit_at(std::span<const std::size_t> block, std::siz
   return fit.score > 0 ? std::optional(fit) : std::nullopt;
 }
 
+// The offsets that put the span at the start or end of one of the device's visits.
+std::vector<double> Timeline::offsets_for(const Span& span, std::size_t device,
+                                          std::optional<double> live_lag) const {
+  const std::vector<const Visit*>& visits = steps_like(span, device);
+  const double latest = live_lag ? *span.time + *live_lag + span.resolution + kSlack : INFINITY;
+  const double earliest = live_lag ? latest - span.resolution - kLongestLiveDelay : 0;
+  auto each = std::partition_point(visits.begin(), visits.end(), [&](const Visit* visit) {
+    return visit->window_for(span).end < earliest;
+  });
+  std::vector<double> offsets;
+  for (; each != visits.end() && (*each)->window_for(span).start <= latest; ++each) {
+    if (!may_be(span, **each)) continue;
+    const Visit::Window& window = (*each)->window_for(span);
+    for (const double moment : {window.start, std::min(window.end, latest)})
+      offsets.push_back(moment - middle_of(span));
+  }
+  return offsets;
+}
+
+void Timeline::add_fits(std::span<const std::size_t> block, std::size_t device,
+                        std::optional<double> live_lag, std::vector<Fit>& best) {
+  // Each span could have been laid over each visit, and the first pair of a fit is no evidence.
+  const std::size_t visits = loads_.at(device).size() + 1;
+  const double least_score =
+      live_lag ? 0 : std::log(static_cast<double>(spans_.size() * visits)) + 2 * kMargin;
+  for (std::size_t seed = 0; seed < block.size(); seed += (block.size() + kSeeds - 1) / kSeeds) {
+    if (!live_lag) tries_left_ -= static_cast<std::int64_t>(visits);
+    for (const double offset : offsets_for(spans_[block[seed]], device, live_lag)) {
+      std::optional<Fit> fit = fit_at(block, device, offset);
+      if (!fit || fit->score < least_score) continue;
+      // Of two fits that are alike, the one that has lines arrive sooner.
+      if (live_lag) fit->score -= kCostOfDelay * std::abs(*live_lag - offset);
+      offer(std::move(*fit), best);
+    }
+  }
+}
+
 std::vector<Fit> Timeline::search(std::span<const std::size_t> block,
                                   std::optional<double> live_lag) {
   std::vector<Fit> best;
-  for (const auto& [device, loads] : loads_) {
-    // Each span could have been laid over each visit, and the first pair of a fit is no evidence.
-    const double least_score =
-        live_lag ? 0
-                 : std::log(static_cast<double>(spans_.size() * (loads.size() + 1))) + 2 * kMargin;
-    for (std::size_t seed = 0; seed < block.size(); seed += (block.size() + kSeeds - 1) / kSeeds) {
-      const Span& span = spans_[block[seed]];
-      const std::vector<const Visit*>& visits = steps_like(span, device);
-      const double latest = live_lag ? *span.time + *live_lag + span.resolution + kSlack : INFINITY;
-      const double earliest = live_lag ? latest - span.resolution - kLongestLiveDelay : 0;
-      auto each = std::partition_point(visits.begin(), visits.end(), [&](const Visit* visit) {
-        return visit->window_for(span).end < earliest;
-      });
-      for (; each != visits.end() && (*each)->window_for(span).start <= latest; ++each) {
-        if (!live_lag && --tries_left_ < 0) return {};
-        if (!may_be(span, **each)) continue;
-        const Visit::Window& window = (*each)->window_for(span);
-        for (const double moment : {window.start, std::min(window.end, latest)}) {
-          std::optional<Fit> fit = fit_at(block, device, moment - middle_of(span));
-          if (!fit || fit->score < least_score) continue;
-          // Of two fits that are alike, the one that has lines arrive sooner.
-          if (live_lag) fit->score -= kCostOfDelay * std::abs(*live_lag - fit->offset);
-          offer(std::move(*fit), best);
-        }
-      }
-    }
-  }
+  if (!live_lag && tries_left_ < 0) return best;
+  for (const auto& [device, loads] : loads_) add_fits(block, device, live_lag, best);
   if (best.empty()) return best;
   const Fit first = best.front();
   std::erase_if(best, [&](const Fit& other) {

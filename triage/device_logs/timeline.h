@@ -50,6 +50,12 @@ class Timeline {
 
  private:
   const std::vector<const Visit*>& steps_like(const Span& span, std::size_t device) const;
+  std::vector<const Visit*> visits_after(const Pairing* last, const Span& span, std::size_t device,
+                                         double offset) const;
+  std::vector<double> offsets_for(const Span& span, std::size_t device,
+                                  std::optional<double> live_lag) const;
+  void add_fits(std::span<const std::size_t> block, std::size_t device,
+                std::optional<double> live_lag, std::vector<Fit>& best);
   std::optional<Fit> fit_at(std::span<const std::size_t> block, std::size_t device,
                             double offset) const;
 
