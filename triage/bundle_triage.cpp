@@ -45,7 +45,7 @@ std::vector<Diagnosis> run_failures(const Bundle& bundle, const Run& run,
 std::string why_incomplete(const Run& run) {
   if (run.stopped_early) return "--fail-fast stopped the run.";
   if (!run.ended && run.spool.path.empty())
-    return "The run is incomplete: capture was killed, or this copy was made while it ran.";
+    return "The run is incomplete: capture did not record its end.";
   if (!run.ended) return "The run is incomplete: it is still running, or capture was killed.";
   if (run.ending.exit_code == 0) return "The run is incomplete: a part of it was not recorded.";
   return fmt::format("The run is incomplete: the command {}.", describe(run.ending));
