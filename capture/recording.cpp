@@ -82,8 +82,12 @@ void Recording::stop() {
   if (!std::exchange(stopped_, true)) stop_.set_value();
 }
 
+void Recording::restore_bundle() {
+  if (output_.restore_if_removed()) spool_.claim(output_.bundle().runs().at(0).uid, output_.path());
+}
+
 void Recording::drain() {
-  if (output_.restore_if_removed()) spool_.claim(recorder_->run().uid, output_.path());
+  restore_bundle();
   recorder_->drain();
 }
 
@@ -120,7 +124,7 @@ void Recording::stop_command() {
 }
 
 void Recording::resume() {
-  output_.restore_if_removed();
+  restore_bundle();
   recorder_.emplace(output_.bundle(), spool_, output_.bundle().runs().at(0), Sealer::load(),
                     options_.analysis);
   recorder_->note_lapse();

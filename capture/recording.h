@@ -37,6 +37,7 @@ class Recording {
 
  private:
   void stop();
+  void restore_bundle();
   void drain();
   void resume();
   void check_room() const;

@@ -84,7 +84,7 @@ def test_two_servers_at_once_never_lend_a_line_to_the_wrong_candidate(machine, f
     for number in range(1, 25):
         logs = logs_of(run, number)
         assert all(speakers(text) <= {number} for text in logs.values()), logs
-        assert len({"a", "b"} & set(logs)) == 1
+        assert sum("words of kernel" in logs.get(name, "") for name in "ab") == 1
         assert speakers(logs.get("a", "") + logs.get("b", "")) == {number}
         assert speakers(logs["both"]) == {number}
         assert f"words of kernel {number}:" in logs["mixed"]

@@ -6,9 +6,11 @@
 
 #include "base/text.h"
 #include "base/time_stamp.h"
+#include "bundle/digest.h"
 #include "capture/backlog_filter.h"
 #include "support.h"
 #include "triage/device_logs/device_logs.h"
+#include "triage/device_logs/timeline.h"
 
 namespace tvtriage {
 namespace {
@@ -169,15 +171,19 @@ class LinesWithoutMarksTest : public testing::Test {
     bundle.put(Task{.id = 1});
     for (int number = 1; number <= 4; ++number) {
       const double start = kStart + 2 * number;
-      bundle.put(
-          Candidate{.number = number,
-                    .task = 1,
-                    .step = number < 4 ? Step::kRun : Step::kLoad,
-                    .device = {{"address", fmt::format("board:{}", number % devices)}},
-                    .session = {.loading = start, .loaded = start + 0.5, .ended = start + 1}});
+      bundle.put(Candidate{.number = number,
+                           .task = 1,
+                           .step = number < 4 ? Step::kRun : Step::kLoad,
+                           .device = {{"address", fmt::format("board:{}", number % devices)}},
+                           .session = {.loading = start, .loaded = start + 0.5, .ended = start + 1},
+                           .files = {{"artifact/m.so", bundle.put_file(std::to_string(number))}}});
     }
     std::string stored;
-    for (const LogLine& line : lines) stored += stored_form(line);
+    for (const LogLine& line : lines) {
+      Json json = parse_json(stored_form(line));
+      json.update({{"mark", line.mark}, {"file", line.file}, {"sha256", line.sha256}});
+      stored += dump_json(json) + "\n";
+    }
     bundle.put(tvtriage::Run{.files = {{"logs/0.jsonl", bundle.put_file(stored)}}});
     match_logs(bundle);
     std::vector<std::string> logs;
@@ -202,6 +208,32 @@ TEST_F(LinesWithoutMarksTest, ArrivalIsSureOnlyForOneDeviceAndAfterTheBacklog) {
   EXPECT_THAT(logs_given(lines),
               ElementsAre("[shared] old\n", "Xid\n", "[other process] ssh: no\n", ""));
   EXPECT_EQ(logs_given(lines, 2).at(1), "[shared] Xid\n");
+}
+
+TEST_F(LinesWithoutMarksTest, ALoadThatTheHookStatesIsTakenAsItsStart) {
+  std::vector<LogLine> lines;
+  for (int number = 1; number <= 3; ++number) {
+    const double start = kStart + 2 * number;
+    lines.push_back(
+        {"a", start, "loading", false, "load", 0, "m.so", sha256(std::to_string(number))});
+    lines.push_back({"a", start + 1.9, "words"});
+  }
+  EXPECT_THAT(logs_given(lines),
+              ElementsAre("loading\nwords\n", "loading\nwords\n", "loading\nwords\n", ""));
+}
+
+TEST(TimelineTest, SpansThatEachFitTwoVisitsGiveNoFit) {
+  std::vector<Visit> visits(2);
+  for (int each = 0; each < 2; ++each) {
+    const double start = kStart + 0.2 * each;
+    visits[each] = {.candidate = each + 1, .device = 1, .load = {start, start + 0.05}};
+  }
+  std::vector<Span> spans(1);
+  spans[0].anchor = Span::Anchor::kLoad;
+  spans[0].time = kStart;
+  spans[0].resolution = 1;
+  const std::vector<std::size_t> block = {0};
+  EXPECT_TRUE(Timeline(spans, {visits.data(), &visits[1]}, false).search(block, 0.0).empty());
 }
 
 TEST(TimeStampTest, TheTimeOfDayIsReadInEachLogsForm) {

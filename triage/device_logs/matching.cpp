@@ -49,8 +49,9 @@ class Matcher {
     const Visit::Window& window = visit.window_for(span);
     if (!span.time || window.start == 0) return std::nullopt;
     const double time = *span.time + span.resolution / 2;
-    // Servers log a load when it is done, and a connection at once.
-    if (!guess) return (span.loads() && visit.loaded ? window.end : window.start) - time;
+    // Servers log a load when it is done. A connection, and a load that our hook states, at once.
+    const bool is_at_end = span.loads() && visit.loaded && span.content == 0;
+    if (!guess) return (is_at_end ? window.end : window.start) - time;
     return std::clamp(*guess, window.start - time - span.resolution / 2,
                       window.end - time + span.resolution / 2);
   }

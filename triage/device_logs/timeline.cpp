@@ -167,7 +167,7 @@ std::optional<Fit> Timeline::fit_at(std::span<const std::size_t> block, std::siz
     chain.push_back({index, visit});
     if (chain.size() > fit.pairs.size()) fit.pairs = chain;
   }
-  return fit.score > 0 ? std::optional(fit) : std::nullopt;
+  return fit.score > 0 && !fit.pairs.empty() ? std::optional(fit) : std::nullopt;
 }
 
 // The offsets that put the span at the start or end of one of the device's visits.
