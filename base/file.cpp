@@ -40,7 +40,12 @@ Fd open_file(const fs::path& path, int flags, int mode) {
 
 std::pair<Fd, Fd> make_socket_pair() {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM, 0, ends.data()) != 0) {
+#ifdef SOCK_CLOEXEC  // at once, or another thread's child could inherit an end
+  constexpr int kType = SOCK_STREAM | SOCK_CLOEXEC;
+#else
+  constexpr int kType = SOCK_STREAM;
+#endif
+  if (::socketpair(AF_UNIX, kType, 0, ends.data()) != 0) {
     throw Error("cannot make a socket pair: {}", errno_text());
   }
   for (const int end : ends) ::fcntl(end, F_SETFD, FD_CLOEXEC);

@@ -1,6 +1,7 @@
 #include "bundle/bundle.h"
 
 #include "base/error.h"
+#include "bundle/digest.h"
 #include "bundle/schema.h"
 
 namespace tvtriage {
@@ -51,6 +52,7 @@ Record Bundle::parse(std::string_view kind, const sqlite::Rows& row) const {
     record.files.emplace(files.bytes(0), FileRef{std::string(files.bytes(1)),
                                                  static_cast<std::uint64_t>(files.integer(2))});
   }
+  if (kind == kCandidate) add_lent_files(id, record.files);
   return record;
 }
 
@@ -131,10 +133,36 @@ Files Bundle::message_files(std::int64_t candidate) const {
     file = {std::string(blob.bytes(0)), static_cast<std::uint64_t>(blob.integer(1))};
     blobs_.note_row(file, rows.integer(1));
   }
+  add_lent_files(candidate, files);
   return files;
 }
 
-std::string Bundle::read(const FileRef& file) const { return blobs_.read(database_, file); }
+std::set<std::int64_t> Bundle::candidates_with(std::string_view folder) const {
+  std::set<std::int64_t> numbers;
+  sqlite::Rows rows =
+      database_.query("SELECT owner FROM files WHERE owner_kind = ? AND name > ? AND name < ?",
+                      kCandidate, folder, fmt::format("{}\x7f", folder));
+  while (rows.next()) numbers.insert(rows.integer(0));
+  for (const auto& [number, files] : lent_files_) {
+    if (!names_under(files, folder).empty()) numbers.insert(number);
+  }
+  return numbers;
+}
+
+void Bundle::lend_file(std::int64_t candidate, const std::string& name, std::string bytes) {
+  const FileRef& file = lent_files_[candidate][name] = {sha256(bytes), bytes.size()};
+  lent_contents_[file.sha256] = std::move(bytes);
+}
+
+void Bundle::add_lent_files(std::int64_t candidate, Files& files) const {
+  if (const auto lent = lent_files_.find(candidate); lent != lent_files_.end())
+    files.insert(lent->second.begin(), lent->second.end());
+}
+
+std::string Bundle::read(const FileRef& file) const {
+  const auto lent = lent_contents_.find(file.sha256);
+  return lent == lent_contents_.end() ? blobs_.read(database_, file) : lent->second;
+}
 
 std::string Bundle::read(const Files& files, std::string_view name) const {
   const auto found = files.find(name);

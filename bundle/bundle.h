@@ -3,6 +3,7 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -44,9 +45,14 @@ class Bundle {
   std::int64_t last_number() const;
   // Only those that `is_message_file`.
   Files message_files(std::int64_t candidate) const;
+  // Those with a file in `folder`.
+  std::set<std::int64_t> candidates_with(std::string_view folder) const;
   std::string read(const FileRef& file) const;
   // Empty if there is no such file.
   std::string read(const Files& files, std::string_view name) const;
+
+  // Gives a candidate a file for as long as this object lasts. Nothing is written.
+  void lend_file(std::int64_t candidate, const std::string& name, std::string bytes);
 
   // Runs `write` as one transaction.
   void transaction(const std::function<void()>& write);
@@ -67,12 +73,17 @@ class Bundle {
  private:
   explicit Bundle(sqlite::Database database) : database_(std::move(database)) {}
 
+  static Bundle open_database(const fs::path& path, std::string_view header);
+
   template <typename Record>
   Record parse(std::string_view kind, const sqlite::Rows& row) const;
+  void add_lent_files(std::int64_t candidate, Files& files) const;
   void put_files(std::string_view kind, std::int64_t owner, const Files& files);
 
   sqlite::Database database_;
   mutable BlobStore blobs_;
+  std::map<std::int64_t, Files> lent_files_;
+  std::map<std::string, std::string> lent_contents_;  // by SHA-256
 };
 
 }  // namespace tvtriage

@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "bundle/attempt_files.h"
 #include "bundle/bundle.h"
 #include "bundle/schema.h"
 #include "bundle/zip_form.h"
@@ -51,7 +52,12 @@ std::string read_header(const fs::path& path) {
 
 Bundle Bundle::open(const fs::path& path) {
   const std::string header = read_header(path);
-  if (header.starts_with("PK")) return read_zip(path);
+  Bundle bundle = header.starts_with("PK") ? read_zip(path) : open_database(path, header);
+  add_attempts_from_beside(bundle, path);
+  return bundle;
+}
+
+Bundle Bundle::open_database(const fs::path& path, std::string_view header) {
   if (!kSqliteMagic.starts_with(header.substr(0, kSqliteMagic.size()))) {
     throw Error("{}: not a tvtriage bundle (expected a .tvt from capture or a .zip from export)",
                 path.native());
@@ -67,9 +73,9 @@ Bundle Bundle::open(const fs::path& path) {
 }
 
 Bundle Bundle::resume(const fs::path& path) {
-  open(path);
-  if (!is_database(path))
+  if (read_header(path).starts_with("PK"))
     throw Error("{}: a zip cannot be changed; `tvtriage merge` makes a .tvt of it", path.native());
+  open_database(path, read_header(path));
   if (::access(path.c_str(), W_OK) != 0) throw Error("{}: {}", path.native(), errno_text());
   return Bundle({path, sqlite::Database::Access::kReadWrite, path});
 }

@@ -10,8 +10,8 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::array<std::string_view, 8> kStepNames = {
-    "build", "connect", "upload", "load", "allocate", "run", "time", "cost-model"};
+constexpr std::array<std::string_view, 9> kStepNames = {
+    "build", "connect", "upload", "load", "allocate", "run", "check", "time", "cost-model"};
 constexpr std::array<std::string_view, 3> kOutcomeNames = {"unfinished", "passed", "failed"};
 constexpr std::array<std::pair<const char*, double Session::*>, 5> kMoments = {
     {{"dialled", &Session::dialled},
@@ -67,7 +67,11 @@ std::optional<std::string> artifact_of(const Candidate& candidate) {
 
 bool is_message_file(std::string_view name) {
   return name == file_name::kError || name == file_name::kBuildOutput ||
-         name == file_name::kRunOutput || name.starts_with(file_name::kLogFolder);
+         name == file_name::kRunOutput || is_later_file(name);
+}
+
+bool is_later_file(std::string_view name) {
+  return name.starts_with(file_name::kLogFolder) || name.starts_with(file_name::kAttemptFolder);
 }
 
 Ending ending_of(ExitStatus status) {

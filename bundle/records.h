@@ -35,6 +35,7 @@ constexpr std::string_view kTraceScript = "trace.py";
 constexpr std::string_view kConfigText = "config.txt";
 constexpr std::string_view kRejection = "rejection.txt";
 constexpr std::string_view kLogFolder = "logs/";
+constexpr std::string_view kAttemptFolder = "attempts/";
 constexpr std::string_view kArtifactFolder = "artifact/";
 constexpr std::string_view kSourceFolder = "source/";
 constexpr std::string_view kErrorFolder = "errors/";
@@ -45,7 +46,7 @@ bool is_safe_file_name(std::string_view name);
 std::vector<std::string> names_under(const Files& files, std::string_view folder);
 
 // In the order in which a candidate goes through them.
-enum class Step { kBuild, kConnect, kUpload, kLoad, kAllocate, kRun, kTime, kCostModel };
+enum class Step { kBuild, kConnect, kUpload, kLoad, kAllocate, kRun, kCheck, kTime, kCostModel };
 enum class Outcome { kUnfinished, kPassed, kFailed };
 
 std::string_view name_of(Step step);
@@ -161,8 +162,10 @@ struct Candidate {
 };
 
 std::optional<std::string> artifact_of(const Candidate& candidate);
-// Its errors, output and log lines, as against its code.
+// Its errors, output, log lines and replays, as against its code.
 bool is_message_file(std::string_view name);
+// Log lines and replays, which come after the capture and are never run.
+bool is_later_file(std::string_view name);
 
 // These leave out `files`, which each form of the bundle keeps in its own way.
 void to_json(Json& json, const Ending& ending);

@@ -65,10 +65,8 @@ std::optional<Sealer> Sealer::load_or_create() {
 }
 
 std::string Sealer::seal(const Task& task, const Candidate& candidate) const {
-  // Log lines are attached later, and never run.
   Files files = candidate.files;
-  std::erase_if(files,
-                [](const auto& file) { return file.first.starts_with(file_name::kLogFolder); });
+  std::erase_if(files, [](const auto& file) { return is_later_file(file.first); });
   // Fields are listed, not taken from the record, so that old seals outlive new keys in it.
   const Json covered = Json::array({task.target, task.device_type, task.settings, task.files,
                                     candidate.entry, candidate.arguments, files});

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "capture/host.h"
+#include "base/host.h"
 
 namespace tvtriage {
 

@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
+#include "base/host.h"
 #include "base/text.h"
 #include "base/time_stamp.h"
 #include "bundle/digest.h"
 #include "bundle/log_lines.h"
 #include "capture/bad_event.h"
 #include "capture/candidate_events.h"
-#include "capture/host.h"
 
 namespace tvtriage {
 namespace {

@@ -1,10 +1,10 @@
 #include "capture/recording.h"
 
+#include "base/host.h"
 #include "base/text.h"
 #include "base/time_stamp.h"
 #include "bundle/digest.h"
 #include "capture/crash_probe.h"
-#include "capture/host.h"
 #include "capture/wrapped_command.h"
 
 namespace tvtriage {

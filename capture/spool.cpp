@@ -10,8 +10,8 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/host.h"
 #include "base/text.h"
-#include "capture/host.h"
 
 namespace tvtriage {
 namespace {

@@ -1,6 +1,7 @@
 add_layer(cli
-  SOURCES arguments.cpp attach.cpp bundles.cpp capture.cpp diff.cpp explain.cpp export.cpp
-          inspect.cpp list.cpp merge.cpp progress_bar.cpp replay.cpp show.cpp terminal.cpp triage.cpp
+  SOURCES arguments.cpp attach.cpp bundles.cpp capture.cpp diff.cpp doctor.cpp explain.cpp
+          export.cpp inspect.cpp list.cpp merge.cpp progress_bar.cpp replay.cpp servers.cpp show.cpp
+          terminal.cpp triage.cpp
   USES capture replay report
   LIBRARIES CLI11::CLI11)
 

@@ -27,7 +27,7 @@ CLI::Validator candidate_number() {
 
 class CommandLine {
  public:
-  CommandLine() {
+  explicit CommandLine(std::string invoked_as) : invoked_as_(std::move(invoked_as)) {
     app_.set_version_flag("--version", "tvtriage " TVTRIAGE_VERSION);
     app_.require_subcommand(0, 1);
     add_capture();
@@ -37,6 +37,7 @@ class CommandLine {
     add_diff();
     add_inspect();
     add_replay();
+    add_doctor();
     add_export();
     add_attach();
     add_merge();
@@ -181,26 +182,80 @@ class CommandLine {
         ->required();
   }
 
-  void add_replay() {
-    auto [command, request] = add<ReplayRequest>(
-        "replay", "Run a candidate again, here or on a device", "run.tvt 3 --rpc 127.0.0.1:9090");
-    command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
-    command->add_option("N", request->numbers, "Candidates' numbers")
-        ->required()
-        ->transform(candidate_number());
-    CLI::Option* server =
-        command->add_option("--rpc", request->server, "A TVM RPC server")->type_name("HOST:PORT");
-    command->add_option("--key", request->key, "The key that the server was started with")
-        ->needs(server);
+  static CLI::Validator seconds() { return CLI::Range(0.001, 86400.0).description(""); }
+
+  static void add_device_options(CLI::App* command, const std::shared_ptr<DeviceRequest>& request) {
+    CLI::Option* server = command->add_option("--rpc", request->server, "A TVM RPC server or proxy")
+                              ->type_name("HOST:PORT");
+    // CLI11 would turn the empty value of a bare --tracker into no value.
+    command
+        ->add_option_function<std::string>(
+            "--tracker", [request](const std::string& address) { request->tracker = address; },
+            "A TVM tracker (default: TVM_TRACKER_HOST and TVM_TRACKER_PORT)")
+        ->type_name("[HOST:PORT]")
+        ->expected(0, 1)
+        ->excludes(server);
+    command->add_option("--key", request->key,
+                        "The servers' key (default: TVM_TRACKER_KEY, or the run's)");
+    command->add_option("--wait", request->wait, "How long to wait for a free device")
+        ->type_name("SECONDS")
+        ->check(seconds());
     command->add_option("--python", request->python, "The Python whose TVM to use")
         ->type_name("PATH");
-    command
-        ->add_option("--timeout", request->timeout,
-                     "The limit for each step (default: the run's own)")
+    command->add_option("--timeout", request->timeout, "The limit for each step")
         ->type_name("SECONDS")
-        ->check(CLI::Range(0.001, 86400.0).description(""));
+        ->check(seconds());
+  }
+
+  void add_replay() {
+    auto [command, request] = add<ReplayRequest>(
+        "replay", "Run candidates again, here or on devices", "run.tvt 3 --rpc 127.0.0.1:9090");
+    request->invoked_as = invoked_as_;
+    command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
+    CLI::Option* numbers = command->add_option("N", request->numbers, "Candidates' numbers")
+                               ->transform(candidate_number());
+    command->add_flag("--failed", request->failed, "All that failed")->excludes(numbers);
+    command->add_option("--cause", request->cause, "All with this cause")
+        ->type_name("ID")
+        ->excludes(numbers);
+    add_device_options(command, request);
+    CLI::Option* opencl = command->add_flag("--opencl", request->opencl,
+                                            "Run its source on this machine's OpenCL driver");
+    CLI::Option* cuda =
+        command->add_flag("--cuda", request->cuda, "Run its source with nvcc and the CUDA driver");
+    for (CLI::Option* driver : {opencl, cuda->excludes(opencl)})
+      driver->excludes("--rpc", "--tracker", "--key");
+    command
+        ->add_option("--device-index", request->device_index, "Which of the driver's devices (0)")
+        ->check(CLI::Range(0, 1000).description(""));
+    command->add_flag("--rebuild", request->rebuild,
+                      "Build it again from its trace or config first");
+    command->add_option("--target", request->target, "Rebuild for this target");
+    CLI::Option* check = command->add_flag("--check", request->check,
+                                           "Compare its outputs with the unscheduled workload's");
+    command->add_option("--seed", request->seed, "For the inputs of --check (0)")->needs(check);
+    command->add_option("--tolerance", request->tolerance, "Relative (default: by the data types)")
+        ->check(CLI::Range(0.0, 1e9).description(""))
+        ->needs(check);
+    command->add_option("--dump", request->dump, "Write the tensors of --check there, as .npy")
+        ->type_name("DIR")
+        ->needs(check);
+    command->add_option("--repeat", request->repeat, "Sessions for each candidate (1)")
+        ->check(CLI::Range(1, 10000).description(""));
+    command->add_option("--jobs", request->jobs, "Candidates at once (1)")
+        ->check(CLI::Range(1, 256).description(""));
+    command->add_flag("--no-save", request->no_save, "Keep the attempts out of the bundle");
     command->add_flag("--trust", request->trust,
                       "Run the code of a bundle that someone else captured");
+  }
+
+  void add_doctor() {
+    auto [command, request] =
+        add<DoctorRequest>("doctor", "Take a tiny kernel through every step, before you tune",
+                           "--target llvm --tracker 127.0.0.1:9190 --key board");
+    command->add_option("--target", request->target, "TVM's target: a name, a tag or JSON")
+        ->required();
+    add_device_options(command, request);
   }
 
   void add_export() {
@@ -236,6 +291,7 @@ class CommandLine {
     command->add_option("CAUSE", request->cause, "A cause's id");
   }
 
+  std::string invoked_as_;
   CLI::App app_{"Finds out why the candidates of an Apache TVM tuning run fail.", "tvtriage"};
   std::vector<std::string> captured_command_;
   std::vector<std::string> signature_folders_;
@@ -245,6 +301,6 @@ class CommandLine {
 
 }  // namespace
 
-int dispatch(int argc, char** argv) { return CommandLine().dispatch(argc, argv); }
+int dispatch(int argc, char** argv) { return CommandLine(argv[0]).dispatch(argc, argv); }
 
 }  // namespace tvtriage::cli

@@ -71,15 +71,38 @@ struct InspectRequest : Request {
   std::string file;
 };
 
-struct ReplayRequest : Request {
+// Where a kernel is to run, and with which TVM.
+struct DeviceRequest : Request {
+  std::optional<std::string> server;
+  std::optional<std::string> tracker;  // empty: from the environment
+  std::optional<std::string> key;
+  std::optional<double> wait;
+  std::string python;
+  std::string target;
+  std::optional<double> timeout;
+};
+
+struct ReplayRequest : DeviceRequest {
+  std::string invoked_as;
   std::string bundle;
   std::vector<std::int64_t> numbers;
-  std::optional<std::string> server;
-  std::string key;
-  std::string python;
-  std::optional<double> timeout;
+  bool failed = false;
+  std::string cause;
+  bool opencl = false;
+  bool cuda = false;
+  int device_index = 0;
+  bool rebuild = false;
+  bool check = false;
+  std::uint64_t seed = 0;
+  std::optional<double> tolerance;
+  std::string dump;
+  int repeat = 1;
+  int jobs = 1;
+  bool no_save = false;
   bool trust = false;
 };
+
+struct DoctorRequest : DeviceRequest {};
 
 struct ExportRequest : Request {
   std::string input;
@@ -100,6 +123,7 @@ int run(const ShowRequest& request, const Catalogue& catalogue);
 int run(const DiffRequest& request, const Catalogue& catalogue);
 int run(const InspectRequest& request, const Catalogue& catalogue);
 int run(const ReplayRequest& request, const Catalogue& catalogue);
+int run(const DoctorRequest& request, const Catalogue& catalogue);
 int run(const ExportRequest& request, const Catalogue& catalogue);
 int run(const ExplainRequest& request, const Catalogue& catalogue);
 

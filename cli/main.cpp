@@ -5,6 +5,7 @@
 
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "replay/driver/child.h"
 
 namespace {
 
@@ -21,6 +22,7 @@ void occupy_closed_streams() {
 int main(int argc, char** argv) {
   occupy_closed_streams();
   try {
+    if (argc == 3 && argv[1] == tvtriage::kDriverChildCommand) tvtriage::run_driver_child(argv[2]);
     return tvtriage::cli::dispatch(argc, argv);
   } catch (const std::exception& error) {
     tvtriage::cli::tell(error.what());

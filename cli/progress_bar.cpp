@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "cli/terminal.h"
 
@@ -20,21 +21,28 @@ constexpr std::uint64_t kMegabyte = 1000000;
 ProgressBar::ProgressBar()
     : next_drawing_(Clock::now() + kInterval), on_terminal_(::isatty(STDERR_FILENO) == 1) {}
 
-ProgressBar::~ProgressBar() {
-  if (drawn_width_ > 0) print_aside("\r" + std::string(drawn_width_, ' ') + "\r");
+void ProgressBar::erase() {
+  if (drawn_width_ > 0) print_aside("\r" + std::string(std::exchange(drawn_width_, 0), ' ') + "\r");
+}
+
+void ProgressBar::draw(std::string_view text, std::uint64_t done, std::uint64_t total) {
+  const std::string filled(total == 0 ? 0 : std::min(done, total) * kWidth / total, '#');
+  const std::string line =
+      total == 0 ? std::string(text) : fmt::format("[{:<{}}] {}", filled, kWidth, text);
+  drawn_width_ = line.size();
+  print_aside("\r" + line);
 }
 
 void ProgressBar::update(std::uint64_t bytes, std::uint64_t total) {
   // Less than a megabyte is slow only when someone is pasting it.
   if (!on_terminal_ || bytes < kMegabyte || Clock::now() < next_drawing_) return;
   next_drawing_ = Clock::now() + kInterval;
-  std::string text = fmt::format("Read {} MB", bytes / kMegabyte);
-  if (total > 0) {
-    const std::string done(std::min(bytes, total) * kWidth / total, '#');
-    text = fmt::format("[{:<{}}] {} of {} MB", done, kWidth, text, total / kMegabyte);
-  }
-  drawn_width_ = text.size();
-  print_aside("\r" + text);
+  const std::string whole = total == 0 ? "" : fmt::format(" of {} MB", total / kMegabyte);
+  draw(fmt::format("Read {} MB{}", bytes / kMegabyte, whole), bytes, total);
+}
+
+void ProgressBar::count(std::uint64_t done, std::uint64_t total) {
+  if (on_terminal_) draw(fmt::format("Replayed {} of {}", done, total), done, total);
 }
 
 }  // namespace tvtriage::cli

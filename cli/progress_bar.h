@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <string_view>
 
 namespace tvtriage::cli {
 
@@ -11,12 +12,17 @@ class ProgressBar {
   ProgressBar();
   ProgressBar(const ProgressBar&) = delete;
   ProgressBar& operator=(const ProgressBar&) = delete;
-  ~ProgressBar();
+  ~ProgressBar() { erase(); }
 
   // `total` is 0 if unknown.
   void update(std::uint64_t bytes, std::uint64_t total);
+  // For candidates. It draws at once, since `erase` makes way for a line between two of them.
+  void count(std::uint64_t done, std::uint64_t total);
+  void erase();
 
  private:
+  void draw(std::string_view text, std::uint64_t done, std::uint64_t total);
+
   std::chrono::steady_clock::time_point next_drawing_;
   bool on_terminal_;
   std::size_t drawn_width_ = 0;

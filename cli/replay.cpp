@@ -1,72 +1,174 @@
-#include "replay/replay.h"
-
 #include <unistd.h>
 
 #include <algorithm>
-#include <csignal>
 
+#include "base/host.h"
+#include "bundle/attempt_files.h"
 #include "bundle/seal.h"
+#include "capture/recovery.h"
 #include "cli/bundles.h"
-#include "cli/commands.h"
+#include "cli/progress_bar.h"
+#include "cli/servers.h"
 #include "cli/terminal.h"
+#include "replay/batch.h"
 #include "report/replay_report.h"
 
 namespace tvtriage::cli {
 namespace {
 
-bool is_own_capture(const Bundle& bundle, const std::vector<Candidate>& candidates) {
-  const std::optional<Sealer> sealer = Sealer::load();
-  return sealer &&
-         std::all_of(candidates.begin(), candidates.end(), [&](const Candidate& candidate) {
-           return !has_code(candidate) || sealer->is_own(bundle.task(candidate.task), candidate);
-         });
+std::vector<std::int64_t> chosen_numbers(const ReplayRequest& request, const Bundle& bundle,
+                                         const Catalogue& catalogue) {
+  if (!request.numbers.empty()) return request.numbers;
+  const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
+  Examiner examiner(bundle, catalogue, request.device);
+  std::vector<std::int64_t> numbers;
+  std::int64_t without_code = 0;
+  bundle.for_each_candidate([&](const Candidate& candidate) {
+    const std::optional<Diagnosis> diagnosis = examiner.diagnose(candidate);
+    if (!diagnosis || (cause != nullptr && diagnosis->cause != cause)) return;
+    if (has_code(candidate)) {
+      numbers.push_back(candidate.number);
+    } else {
+      ++without_code;
+    }
+  });
+  if (without_code > 0)
+    tell(fmt::format("left out {} whose files are not in the bundle", without_code));
+  if (numbers.empty() && without_code == 0)
+    tell(cause == nullptr ? "no candidate failed" : "no candidate has the cause " + cause->id);
+  return numbers;
 }
 
-int exit_status(Verdict verdict) {
-  if (verdict == Verdict::kNotRun) return kNotTried;
-  return verdict == Verdict::kPassed ? 0 : kFailed;
+// Also refuses a number that the bundle lacks, before anything runs.
+bool is_own_capture(const Bundle& bundle, const std::vector<std::int64_t>& numbers) {
+  const std::optional<Sealer> sealer = Sealer::load();
+  bool is_own = true;
+  for (const std::int64_t number : numbers) {
+    const Candidate candidate = bundle.candidate(number);
+    is_own = is_own && (!has_code(candidate) ||
+                        (sealer && sealer->is_own(bundle.task(candidate.task), candidate)));
+  }
+  return is_own;
+}
+
+ReplayOptions options_of(const ReplayRequest& request) {
+  constexpr double kWaitSeconds = 30;
+  ReplayOptions options{
+      .server = servers_of(request, kWaitSeconds),
+      .tvm = {request.python, request.target, request.rebuild || !request.target.empty()},
+      .timeout = request.timeout,
+      .check = request.check,
+      .seed = request.seed,
+      .tolerance = request.tolerance,
+      .dump_folder = request.dump,
+      .repeat = request.repeat,
+      .jobs = request.jobs};
+  if (request.opencl || request.cuda) {
+    options.driver = {request.cuda ? "cuda" : "opencl", request.device_index,
+                      own_executable(request.invoked_as)};
+  }
+  return options;
+}
+
+// For `git bisect run`, a rebuild that fails in another way is a commit to skip. Where the run
+// recorded no failure, any that is not the set-up's is the regression.
+int exit_status(const std::vector<Replayed>& results, bool is_rebuild) {
+  int status = 0;
+  for (const Replayed& result : results) {
+    const Attempt& attempt = result.deciding();
+    const bool is_skipped = is_rebuild && attempt.verdict == Verdict::kDifferentFailure &&
+                            (attempt.recorded || attempt.diagnosis->scope == Scope::kSetup);
+    if (!attempt.ran() || is_skipped) return kNotTried;
+    if (attempt.verdict != Verdict::kPassed) status = kFailed;
+  }
+  return status;
+}
+
+// A failure to save is told once, and stops no replay.
+class AttemptKeeper {
+ public:
+  AttemptKeeper(const ReplayRequest& request, const Bundle& bundle)
+      : path_(request.bundle), may_change_(!is_being_captured(bundle)), is_off_(request.no_save) {}
+
+  void keep(const Candidate& candidate, const Replayed& result) {
+    Json attempts = Json::array();
+    for (const Attempt& attempt : result.attempts) {
+      if (attempt.ran()) attempts.push_back(attempt_json(attempt));
+    }
+    if (is_off_ || attempts.empty()) return;
+    try {
+      if (!writer_) writer_.emplace(path_, may_change_);
+      writer_->save(candidate, attempts);
+    } catch (const std::exception& error) {
+      is_off_ = true;
+      tell(fmt::format("the attempts are not saved: {}", error.what()));
+    }
+  }
+
+  void tell_if_beside() const {
+    if (!is_off_ && writer_ && writer_->destination() != path_)
+      tell(fmt::format("the attempts are saved in {}", writer_->destination().native()));
+  }
+
+ private:
+  fs::path path_;
+  bool may_change_;
+  bool is_off_;
+  std::optional<AttemptWriter> writer_;
+};
+
+std::vector<Replayed> replay_and_print(const ReplayRequest& request, const ReplayOptions& options,
+                                       const std::vector<std::int64_t>& numbers, Judge& judge,
+                                       AttemptKeeper& keeper) {
+  const bool is_batch =
+      (numbers.size() > 1 && (request.numbers.empty() || request.jobs > 1)) || request.repeat > 1;
+  const bool shows_steps = !is_batch && !request.wants_json();
+  const Style style = style_of(STDOUT_FILENO);
+  ProgressBar bar;
+  std::uint64_t done = 0;
+  BatchListeners listeners;
+  if (shows_steps)
+    listeners.on_step = [&](const Attempt& attempt) { print(step_text(attempt, style)); };
+  listeners.on_candidate = [&](const Candidate& candidate, const Replayed& result) {
+    bar.erase();
+    keeper.keep(candidate, result);
+    if (shows_steps) print(verdict_text(result.deciding(), style));
+    if (is_batch && !request.wants_json()) print(result_line(result, style));
+    if (!is_batch && !result.deciding().ran()) tell(not_run_text(result.deciding()));
+    if (is_batch) bar.count(++done, numbers.size());
+  };
+  if (is_batch) bar.count(0, numbers.size());
+  std::vector<Replayed> results = replay_all(numbers, options, judge, listeners);
+  bar.erase();
+  if (is_batch && !request.wants_json() && !results.empty()) print(batch_summary(results, style));
+  return results;
 }
 
 }  // namespace
 
 int run(const ReplayRequest& request, const Catalogue& catalogue) {
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGCHLD, SIG_DFL);
-  ReplayOptions options{.key = request.key,
-                        .python = request.python,
-                        .timeout = request.timeout,
-                        .device = request.device};
-  if (request.server) options.server = Address::parse(*request.server);
+  if (request.numbers.empty() && !request.failed && request.cause.empty())
+    throw Error("N, --failed or --cause is required; see `tvtriage replay --help`");
+  ReplayOptions options = options_of(request);
   const Bundle bundle = open_bundle(request.bundle);
-  std::vector<Candidate> candidates;
-  candidates.reserve(request.numbers.size());
-  for (const std::int64_t number : request.numbers) candidates.push_back(bundle.candidate(number));
+  const std::vector<std::int64_t> numbers = chosen_numbers(request, bundle, catalogue);
 
-  options.own_capture = is_own_capture(bundle, candidates);
+  options.tvm.own_capture = is_own_capture(bundle, numbers);
   const std::string warning = fmt::format(
       "you did not capture {} on this machine, and replay runs the code in it", request.bundle);
-  const bool trusted = options.own_capture || request.trust ||
-                       confirm(fmt::format("tvtriage: {}. Run it?", warning));
+  if (!options.tvm.own_capture && !request.trust &&
+      !confirm(fmt::format("tvtriage: {}. Run it?", warning)))
+    options.refusal = warning + "; pass --trust to allow that";
 
-  const Style style = style_of(STDOUT_FILENO);
-  const auto on_step = [&](const Attempt& attempt) {
-    if (!request.wants_json()) print(step_text(attempt, style));
-  };
-  std::vector<Attempt> attempts;
-  for (const Candidate& candidate : candidates) {
-    const Attempt& attempt =
-        attempts.emplace_back(trusted || !has_code(candidate)
-                                  ? replay(bundle, candidate, options, catalogue, on_step)
-                                  : Attempt{.candidate = candidate.number,
-                                            .reason = warning + "; pass --trust to allow that"});
-    if (attempt.verdict == Verdict::kNotRun) {
-      print_aside("tvtriage: " + verdict_text(attempt, Style()));
-    } else if (!request.wants_json()) {
-      print(verdict_text(attempt, style));
-    }
-  }
-  if (request.wants_json()) print_json(replay_json(attempts));
-  return exit_status(worst_verdict(attempts));
+  if (std::error_code failed;
+      !request.dump.empty() && !fs::create_directories(request.dump, failed) && failed)
+    throw Error("{}: {}", request.dump, failed.message());
+  Judge judge(bundle, catalogue, request.device);
+  AttemptKeeper keeper(request, bundle);
+  const std::vector<Replayed> results = replay_and_print(request, options, numbers, judge, keeper);
+  keeper.tell_if_beside();
+  if (request.wants_json()) print_json(replay_json(results));
+  return results.empty() ? kNotTried : exit_status(results, options.tvm.rebuild);
 }
 
 }  // namespace tvtriage::cli

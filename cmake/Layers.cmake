@@ -10,9 +10,10 @@ function(add_layer name)
   target_link_libraries(${name} PUBLIC ${arg_USES} ${arg_LIBRARIES})
 endfunction()
 
-# Defines `std::span<const EmbeddedFile> tvtriage::<function>()` in a layer.
-function(embed_files layer function folder pattern)
-  file(GLOB_RECURSE files CONFIGURE_DEPENDS "${folder}/${pattern}")
+# Defines `std::span<const EmbeddedFile> tvtriage::<function>()` in a layer. Patterns follow.
+function(embed_files layer function folder)
+  list(TRANSFORM ARGN PREPEND "${folder}/" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE files CONFIGURE_DEPENDS ${patterns})
   set(output "${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp")
   set(script "${PROJECT_SOURCE_DIR}/cmake/Embed.cmake")
   add_custom_command(

@@ -3,78 +3,120 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <cstdlib>
+#include <mutex>
+
 #include "base/text.h"
+#include "replay/step_log.h"
+#include "triage/inspection/artifact.h"
 
 namespace tvtriage {
 namespace {
 
-constexpr int kChannelDescriptor = 3;
 constexpr double kStartSeconds = 120;
 
-void unpack_inputs(const Bundle& bundle, const Files& files, const fs::path& folder) {
-  fs::create_directory(folder);
-  for (const char* name :
-       {"ir.json", "workload.json", "builder.pickle", "runner.pickle", "extractor.pickle"}) {
-    if (files.contains(name)) write_file(folder / name, bundle.read(files, name));
-  }
-}
-
-}  // namespace
-
-std::string find_python(const std::vector<std::string>& choices) {
+bool has_tvm(const std::string& python) {
+  static std::mutex mutex;
+  static std::map<std::string, bool> known;
+  const std::lock_guard lock(mutex);
+  if (known.contains(python)) return known[python];
   // The current folder is taken off the path: a checkout named "tvm" there is no package.
   const std::string check =
       "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
       "sys.exit(not getattr(u.find_spec('tvm'), 'origin', None))";
-  for (const std::string& python : choices) {
-    if (output_of({python, "-c", check}, 30)) return python;
-  }
-  throw NotRun(
-      "found no Python with TVM (tried {}); activate its environment, or pass --python or --rpc",
-      fmt::join(choices, ", "));
+  return known[python] = output_of({python, "-c", check}, 30).has_value();
 }
 
-LocalTvm::LocalTvm(const std::string& python, std::string_view mode, const Bundle& bundle,
-                   const Task& task, const Candidate& candidate,
-                   std::map<std::string, std::string> variables) {
-  const fs::path& folder = scratch_.path();
+}  // namespace
+
+std::string find_python(const TvmChoice& choice, const Subject& subject) {
+  std::vector<std::string> choices = {"python3", "python"};
+  // A rebuild is with the TVM that the user has at hand, which may be the point of it.
+  const bool prefers_recorded = choice.own_capture && !choice.rebuild;
+  if (const std::string recorded = text_member(subject.task.settings, "python"); !recorded.empty())
+    choices.insert(prefers_recorded ? choices.begin() : choices.end(), recorded);
+  if (!choice.python.empty()) choices = {choice.python};
+  const auto found = std::find_if(choices.begin(), choices.end(), has_tvm);
+  if (found != choices.end()) return *found;
+  throw NotRun("found no Python with TVM (tried {}); activate its environment, or pass --python",
+               fmt::join(choices, ", "));
+}
+
+LocalTvm::LocalTvm(const TvmChoice& choice, const Subject& subject, Json request)
+    : python_(find_python(choice, subject)) {
+  for (const auto& variable : subject.setting("variables").items()) {
+    // One that is set wins, so that the user can try a fix.
+    const std::string& name = variable.key();
+    if (std::getenv(name.c_str()) != nullptr) continue;
+    const bool picks_tvm = name == "PYTHONPATH" || name == "TVM_LIBRARY_PATH" || name == "TVM_HOME";
+    const bool is_used = choice.own_capture &&
+                         (!picks_tvm || python_ == text_member(subject.task.settings, "python"));
+    if (is_used) variables_[name] = plain_text(variable.value());
+    notes_.push_back(fmt::format("{} is not set here; the run's value {}: {}", name,
+                                 is_used ? "is used" : "was", plain_text(variable.value())));
+  }
+  variables_["TOPHUB_LOCATION"] = "NONE";  // or AutoTVM would download its tuning logs
+  request.update({{"task", subject.task},
+                  {"target", choice.target},
+                  {"rebuild", choice.rebuild},
+                  {"has_arguments", !subject.program.arguments.empty()},
+                  {"crashing_forms", Json::array()}});
+  for (std::string form; !(form = start(subject, request)).empty();)
+    request["crashing_forms"].push_back(form);
+  if (ready_.contains("not_ready"))
+    throw NotRun("{}", clip(text_member(ready_, "not_ready"), 1500));
+  for (const Json& note : member(ready_, "notes")) notes_.push_back(plain_text(note));
+}
+
+std::string LocalTvm::start(const Subject& subject, const Json& request) {
+  const fs::path& folder = process_.emplace().folder();
   unpack(helper_files(), folder / "helper");
-  write_file(folder / "task.json", dump_json(task));
-  unpack_inputs(bundle, task.files, folder / "task");
-  unpack_inputs(bundle, candidate.files, folder / "candidate");
+  unpack(shared_hook_files(), folder / "helper");
+  write_file(folder / "request.json", dump_json(request));
+  for (const char* owner : {"task", "candidate"}) fs::create_directory(folder / owner);
+  for (const auto& [name, content] : subject.forms) write_file(folder / name, content);
+  process_->start({python_, "-u", folder / "helper/local_tvm.py", folder}, variables_);
 
-  auto [ours, theirs] = make_socket_pair();
-  // TVM's temporary files go into our folder, because it cannot remove them if it crashes.
-  variables["TMPDIR"] = folder;
-  process_ = std::make_unique<ContainedProcess>(
-      Command{.words = {python, "-u", folder / "helper/local_tvm.py", std::string(mode), folder},
-              .variables = std::move(variables),
-              .descriptors = {{kChannelDescriptor, theirs.get()}}},
-      scratch_);
-  theirs.close();
-  channel_.emplace(std::move(ours));
-
-  Json ready;
+  std::string form;
   try {
-    ready = parse_json(channel_->receive_line(Deadline(kStartSeconds)));
+    for (const Deadline deadline(kStartSeconds);
+         (ready_ = process_->receive(deadline)).contains("trying");)
+      form = text_member(ready_, "trying");
+    return "";
   } catch (const PeerClosed&) {
-    throw NotRun("{} {} while starting TVM", python, describe(ending()));
+    if (!form.empty()) return form;
+    throw NotRun("{} {} while starting TVM", python_, describe(process_->ending()));
   } catch (const TimedOut&) {
-    throw NotRun("{} did not start TVM within {} s", python, kStartSeconds);
+    throw NotRun("{} did not start TVM within {} s", python_, kStartSeconds);
   }
-  if (ready.contains("not_ready")) throw NotRun("{}", clip(text_member(ready, "not_ready"), 400));
-  version_ = text_member(ready, "tvm_version");
-  for (const Json& note : member(ready, "notes")) notes_.push_back(plain_text(note));
 }
 
-Ending LocalTvm::ending() {
-  const std::optional<ExitStatus> status = process_->wait(Deadline(10));
-  return status ? ending_of(*status) : Ending();
+std::string LocalTvm::llvm_version() const {
+  return member(ready_, "llvm").is_number() ? dump_json(ready_["llvm"]) : "";
 }
 
-std::string LocalTvm::stop() {
-  process_->kill();
-  return process_->output();
+std::string LocalTvm::where() const {
+  return fmt::format("this machine, with TVM {} ({})", version(), python_);
+}
+
+Program LocalTvm::built(const Json& described, Program known) const {
+  const fs::path artifact = text_member(described, "artifact");
+  try {
+    known.artifact = read_file(artifact, kMaxArtifactSize);
+  } catch (const Error& error) {
+    throw NotRun("cannot read what was built: {}", error.what());
+  }
+  known.file_name = artifact.filename();
+  known.entry = text_member(described, "entry");
+  if (member(described, "arguments").is_array()) described["arguments"].get_to(known.arguments);
+  known.device_type = static_cast<int>(number_member(described, "device_type", 1));
+  known.target = member(described, "target");
+  known.launches = member(described, "launches");
+  known.sources.clear();
+  for (const auto& source : member(described, "sources").items())
+    known.sources[source.key()] = plain_text(source.value());
+  known.tvm_version = version();
+  return known;
 }
 
 }  // namespace tvtriage

@@ -1,47 +1,57 @@
 #pragma once
 
 #include <map>
-#include <memory>
-#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/embedded.h"
-#include "base/process.h"
-#include "bundle/bundle.h"
-#include "replay/channel.h"
-#include "replay/step_log.h"
+#include "replay/helper_process.h"
+#include "replay/subject.h"
 
 namespace tvtriage {
 
 std::span<const EmbeddedFile> helper_files();
+std::span<const EmbeddedFile> shared_hook_files();
 
-// The first of `choices` that has TVM. Throws NotRun.
-std::string find_python(const std::vector<std::string>& choices);
+// Which TVM to start, and how.
+struct TvmChoice {
+  std::string python;        // empty: look for one
+  std::string target;        // empty: the run's
+  bool rebuild = false;      // from the trace, rather than from the IR that came of it
+  bool own_capture = false;  // then the run's own Python and variables come first
+};
 
-// The user's TVM in a child process, on the other end of a socket pair (see helper/local_tvm.py).
-// No port is opened, and the child's output and ending are ours.
+// The first Python that has TVM. Throws NotRun.
+std::string find_python(const TvmChoice& choice, const Subject& subject);
+
+// The user's TVM in a child process (see helper/local_tvm.py).
 class LocalTvm {
  public:
   // Returns once TVM is ready, so that its slow start counts against no step. Throws NotRun.
-  LocalTvm(const std::string& python, std::string_view mode, const Bundle& bundle, const Task& task,
-           const Candidate& candidate, std::map<std::string, std::string> variables);
+  LocalTvm(const TvmChoice& choice, const Subject& subject, Json request);
 
-  Channel& channel() { return *channel_; }
-  const std::string& version() const { return version_; }
+  HelperProcess& process() { return *process_; }
+  const std::string& python() const { return python_; }
+  std::string version() const { return text_member(ready_, "tvm_version"); }
+  std::string llvm_version() const;
+  // The stored form that it loaded.
+  std::string form() const { return text_member(ready_, "form"); }
   const std::vector<std::string>& notes() const { return notes_; }
+  // "this machine, with TVM 0.27.0 (python3)".
+  std::string where() const;
 
-  // After the channel has closed.
-  Ending ending();
-  // Kills the child and all that it started, and gives what they printed.
-  std::string stop();
+  // Fills in what the helper has built, over `known`.
+  Program built(const Json& described, Program known) const;
 
  private:
-  TempDir scratch_;
-  std::unique_ptr<ContainedProcess> process_;
-  std::optional<Channel> channel_;
-  std::string version_;
+  // Gives the form whose loading killed it, or nothing once it is ready.
+  std::string start(const Subject& subject, const Json& request);
+
+  std::string python_;
+  std::map<std::string, std::string> variables_;
+  std::optional<HelperProcess> process_;
+  Json ready_;
   std::vector<std::string> notes_;
 };
 

@@ -2,122 +2,153 @@
 
 #include <algorithm>
 
+#include "base/text.h"
+
 namespace tvtriage {
 namespace {
-
-constexpr double kMaxZeroFill = 1024.0 * kMiB;
 
 std::uint64_t address_in(const rpc::Value& value) {
   const auto* handle = std::get_if<rpc::Handle>(&value);
   return handle == nullptr ? 0 : handle->address;
 }
 
-std::string zeros_for(const rpc::Tensor& tensor) {
-  double bits = static_cast<double>(tensor.dtype.bits) * tensor.dtype.lanes;
-  for (const std::int64_t extent : tensor.shape) bits *= static_cast<double>(extent);
-  if (bits / 8 > kMaxZeroFill) throw NotRun("the server cannot fill an argument of over 1 GiB");
-  std::string zeros(static_cast<std::size_t>(std::ceil(bits / 8)), '\0');
-  return zeros;
-}
-
 }  // namespace
 
-Measurement::Measurement(const Bundle& bundle, const Task& task, const Candidate& candidate)
-    : entry_(candidate.entry.empty() ? "main" : candidate.entry),
-      evaluator_(member(member(task.settings, "runner"), "evaluator_config")),
-      allocations_(number_member(member(task.settings, "runner"), "alloc_repeat", 1)),
-      device_{task.device_type, 0} {
-  const std::string artifact = artifact_of(candidate).value();
-  file_name_ = fs::path(artifact).filename();
-  artifact_.data = bundle.read(candidate.files, artifact);
-  if (candidate.arguments.empty()) throw NotRun("the bundle does not have its arguments' shapes");
-  for (const auto& [dtype, shape] : candidate.arguments) {
-    if (std::any_of(shape.begin(), shape.end(), [](std::int64_t extent) { return extent < 0; })) {
+void Measurement::require_runnable(const Program& program) {
+  if (program.arguments.empty()) throw NotRun("the bundle does not have its arguments' shapes");
+  for (const auto& [dtype, shape] : program.arguments) {
+    if (std::any_of(shape.begin(), shape.end(), [](std::int64_t extent) { return extent < 0; }))
       throw NotRun("one of its arguments has no fixed shape");
-    }
-    try {
-      arguments_.emplace_back(rpc::Tensor{0, device_, rpc::DataType::parse(dtype), shape});
-    } catch (const Error& error) {
-      throw NotRun("{}", error.what());
-    }
+    size_of({dtype});
   }
 }
 
-std::vector<double> Measurement::take(rpc::Client& client, StepLimits limits, StepLog& log) {
-  log.run(Step::kUpload, limits.set_up, [&](const Deadline& deadline) {
-    client.call("tvm.rpc.server.upload", {file_name_, std::move(artifact_)}, deadline);
-  });
-  log.run(Step::kLoad, limits.set_up, [&](const Deadline& deadline) { load(client, deadline); });
-  log.run(Step::kAllocate, limits.set_up,
-          [&](const Deadline& deadline) { allocate(client, deadline); });
-  log.run(Step::kRun, limits.run, [&](const Deadline& deadline) {
-    client.call(function_, arguments_, deadline);
-    client.synchronise(device_, deadline);
-  });
-  std::vector<double> seconds;
-  log.run(Step::kTime, limits.run,
-          [&](const Deadline& deadline) { seconds = time(client, deadline); });
-  try {
-    // Servers on phones keep uploads until they are told otherwise.
-    client.call("tvm.rpc.server.remove", {file_name_}, Deadline(2));
-    client.shut_down(Deadline(2));
-  } catch (const Error&) {
-    return seconds;  // the kernel has run; a failed clean-up does not change that
-  }
-  return seconds;
+Measurement::Measurement(const Program& program, rpc::Client& client)
+    : program_(program), client_(client), device_{program.device_type, 0} {
+  for (const auto& [dtype, shape] : program.arguments)
+    arguments_.emplace_back(rpc::Tensor{0, device_, rpc::DataType::parse(dtype), shape});
 }
 
-void Measurement::load(rpc::Client& client, const Deadline& deadline) {
-  module_.address = address_in(client.call("tvm.rpc.server.load_module", {file_name_}, deadline));
+void Measurement::upload(const Deadline& deadline) {
+  client_.call("tvm.rpc.server.upload", {program_.file_name, rpc::Bytes{program_.artifact}},
+               deadline);
+}
+
+void Measurement::load(const Deadline& deadline) {
+  constexpr std::string_view kLoader = "tvm.rpc.server.load_module";
+  constexpr std::string_view kHexagonLoader = "tvm.hexagon.load_module";
+  const bool is_hexagon =
+      !client_.find_function(kLoader, deadline) && client_.find_function(kHexagonLoader, deadline);
+  module_.address = address_in(
+      client_.call(is_hexagon ? kHexagonLoader : kLoader, {program_.file_name}, deadline));
   if (module_.address == 0) throw rpc::ProtocolError("load_module returned no module");
-  function_.address = address_in(
-      client.call("tvm.rpc.server.ModuleGetFunction", {module_, entry_, true}, deadline));
+  std::vector<std::string> entries = {program_.entry};
+  if (program_.entry.empty()) entries = {"__tvm_main__", "main"};
+  for (const std::string& entry : entries) {
+    entry_ = entry;
+    function_.address = address_in(
+        client_.call("tvm.rpc.server.ModuleGetFunction", {module_, entry_, true}, deadline));
+    if (function_.address != 0) return;
+  }
   // TVM's own words, so that both clients' failures get one diagnosis.
-  if (function_.address == 0) throw rpc::RemoteError("Module has no function '{}'", entry_);
+  throw rpc::RemoteError("Module has no function '{}'", entry_);
 }
 
-void Measurement::allocate(rpc::Client& client, const Deadline& deadline) {
-  std::optional<rpc::Handle> fill =
-      client.find_function("tvm.contrib.random.random_fill_for_measure", deadline);
-  if (!fill) fill = client.find_function("tvm.contrib.random.random_fill", deadline);
-  for (rpc::Value& argument : arguments_) {
-    auto& tensor = std::get<rpc::Tensor>(argument);
-    client.allocate(tensor, deadline);
+void Measurement::allocate(const Buffers* inputs, const Deadline& deadline) {
+  std::optional<rpc::Handle> fill;
+  for (const char* name :
+       {"tvm.contrib.random.random_fill_for_measure", "tvm.contrib.random.random_fill"}) {
+    if (inputs == nullptr && !fill) fill = client_.find_function(name, deadline);
+  }
+  const Buffers own = inputs == nullptr && !fill ? seeded_inputs(program_.arguments, 0) : Buffers();
+  for (std::size_t number = 0; number < arguments_.size(); ++number) {
+    auto& tensor = std::get<rpc::Tensor>(arguments_[number]);
+    client_.allocate(tensor, deadline);
     if (fill) {
-      client.call(*fill, {tensor}, deadline);
+      client_.call(*fill, {tensor}, deadline);
     } else {
-      client.copy_to(tensor, zeros_for(tensor), deadline);
+      client_.copy_to(tensor, (inputs != nullptr ? *inputs : own).at(number), deadline);
     }
   }
+}
+
+void Measurement::run(const Deadline& deadline) {
+  client_.call(function_, arguments_, deadline);
+  client_.synchronise(device_, deadline);
+}
+
+Buffers Measurement::outputs(const Deadline& deadline) {
+  Buffers buffers;
+  for (std::size_t number = 0; number < arguments_.size(); ++number) {
+    buffers.push_back(client_.copy_from(std::get<rpc::Tensor>(arguments_[number]),
+                                        size_of(program_.arguments[number]), deadline));
+  }
+  return buffers;
 }
 
 // With the run's own counts, so that a kernel too slow for the run's limit is so here too.
-std::vector<double> Measurement::time(rpc::Client& client, const Deadline& deadline) {
-  const auto setting = [&](std::string_view name, double fallback) {
-    return static_cast<std::int64_t>(
-        std::clamp(number_member(evaluator_, name, fallback), 0.0, 1e9));
+rpc::Handle Measurement::time_evaluator(const Json& runner, const Deadline& deadline) {
+  const Json& config = member(runner, "evaluator_config");
+  const auto count = [](double number, double least, double most) {
+    return static_cast<std::int64_t>(std::clamp(number, least, most));
   };
-  const std::int64_t repeats =
-      setting("repeat", 1) * static_cast<std::int64_t>(std::clamp(allocations_, 1.0, 1e6));
+  // The run timed each set of arguments within one limit.
+  const std::int64_t repeats = count(number_member(config, "repeat", 1), 0, 1e9) *
+                               count(number_member(runner, "alloc_repeat", 1), 1, 1e6);
+  const bool flush = member(config, "enable_cpu_cache_flush") == true;
   const std::int64_t zero_time_iterations = 100;
   const std::int64_t cooldown_milliseconds = 0;
   const std::int64_t repeats_to_cooldown = 1;
   const std::int64_t cache_flush_bytes = 0;
-  const bool flush = member(evaluator_, "enable_cpu_cache_flush") == true;
-  const rpc::Handle evaluator{address_in(
-      client.call("runtime.RPCTimeEvaluator",
-                  {module_, entry_, std::int64_t{device_.type}, std::int64_t{device_.id},
-                   setting("number", 3), repeats, setting("min_repeat_ms", 100),
-                   zero_time_iterations, cooldown_milliseconds, repeats_to_cooldown,
-                   cache_flush_bytes, std::string(flush ? "cache_flush_cpu_non_first_arg" : "")},
-                  deadline))};
+  // As of TVM 0.14, 0.10, 0.9 and 0.8. A server refuses the wrong number of arguments.
+  const std::vector<rpc::Values> additions = {
+      {zero_time_iterations, cooldown_milliseconds, repeats_to_cooldown, cache_flush_bytes},
+      {zero_time_iterations, cooldown_milliseconds, repeats_to_cooldown},
+      {cooldown_milliseconds, repeats_to_cooldown},
+      {}};
+  std::optional<rpc::RemoteError> first_error;
+  for (const rpc::Values& added : additions) {
+    rpc::Values values = {module_,
+                          entry_,
+                          std::int64_t{device_.type},
+                          std::int64_t{device_.id},
+                          count(number_member(config, "number", 3), 0, 1e9),
+                          repeats,
+                          count(number_member(config, "min_repeat_ms", 100), 0, 1e9)};
+    values.insert(values.end(), added.begin(), added.end());
+    values.emplace_back(std::string(flush ? "cache_flush_cpu_non_first_arg" : ""));
+    try {
+      return {address_in(client_.call("runtime.RPCTimeEvaluator", values, deadline))};
+    } catch (const rpc::RemoteError& error) {
+      if (client_.dialect() != rpc::Dialect::kTagsFirst || !contains(error.what(), "arguments"))
+        throw;
+      if (!first_error) first_error = error;
+    }
+  }
+  throw rpc::RemoteError(*first_error);
+}
+
+std::vector<double> Measurement::time(const Json& runner, const Deadline& deadline) {
+  const rpc::Handle evaluator = time_evaluator(runner, deadline);
   if (evaluator.address == 0) throw rpc::ProtocolError("the server returned no time evaluator");
-  const rpc::Value result = client.call(evaluator, arguments_, deadline);
+  const rpc::Value result = client_.call(evaluator, arguments_, deadline);
   const auto* bytes = std::get_if<rpc::Bytes>(&result);
   if (bytes == nullptr) throw rpc::ProtocolError("the time evaluator returned no times");
   std::vector<double> seconds;
   for (rpc::Reader reader(bytes->data); !reader.at_end();) seconds.push_back(reader.real());
   return seconds;
+}
+
+// Servers on phones keep uploads until they are told otherwise.
+void Measurement::clean_up() {
+  const Deadline deadline(2);
+  try {
+    if (const auto remove = client_.find_function("tvm.rpc.server.remove", deadline))
+      client_.call(*remove, {program_.file_name}, deadline);
+    client_.shut_down(deadline);
+  } catch (const Error&) {
+    return;  // the outcome is known; a failed clean-up does not change it
+  }
 }
 
 }  // namespace tvtriage

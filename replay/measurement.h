@@ -3,39 +3,40 @@
 #include <string>
 #include <vector>
 
-#include "bundle/bundle.h"
-#include "replay/rpc_client.h"
+#include "replay/rpc/client.h"
 #include "replay/step_log.h"
+#include "replay/subject.h"
+#include "replay/tensors.h"
 
 namespace tvtriage {
 
-// Seconds for each step.
-struct StepLimits {
-  double set_up = 0;  // connect, upload, load, allocate
-  double run = 0;     // run, time
-};
-
-// What a runner does with one artifact, from upload to timing.
+// What a runner does with one artifact in one session, a step at a time. The steps throw what the
+// client throws.
 class Measurement {
  public:
-  // Throws NotRun if the candidate's record is not enough to run it.
-  Measurement(const Bundle& bundle, const Task& task, const Candidate& candidate);
+  // Throws NotRun if its record is not enough to run it.
+  static void require_runnable(const Program& program);
 
-  rpc::Device device() const { return device_; }
-  // Gives the seconds per run, one for each repeat. Throws what the client throws.
-  std::vector<double> take(rpc::Client& client, StepLimits limits, StepLog& log);
+  Measurement(const Program& program, rpc::Client& client);
+
+  void upload(const Deadline& deadline);
+  void load(const Deadline& deadline);
+  // With no `inputs` the server fills the arguments, as it does for a tuner.
+  void allocate(const Buffers* inputs, const Deadline& deadline);
+  void run(const Deadline& deadline);
+  Buffers outputs(const Deadline& deadline);
+  // Seconds per run, one for each repeat. `runner` is a task's settings for it.
+  std::vector<double> time(const Json& runner, const Deadline& deadline);
+  // Never throws.
+  void clean_up();
 
  private:
-  void load(rpc::Client& client, const Deadline& deadline);
-  void allocate(rpc::Client& client, const Deadline& deadline);
-  std::vector<double> time(rpc::Client& client, const Deadline& deadline);
+  rpc::Handle time_evaluator(const Json& runner, const Deadline& deadline);
 
-  std::string file_name_;
-  rpc::Bytes artifact_;
-  std::string entry_;
-  Json evaluator_;
-  double allocations_;  // the run timed each set of arguments within one limit
+  const Program& program_;
+  rpc::Client& client_;
   rpc::Device device_;
+  std::string entry_;
   rpc::Values arguments_;
   rpc::Module module_;
   rpc::Handle function_;

@@ -3,30 +3,53 @@
 #include <optional>
 #include <string>
 
-#include "bundle/bundle.h"
-#include "replay/channel.h"
-#include "replay/step_log.h"
-#include "triage/inspection/device.h"
+#include "replay/driver/driver_replay.h"
+#include "replay/judge.h"
+#include "replay/local_tvm.h"
+#include "replay/rpc/servers.h"
 
 namespace tvtriage {
 
 struct ReplayOptions {
-  std::optional<Address> server;
-  std::string key;
-  std::string python;             // empty: look for one
+  std::optional<rpc::ServerChoice> server;
+  std::optional<DriverChoice> driver;
+  TvmChoice tvm;
   std::optional<double> timeout;  // for every step, in place of the run's own limits
-  std::optional<Device> device;
-  bool own_capture = false;  // then the run's own Python is the first choice
+  bool check = false;
+  std::uint64_t seed = 0;
+  std::optional<double> tolerance;
+  fs::path dump_folder;
+  int repeat = 1;
+  int jobs = 1;
+  std::string refusal;  // why no code of the bundle may run; empty if the user trusts it
 };
 
-// Runs the bundle's code: the caller must have made sure that the user trusts it.
-Attempt replay(const Bundle& bundle, const Candidate& candidate, const ReplayOptions& options,
-               const Catalogue& catalogue, const StepLog::Listener& on_step);
+// Replays candidates one after another, for one thread. `servers` is null unless one is named.
+class Replayer {
+ public:
+  Replayer(const ReplayOptions& options, Judge& judge, rpc::Servers* servers,
+           StepLog::Listener on_step)
+      : options_(options), judge_(judge), servers_(servers), on_step_(std::move(on_step)) {}
 
-// False if an export left its files out. Replay then runs nothing.
-bool has_code(const Candidate& candidate);
+  Replayed replay(const Subject& subject);
 
-// The same cause, a cause that explains the recorded symptom, or the same unknown message.
-bool reproduces(const Diagnosis& seen, const Diagnosis& recorded);
+ private:
+  // What all of a candidate's attempts share.
+  struct Preparation;
+
+  void prepare(Preparation& shared);
+  void build(Preparation& shared, Step stage);
+  void expect(const Preparation& shared);
+  Attempt attempt(const Preparation& shared);
+  Place run_with_tvm(const Preparation& shared, Attempt& attempt, Surroundings& now);
+  bool deserves_second_session(const Attempt& attempt) const;
+
+  const ReplayOptions& options_;
+  Judge& judge_;
+  rpc::Servers* servers_;
+  StepLog::Listener on_step_;
+  std::optional<Expectation> expected_;
+  std::string expected_for_;  // a task and its arguments
+};
 
 }  // namespace tvtriage

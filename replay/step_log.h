@@ -12,6 +12,32 @@ namespace tvtriage {
 class NotRun : public Error {
  public:
   using Error::Error;
+
+  // For a fault of the set-up that has a cause's id.
+  NotRun because(std::string cause, const Json& facts = {}) && {
+    cause_ = std::move(cause);
+    if (facts.is_object()) facts_ = dump_json(facts);
+    return std::move(*this);
+  }
+  const std::string& cause() const { return cause_; }
+  Json facts() const { return parse_json(facts_); }
+
+ private:
+  std::string cause_;
+  std::string facts_ = "{}";
+};
+
+// A step's own work went wrong. The text is diagnosed like any error of a run.
+class StepFailed : public Error {
+ public:
+  using Error::Error;
+};
+
+// Seconds for each step.
+struct StepLimits {
+  double set_up = 0;  // connect, upload, load, allocate, check
+  double run = 0;     // run, time
+  double build = 0;
 };
 
 // Runs steps one by one and keeps their results in an attempt.
@@ -26,11 +52,12 @@ class StepLog {
     const Deadline deadline(limit);
     const auto log = [&](bool ok) {
       attempt_.steps.push_back({step, ok, deadline.elapsed()});
-      on_step_(attempt_);
+      if (on_step_) on_step_(attempt_);
     };
     try {
       action(deadline);
-    } catch (const NotRun&) {
+    } catch (const NotRun& obstacle) {
+      if (!obstacle.cause().empty()) attempt_.steps.push_back({step, false, deadline.elapsed()});
       throw;
     } catch (const Error&) {
       log(false);

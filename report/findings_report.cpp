@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "report/attribution_report.h"
+#include "report/recurrence_report.h"
 
 namespace tvtriage {
 namespace {
@@ -35,6 +36,8 @@ Json finding_json(const Finding& finding) {
   json["attribution"] = Json::array();
   for (const Attribution& each : finding.attributions)
     json["attribution"].push_back(attribution_json(each));
+  for (const Recurrence& each : finding.recurrences)
+    json["recurrence"].push_back(recurrence_json(each));
   json["advice"] = diagnosis.advice;
   return json;
 }
@@ -83,7 +86,8 @@ std::string finding_text(const Finding& finding, const Triage& triage, std::stri
     text += row("Candidates",
                 number_ranges(finding.candidates, finding.count - finding.candidates.size()));
   }
-  text += patterns_text(finding.attributions, length) + diagnosis_text(diagnosis);
+  text += patterns_text(finding.attributions, length) + recurrence_rows(finding.recurrences);
+  text += diagnosis_text(diagnosis);
   if (finding.count > 0 && triage.of_one_bundle) {
     text += row("Look closer", fmt::format("tvtriage show {0} {1}; tvtriage replay {0} {1}",
                                            shell_quote(input), finding.candidates.front()));

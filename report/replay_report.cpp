@@ -1,47 +1,23 @@
 #include "report/replay_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
-#include <array>
+#include <map>
+#include <set>
 
 #include "base/text.h"
 #include "report/findings_report.h"
+#include "report/recurrence_report.h"
 
 namespace tvtriage {
 namespace {
 
-std::string_view name_of(Verdict verdict) {
-  constexpr std::array<std::string_view, 4> kNames = {"passed", "reproduced", "different-failure",
-                                                      "not-run"};
-  return kNames.at(static_cast<std::size_t>(verdict));
-}
-
-Json attempt_json(const Attempt& attempt) {
-  Json json;
-  json["candidate"] = attempt.candidate;
-  json["verdict"] = name_of(attempt.verdict);
-  if (!attempt.reason.empty()) json["reason"] = attempt.reason;
-  json["where"] = attempt.where;
-  json["device"] = attempt.device;
-  json["steps"] = Json::array();
-  for (const StepResult& step : attempt.steps) {
-    json["steps"].push_back(
-        {{"name", name_of(step.step)}, {"ok", step.ok}, {"seconds", step.seconds}});
-  }
-  json["run_seconds"] = attempt.run_seconds;
-  json["cause"] = attempt.diagnosis ? Json(attempt.diagnosis->cause->id) : Json();
-  json["recorded_cause"] = attempt.recorded ? Json(attempt.recorded->cause->id) : Json();
-  if (attempt.failure) {
-    json["error"] = attempt.failure->error;
-    json["output"] = attempt.failure->output;
-    json["worker"] = attempt.failure->ending;
-  }
-  json["notes"] = attempt.notes;
-  return json;
-}
+constexpr std::size_t kMostLogLines = 40;
 
 std::string verdict_detail(const Attempt& attempt) {
+  if (!attempt.ran()) return attempt.reason;
   const std::string before = attempt.recorded ? "the run recorded " + attempt.recorded->cause->id
                                               : "the run recorded no failure";
   if (attempt.diagnosis) {
@@ -56,56 +32,158 @@ std::string verdict_detail(const Attempt& attempt) {
   return attempt.recorded ? fmt::format("{}; {}", time, before) : time;
 }
 
-}  // namespace
-
-Verdict worst_verdict(const std::vector<Attempt>& attempts) {
-  Verdict worst = Verdict::kPassed;
-  for (const Attempt& attempt : attempts) worst = std::max(worst, attempt.verdict);
-  return worst;
+std::string verdict_words(const Attempt& attempt, Style style) {
+  const std::string_view verdict = name_of(attempt.verdict);
+  return fmt::format("{}: {}",
+                     attempt.verdict == Verdict::kPassed ? style.good(verdict) : style.bad(verdict),
+                     printable_line(verdict_detail(attempt)));
 }
 
-Json replay_json(const std::vector<Attempt>& attempts) {
+std::vector<Finding> findings_of(const std::vector<Replayed>& results) {
   FindingCollector collector;
-  Json attempts_json = Json::array();
-  for (const Attempt& attempt : attempts) {
-    if (attempt.diagnosis) {
+  for (const Replayed& result : results) {
+    std::vector<Kind> counted_kinds;
+    for (const Attempt& attempt : result.attempts) {
+      const int known = static_cast<int>(counted_kinds.size());
+      if (!attempt.diagnosis || index_of(*attempt.diagnosis, counted_kinds) < known) continue;
       collector.add({*attempt.diagnosis, attempt.candidate, 1}, [&] {
         return about(fmt::format("candidate {}", attempt.candidate), *attempt.diagnosis);
       });
+      if (result.recurrence && attempt.ran())
+        collector.attach(*attempt.diagnosis, *result.recurrence);
     }
-    attempts_json.push_back(attempt_json(attempt));
   }
+  return collector.take();
+}
+
+std::string figures_text(const Json& figures) {
+  std::vector<std::string> parts;
+  for (const auto& [key, unit] :
+       {std::pair("shared_bytes", "bytes of shared memory"), std::pair("threads", "threads"),
+        std::pair("registers", "registers"), std::pair("private_bytes", "private bytes")}) {
+    const double amount = number_member(figures, key, -1);
+    const double limit = number_member(figures, fmt::format("max_{}", key), 0);
+    if (amount < 0) continue;
+    parts.push_back(fmt::format("{}{} {}", number_text(amount),
+                                limit > 0 ? " of " + number_text(limit) : "", unit));
+  }
+  return fmt::format("{}: {}", text_member(figures, "name"), fmt::join(parts, ", "));
+}
+
+std::string driver_text(const Attempt& attempt) {
+  std::string text;
+  const std::vector<std::string_view> lines = split_lines(trim(attempt.build_log));
+  for (std::size_t index = 0; index < std::min(lines.size(), kMostLogLines); ++index)
+    text += row(index == 0 ? "Build log" : "", clip(lines[index], 300));
+  if (lines.size() > kMostLogLines) text += row("", "(--format json has the rest)");
+  for (const Json& figures : attempt.kernels) text += row("Kernel", figures_text(figures));
+  return text;
+}
+
+std::string differences_text(const std::vector<Difference>& differences) {
+  std::string text;
+  std::vector<std::string> unknown;
+  for (const auto& [what, recorded, now] : differences) {
+    if (recorded.empty() || now.empty()) {
+      unknown.push_back(what);
+    } else {
+      text += row(text.empty() ? "Differs" : "",
+                  fmt::format("{}: was {}, now {}", what, recorded, now));
+    }
+  }
+  if (text.empty())
+    text = row("Differs", unknown.empty() ? "in nothing" : "in nothing that is known");
+  return unknown.empty() ? text
+                         : text + row("Not compared", fmt::format("{}", fmt::join(unknown, ", ")));
+}
+
+}  // namespace
+
+Verdict worst_verdict(const std::vector<Replayed>& results) {
+  Verdict worst = results.empty() ? Verdict::kNotRun : Verdict::kPassed;
+  for (const Replayed& result : results) worst = std::max(worst, result.deciding().verdict);
+  return worst;
+}
+
+Json replay_json(const std::vector<Replayed>& results) {
   Json report = new_report();
-  report["verdict"] = name_of(worst_verdict(attempts));
-  report["findings"] = findings_json(collector.take());
-  report["attempts"] = attempts_json;
+  report["verdict"] = name_of(worst_verdict(results));
+  report["findings"] = findings_json(findings_of(results));
+  report["attempts"] = Json::array();
+  report["recurrence"] = Json::array();
+  for (const Replayed& result : results) {
+    for (const Attempt& attempt : result.attempts)
+      report["attempts"].push_back(attempt_json(attempt));
+    if (result.recurrence) report["recurrence"].push_back(recurrence_json(*result.recurrence));
+  }
   return report;
 }
 
 std::string step_text(const Attempt& attempt, Style style) {
+  const StepResult& step = attempt.steps.back();
   std::string text;
-  if (attempt.steps.size() == 1) {
+  if (attempt.steps.size() == 1 || step.step == Step::kConnect) {
     text = style.strong(fmt::format("Candidate {} on {}", attempt.candidate, attempt.where)) + "\n";
   }
-  const StepResult& step = attempt.steps.back();
   return text + fmt::format("  {:<11} {}  {}\n", name_of(step.step),
                             step.ok ? style.good("ok    ") : style.bad("FAILED"),
                             duration(step.seconds));
 }
 
 std::string verdict_text(const Attempt& attempt, Style style) {
-  const std::string_view verdict = name_of(attempt.verdict);
-  if (attempt.verdict == Verdict::kNotRun) {
-    return printable_line(
-               fmt::format("{}: candidate {}: {}", verdict, attempt.candidate, attempt.reason)) +
-           "\n";
-  }
-  std::string text = attempt.diagnosis ? diagnosis_text(*attempt.diagnosis) : "";
-  text += prose_row("Device", key_values(attempt.device));
+  std::string text = driver_text(attempt);
+  if (!attempt.ran()) return text;
+  if (attempt.diagnosis) text += diagnosis_text(*attempt.diagnosis);
+  text +=
+      prose_row("Device", key_values(attempt.device)) + row("Rebuilt from", attempt.rebuilt_from);
+  text += differences_text(attempt.differences);
   for (const std::string& note : attempt.notes) text += prose_row("Note", note);
-  return text + fmt::format("{}: {}\n",
-                            attempt.diagnosis ? style.bad(verdict) : style.good(verdict),
-                            verdict_detail(attempt));
+  return text + verdict_words(attempt, style) + "\n";
+}
+
+std::string not_run_text(const Attempt& attempt) {
+  return printable_line(fmt::format("{}: candidate {}: {}", name_of(attempt.verdict),
+                                    attempt.candidate, attempt.reason));
+}
+
+std::string result_line(const Replayed& result, Style style) {
+  const Attempt& attempt = result.deciding();
+  std::string text = fmt::format("{:>6}  {}", attempt.candidate, verdict_words(attempt, style));
+  if (result.recurrence) text += "; " + printable_line(recurrence_text(*result.recurrence));
+  if (attempt.ran() && !result.attempts.back().ran()) {
+    text +=
+        fmt::format("; stopped after {}: {}", counted(std::ssize(result.attempts) - 1, "attempt"),
+                    printable_line(result.attempts.back().reason));
+  }
+  return text + "\n";
+}
+
+std::string batch_summary(const std::vector<Replayed>& results, Style style) {
+  std::string text;
+  for (const Finding& finding : findings_of(results)) text += finding_text(finding, style);
+  std::map<Verdict, int> counts;
+  std::vector<Difference> differences;
+  std::set<std::string> seen;
+  for (const Replayed& result : results) {
+    ++counts[result.deciding().verdict];
+    for (const Attempt& attempt : result.attempts) {
+      for (const Difference& each :
+           attempt.ran() ? attempt.differences : std::vector<Difference>()) {
+        if (differences.size() < 12 && seen.insert(each.what + each.now).second)
+          differences.push_back(each);
+      }
+    }
+  }
+  text += "\n";
+  if (counts.begin()->first != Verdict::kNotRun) text += differences_text(differences);
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [verdict, count] : counts)
+    parts.push_back(fmt::format("{} {}", count, name_of(verdict)));
+  return text +
+         style.strong(fmt::format("{}: {}", counted(std::ssize(results), "candidate"),
+                                  fmt::join(parts, ", "))) +
+         "\n";
 }
 
 }  // namespace tvtriage

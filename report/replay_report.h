@@ -8,12 +8,18 @@
 
 namespace tvtriage {
 
-Verdict worst_verdict(const std::vector<Attempt>& attempts);
-Json replay_json(const std::vector<Attempt>& attempts);
+Verdict worst_verdict(const std::vector<Replayed>& results);
+Json replay_json(const std::vector<Replayed>& results);
 
-// The newest step, under a heading if it is the first.
+// The attempt's latest step, under a heading if it is the first in its place.
 std::string step_text(const Attempt& attempt, Style style);
-// What follows the steps, ending with the verdict. One line if the candidate was not run.
+// All that follows the steps. For an attempt that was not run, only what a driver had said.
 std::string verdict_text(const Attempt& attempt, Style style);
+// One line.
+std::string not_run_text(const Attempt& attempt);
+
+// For many candidates: a line for each, then their findings together.
+std::string result_line(const Replayed& result, Style style);
+std::string batch_summary(const std::vector<Replayed>& results, Style style);
 
 }  // namespace tvtriage

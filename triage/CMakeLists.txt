@@ -1,8 +1,9 @@
 add_layer(triage
-  SOURCES assessment.cpp bundle_triage.cpp catalogue.cpp comparison.cpp diagnosis.cpp
+  SOURCES assessment.cpp attempt.cpp bundle_triage.cpp catalogue.cpp comparison.cpp diagnosis.cpp
           early_warning.cpp error_text.cpp examiner.cpp facts.cpp findings.cpp fingerprint.cpp
           glance.cpp inputs.cpp literal_scanner.cpp measures.cpp passes.cpp regex.cpp
-          required_literals.cpp signature.cpp signature_file.cpp tally.cpp traceback.cpp
+          replays.cpp required_literals.cpp signature.cpp signature_file.cpp tally.cpp
+          traceback.cpp
           attribution/attribute.cpp attribution/circumstances.cpp attribution/features.cpp
           attribution/rule_search.cpp attribution/samples.cpp attribution/separation.cpp
           device_logs/attach.cpp device_logs/device_logs.cpp device_logs/matching.cpp

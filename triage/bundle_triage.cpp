@@ -6,10 +6,12 @@
 #include <array>
 #include <unordered_map>
 
+#include "base/hashing.h"
 #include "base/text.h"
 #include "triage/attribution/attribute.h"
 #include "triage/attribution/features.h"
 #include "triage/attribution/rule_search.h"
+#include "triage/replays.h"
 
 namespace tvtriage {
 namespace {
@@ -101,9 +103,13 @@ class BundleTriage {
 
   void run() {
     const std::int64_t earlier = tally_.counts.total;
+    find_replayed();
     examiner_.survey([&](const Glance& each, std::uint64_t likeness) { note(each, likeness); });
     diagnose_groups();
-    for (const Entry& entry : entries_) count(entry);
+    for (const Entry& entry : entries_) {
+      count(entry);
+      add_recurrence(entry, prefix_.empty() ? entry.number : tally_.counts.total);
+    }
     check_targets();
     if (!kinds_.empty()) compare_candidates();
     for (const Run& run : bundle_.runs()) {
@@ -131,11 +137,42 @@ class BundleTriage {
     std::int64_t best_described = 0;  // the candidate that says most of its device
     std::size_t device_facts = 0;
   };
+  struct Replays {
+    bool failed = false;
+    std::optional<Recurrence> recurrence;
+  };
   // Failures that are alike in all that decides their cause.
   struct Group {
     std::int64_t first;
     Kind kind;
   };
+
+  // Passes, too, may have been shown wrong. That needs no survey of the others.
+  void find_replayed() {
+    for (const std::int64_t number : bundle_.candidates_with(file_name::kAttemptFolder)) {
+      const Candidate candidate = bundle_.candidate(number);
+      Replays& replays = replayed_[number];
+      replays.recurrence = saved_recurrence(bundle_, candidate, catalogue_);
+      for (const std::vector<Attempt>& attempts : saved_replays(bundle_, candidate)) {
+        for (const Attempt& attempt : attempts) replays.failed |= attempt.failure.has_value();
+      }
+      if (replays.failed && candidate.outcome != Outcome::kFailed)
+        replays.failed = examiner_.diagnose(candidate).has_value();
+    }
+  }
+
+  void add_recurrence(const Entry& entry, std::int64_t shown_number) {
+    const auto found = replayed_.find(entry.number);
+    if (found == replayed_.end() || !found->second.recurrence) return;
+    Recurrence recurrence = *found->second.recurrence;
+    recurrence.candidate = shown_number;
+    if (recurrence.culprit != 0) recurrence.culprit += shown_number - entry.number;
+    if (entry.group >= 0) return tally_.findings.attach(groups_[entry.group].kind, recurrence);
+    if (recurrence.failures == 0) return;
+    tally_.add_note(
+        fmt::format("Candidate {} did not fail in the run, but did in {} of {} replays.",
+                    shown_number, recurrence.failures, recurrence.attempts));
+  }
 
   void note(const Glance& each, std::uint64_t likeness) {
     TaskState& task = tasks_[each.task];
@@ -146,7 +183,10 @@ class BundleTriage {
       task.device_facts = each.device->size();
     }
     int group = each.outcome == Outcome::kPassed ? Row::kPassed : kUnfinished;
-    if (each.outcome == Outcome::kFailed) {
+    const auto replays = replayed_.find(each.number);
+    const bool failed_again = replays != replayed_.end() && replays->second.failed;
+    if (failed_again) likeness = combined_hash(likeness, each.number);
+    if (each.outcome == Outcome::kFailed || failed_again) {
       const auto [found, is_new] = group_of_likeness_.try_emplace(likeness, groups_.size());
       if (is_new) groups_.push_back({each.number});
       group = found->second;
@@ -160,6 +200,7 @@ class BundleTriage {
   // A capture under way may have changed the record since the survey.
   Diagnosis diagnosis_of(std::int64_t number) {
     Candidate candidate = bundle_.candidate(number);
+    if (std::optional<Diagnosis> diagnosis = examiner_.diagnose(candidate)) return *diagnosis;
     candidate.outcome = Outcome::kFailed;
     return *examiner_.diagnose(candidate);
   }
@@ -220,6 +261,7 @@ class BundleTriage {
   Examiner examiner_;
   Samples samples_;
   std::map<std::int64_t, TaskState> tasks_;
+  std::map<std::int64_t, Replays> replayed_;
   std::vector<Entry> entries_;
   std::vector<Group> groups_;
   std::unordered_map<std::uint64_t, int> group_of_likeness_;

@@ -6,7 +6,9 @@
 
 #include "base/hashing.h"
 #include "base/text.h"
+#include "triage/findings.h"
 #include "triage/inspection/linkage.h"
+#include "triage/replays.h"
 
 namespace tvtriage {
 namespace {
@@ -71,7 +73,9 @@ Examiner::Message Examiner::message_of(const Glance& failure) {
   const Ending& worker = failure.worker;
   std::uint64_t key =
       combined_hash(0, failure.step, worker.exit_code, worker.signal, worker.timeout_seconds);
-  for (const auto& [name, file] : files) key = combined_hash(key, name, file.sha256);
+  for (const auto& [name, file] : files) {
+    if (!name.starts_with(file_name::kAttemptFolder)) key = combined_hash(key, name, file.sha256);
+  }
   if (const auto found = messages_.find(key); found != messages_.end()) return found->second;
   if (messages_.size() >= kMaxRemembered) messages_.clear();
   const Failure texts = failure_of(bundle_, failure.step, worker, files);
@@ -146,7 +150,11 @@ Device Examiner::loader_of(const Candidate& candidate) {
             .machine = object.machine,
             .object_format = object.format};
   }
-  if (!candidate.device.contains("host")) return claimed_device(candidate);
+  if (!candidate.device.contains("host")) {
+    Device device = claimed_device(candidate);
+    if (device.name.empty()) device.name = "as its server's program shows";
+    return device;
+  }
   const std::optional<int> number = machine_number(host_machines_[task_of(candidate).run]);
   return {.name = "the machine that ran the tuner", .machine = number ? machine_name(*number) : ""};
 }
@@ -237,7 +245,60 @@ Diagnosis Examiner::look_behind(Diagnosis said, const Candidate& candidate) {
   return said;
 }
 
+Diagnosis Examiner::diagnose(const Attempt& attempt, const Candidate& candidate) {
+  Diagnosis said = tvtriage::diagnose(*attempt.failure, catalogue_);
+  // The stored artifact says nothing of another, and a driver gives its own figures.
+  if (!attempt.rebuilt_from.empty() || !attempt.driver.empty()) return said;
+  Candidate replayed = candidate;
+  replayed.step = attempt.failure->step;
+  replayed.worker = attempt.failure->ending;
+  replayed.device = attempt.device;
+  replayed.device["key"] = "replay on " + attempt.where;  // the run's passes were elsewhere
+  replayed.step_seconds.clear();
+  for (const StepResult& each : attempt.steps)
+    replayed.step_seconds[std::string(name_of(each.step))] = each.seconds;
+  return look_behind(std::move(said), replayed);
+}
+
+// What a failed replay adds to what the run `said`, if anything.
+std::optional<Diagnosis> Examiner::shown_by(const Attempt& attempt, const Candidate& candidate,
+                                            const std::optional<Diagnosis>& said) {
+  Diagnosis seen = about("replay on " + clip(attempt.where, 60), diagnose(attempt, candidate));
+  if (!said) {
+    const std::string& cause = seen.cause->id;
+    const bool is_kernels_own = cause == "wrong-result" || cause == "illegal-memory-access";
+    return is_kernels_own ? std::optional(seen) : std::nullopt;
+  }
+  if (is_vague(seen) || seen.cause == said->cause) return std::nullopt;
+  const bool explains =
+      attempt.verdict == Verdict::kReproduced && seen.cause->can_explain(said->cause->id);
+  const bool names_it = !said->known() && !seen.cause->symptom && seen.scope != Scope::kSetup &&
+                        attempt.failure->step == candidate.step;
+  if (!explains && !names_it) return std::nullopt;
+  // One device's limit says little of another's.
+  const std::string device = text_member(attempt.device, "device_name");
+  const bool is_same_device =
+      attempt.where == text_member(candidate.device, "address") ||
+      (!device.empty() && device == text_member(candidate.device, "device_name"));
+  const bool is_doubtful = !is_same_device && (!explains || seen.facts.contains("limit"));
+  seen.confidence =
+      std::max(seen.confidence, is_doubtful ? Confidence::kPossible : Confidence::kLikely);
+  return in_place_of(*said, std::move(seen));
+}
+
 std::optional<Diagnosis> Examiner::diagnose(const Candidate& candidate) {
+  std::optional<Diagnosis> said = diagnose_as_run(candidate);
+  if (said && said->known() && !said->cause->symptom) return said;
+  for (const std::vector<Attempt>& attempts : saved_replays(bundle_, candidate)) {
+    for (const Attempt& attempt : attempts) {
+      if (!attempt.failure) continue;
+      if (std::optional<Diagnosis> shown = shown_by(attempt, candidate, said)) return shown;
+    }
+  }
+  return said;
+}
+
+std::optional<Diagnosis> Examiner::diagnose_as_run(const Candidate& candidate) {
   std::optional<Diagnosis> said = diagnose_recorded(bundle_, candidate, catalogue_);
   return said ? std::optional(look_behind(std::move(*said), candidate)) : std::nullopt;
 }

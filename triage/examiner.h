@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "triage/assessment.h"
+#include "triage/attempt.h"
 #include "triage/measures.h"
 #include "triage/passes.h"
 
@@ -25,8 +26,12 @@ class Examiner {
   // get diagnoses of one kind. `visit` must not call the examiner.
   void survey(const std::function<void(const Glance&, std::uint64_t likeness)>& visit = {});
 
-  // Nothing unless the candidate failed.
+  // Nothing unless the candidate failed, or a replay has shown its kernel to be wrong.
   std::optional<Diagnosis> diagnose(const Candidate& candidate);
+  // The same without its replays.
+  std::optional<Diagnosis> diagnose_as_run(const Candidate& candidate);
+  // The attempt must have failed.
+  Diagnosis diagnose(const Attempt& attempt, const Candidate& candidate);
   // `said`, or the fault of the artifact or kernel that lies behind it.
   Diagnosis look_behind(Diagnosis said, const Candidate& candidate);
   // If its task's target claims more than its device has.
@@ -54,6 +59,8 @@ class Examiner {
                                            const std::vector<Kernel>& kernels);
   std::optional<Diagnosis> fault_of_symbols(const Artifact& artifact, const Candidate& candidate);
   void note_fit(Diagnosis& crash, const Candidate& candidate, const std::vector<Kernel>& kernels);
+  std::optional<Diagnosis> shown_by(const Attempt& attempt, const Candidate& candidate,
+                                    const std::optional<Diagnosis>& said);
   bool also_fails_within_limits(const Kind& kind);
 
   const Bundle& bundle_;

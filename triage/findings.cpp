@@ -113,6 +113,12 @@ void FindingCollector::attach(const Kind& kind, const std::vector<Attribution>& 
   }
 }
 
+void FindingCollector::attach(const Kind& kind, const Recurrence& recurrence) {
+  const auto found = index_by_kind_.find(kind);
+  if (found != index_by_kind_.end())
+    groups_[found->second].finding.recurrences.push_back(recurrence);
+}
+
 bool FindingCollector::has(const Kind& kind) const { return index_by_kind_.contains(kind); }
 
 bool FindingCollector::has_cause(const Signature& cause) const {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "triage/attempt.h"
 #include "triage/attribution/attribution.h"
 #include "triage/diagnosis.h"
 
@@ -18,6 +19,7 @@ struct Finding {
   std::vector<std::int64_t> candidates;  // may stop short of `count`
   std::int64_t count = 0;
   std::vector<Attribution> attributions;
+  std::vector<Recurrence> recurrences;  // of those that were replayed repeatedly
 };
 
 // Consecutive candidates that failed in one way; with `count` 0, a failure of the run.
@@ -45,6 +47,7 @@ class FindingCollector {
 
   // Does nothing if no finding has that kind.
   void attach(const Kind& kind, const std::vector<Attribution>& attributions);
+  void attach(const Kind& kind, const Recurrence& recurrence);
 
   bool has(const Kind& kind) const;
   bool has_cause(const Signature& cause) const;

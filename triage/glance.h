@@ -9,7 +9,7 @@
 
 namespace tvtriage {
 
-// What triage needs of every candidate. Reading it takes a twentieth of the time of a Candidate.
+// What triage needs of every candidate. It is far quicker to read than a Candidate.
 struct Glance {
   std::int64_t number = 0;
   std::int64_t task = 0;

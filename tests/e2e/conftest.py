@@ -31,3 +31,22 @@ def farm(tmp_path):
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with host.in_background(*command, **pipes) as process:
         yield SimpleNamespace(**json.loads(process.stdout.readline()))
+
+
+@pytest.fixture
+def pool(tmp_path):
+    """A tracker with two boards and a phone behind a proxy, and a proxy of its own."""
+    host = Machine(tmp_path / "pool")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with host.in_background(sys.executable, SCRIPTS / "pool.py", **pipes) as process:
+        ports = json.loads(process.stdout.readline())
+        yield SimpleNamespace(**ports, kill_second=lambda: process.stdin.write(b"\n"))
+
+
+@pytest.fixture(scope="session")
+def faulty_server(tmp_path_factory):
+    """Its address. The key chooses the fault."""
+    host = Machine(tmp_path_factory.mktemp("faulty"))
+    command = [sys.executable, SCRIPTS / "faulty_server.py"]
+    with host.in_background(*command, stdout=subprocess.PIPE) as process:
+        yield f"127.0.0.1:{int(process.stdout.readline())}"

@@ -125,11 +125,26 @@ class Captured:
         lines = (self.machine.folder / "work/database_tuning_record.json").read_text().splitlines()
         return [json.loads(line)[1] for line in lines]
 
+    def replay(self, *words, status=0):
+        """Leaves the bundle as it is, for the next test."""
+        return self.machine.json("replay", self.bundle, *words, "--no-save", status=status)
+
+    def copy(self, name):
+        """For a test that changes it. It stays this user's own."""
+        return shutil.copy(self.bundle, self.machine.folder / name)
+
     def send_to(self, other):
         """Exports, and puts only the zip on another machine."""
         path = self.machine.json("export", self.bundle, "-o", "bug.zip")["path"]
         shutil.move(self.machine.folder / path, other.folder / "bug.zip")
         return "bug.zip"
+
+
+def outcome(report):
+    """The verdict, cause and last step of a replay's only attempt."""
+    (attempt,) = report["attempts"]
+    steps = attempt["steps"]
+    return attempt["verdict"], attempt["cause"], steps[-1]["name"] if steps else None
 
 
 def eventually(condition, seconds=120):

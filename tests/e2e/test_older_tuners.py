@@ -10,7 +10,7 @@ import sys
 import tarfile
 
 import pytest
-from harness import ROOT, Captured
+from harness import ROOT, Captured, outcome
 
 OLD_PYTHON = os.environ.get("TVTRIAGE_OLD_PYTHON")
 REPLAY = (
@@ -102,6 +102,26 @@ def test_a_rejected_gpu_kernel_says_why_and_a_built_one_has_its_launch(machine):
     assert (launch["grid"], launch["block"]) == ([16, 1, 1], [1, 1, 1])
     assert f"__kernel void {launch['kernel']}(" in run.part(1, "--source")
     assert "tile_rows[1]" in machine.run("diff", run.bundle, 3).stdout
+
+
+@pytest.mark.parametrize("tuner", ["meta_schedule", "autotvm", "auto_scheduler"])
+def test_a_later_tvm_is_not_handed_the_artifact_and_rebuilds_it(machine, tuner):
+    run = capture(machine, tuner, "healthy")
+    report = run.replay(1, "--python", sys.executable, status=125)
+    assert outcome(report) == ("not-run", "rpc-version-mismatch", "connect")
+    assert "pass --rebuild" in report["attempts"][0]["reason"]
+    check = ["--check"] if tuner == "meta_schedule" else []
+    (attempt,) = run.replay(1, "--python", sys.executable, "--rebuild", *check)["attempts"]
+    assert attempt["rebuilt_from"].endswith("respelt")
+    assert attempt["differences"][0]["recorded"] == run.show(1)["task"]["settings"]["tvm_version"]
+
+
+def test_a_gpu_kernel_runs_on_the_driver(machine):
+    assert outcome(capture(machine, "autotvm", "gpu").replay(1, "--opencl")) == (
+        "passed",
+        None,
+        "time",
+    )
 
 
 def test_an_unknown_tvm_runs_on_and_the_summary_names_the_missing_hooks(machine):

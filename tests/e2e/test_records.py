@@ -92,7 +92,13 @@ def test_cuda_source_and_launch_survive_a_compiler_that_fails(machine):
     assert run.part(1, "--file", "source/device.cu").endswith("// mine\n")
     assert "the pretend compiler says no" in run.part(1, "--error")
     assert run.show(1)["candidate"]["launches"] == [
-        {"kernel": "main_kernel", "grid": [2, 1, 1], "block": [32, 1, 1], "dynamic_shared_bytes": 0}
+        {
+            "kernel": "main_kernel",
+            "grid": [2, 1, 1],
+            "block": [32, 1, 1],
+            "dynamic_shared_bytes": 0,
+            "parameters": [{"argument": 0}, {"argument": 1}],
+        }
     ]
 
 

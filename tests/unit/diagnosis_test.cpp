@@ -1,6 +1,6 @@
 #include "triage/diagnosis.h"
 
-#include "replay/replay.h"
+#include "replay/judge.h"
 #include "support.h"
 
 namespace tvtriage {

@@ -1,7 +1,7 @@
 // Replies that no real server gives. The end-to-end tests cover those that one does.
 #include <sys/socket.h>
 
-#include "replay/rpc_client.h"
+#include "replay/rpc/client.h"
 #include "support.h"
 
 namespace tvtriage::rpc {
@@ -69,8 +69,9 @@ TEST(RpcClient, RepliesThatLieAboutTheirSizeAreRefused) {
 }
 
 TEST(RpcClient, AnOlderServerIsNamed) {
-  ScriptedServer server(packet(Writer().integer(4).integer(1).integer(4)));
-  EXPECT_THAT(error_of([&] { Client(server.channel(), Deadline(60)); }), HasSubstr("0.8 to 0.20"));
+  const std::string refusal = "Client protocol version mismatch  server protocol=0.7.0";
+  ScriptedServer server(packet(Writer(Dialect::kTagsFirst).integer(5).values({refusal})));
+  EXPECT_THAT(error_of([&] { Client(server.channel(), Deadline(60)); }), HasSubstr("is TVM 0.7"));
 }
 
 TEST(RpcClient, AnotherKindOfServerIsNamed) {

@@ -90,6 +90,7 @@ Device device_named(const std::string& name_or_path) {
 
 Device device_of(const Json& record, std::string_view target_kind, const Device* given) {
   Device device{.name = text_member(record, "device_name"),
+                .machine = text_member(record, "machine"),
                 .threads = answer(record, "max_threads_per_block")};
   // CUDA's answer leaves out the dynamic memory that a kernel can ask for on top.
   (target_kind == "cuda" ? device.static_shared_bytes : device.shared_bytes) =

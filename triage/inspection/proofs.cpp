@@ -16,17 +16,6 @@ namespace {
 using Resource = Excess::Resource;
 
 // It has the kind of a message with the same facts, so that both make one finding.
-Diagnosis proven(const Catalogue& catalogue, std::string_view id, Json facts, Evidence evidence) {
-  const Signature& cause = catalogue.cause(id);
-  add_looked_up_facts(cause, facts);
-  const auto text_of = [&](const std::string& fact) { return plain_text(member(facts, fact)); };
-  Diagnosis diagnosis{{&cause, cause.scope, variant_from(cause.distinct_by, text_of)}};
-  diagnosis.advice = fill_in(cause.advice, facts);
-  diagnosis.facts = std::move(facts);
-  diagnosis.evidence = {std::move(evidence)};
-  return diagnosis;
-}
-
 Amount need_of(const Kernel& kernel, Resource resource) {
   switch (resource) {
     case Resource::kSharedBytes:  // if one part is unknown, the other is a lower bound
@@ -54,6 +43,17 @@ bool may_load(std::string_view device, const ObjectFile& object) {
 }
 
 }  // namespace
+
+Diagnosis proven(const Catalogue& catalogue, std::string_view id, Json facts, Evidence evidence) {
+  const Signature& cause = catalogue.cause(id);
+  add_looked_up_facts(cause, facts);
+  const auto text_of = [&](const std::string& fact) { return plain_text(member(facts, fact)); };
+  Diagnosis diagnosis{{&cause, cause.scope, variant_from(cause.distinct_by, text_of)}};
+  diagnosis.advice = fill_in(cause.advice, facts);
+  diagnosis.facts = std::move(facts);
+  diagnosis.evidence = {std::move(evidence)};
+  return diagnosis;
+}
 
 Amount largest_need(const std::vector<Kernel>& kernels, Resource resource) {
   return kernels.empty() ? std::nullopt : need_of(neediest(kernels, resource), resource);

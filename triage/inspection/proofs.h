@@ -20,6 +20,9 @@ struct Excess {
   Limit limit;
 };
 
+// A diagnosis that rests on no message.
+Diagnosis proven(const Catalogue& catalogue, std::string_view id, Json facts, Evidence evidence);
+
 // The most that any of the kernels is known to need.
 Amount largest_need(const std::vector<Kernel>& kernels, Excess::Resource resource);
 std::vector<Excess> excesses_of(const std::vector<Kernel>& kernels, const Device& device);

@@ -14,9 +14,8 @@ from .patching import Arguments, Observation, Observer, guarded, observe, observ
 from .pool import Order
 from .records import Setup, announce_task, describe_arguments, describe_device
 from .spool import emit
-from .trials import Task, Trial, announce_batch
+from .trials import EVALUATOR_OPTIONS, Task, Trial, announce_batch
 
-_EVALUATOR_OPTIONS = ("number", "repeat", "min_repeat_ms", "enable_cpu_cache_flush")
 _TIME_OUTS = (6, 7)
 
 _tasks: dict[tuple[str, str], Task] = {}
@@ -117,7 +116,7 @@ def _announce_runner(task: Task, arguments: Arguments) -> None:
     runner = {
         "kind": "RPCRunner" if "key" in arguments else "LocalRunner",
         "timeout_sec": arguments["timeout"],
-        "evaluator_config": {name: arguments[name] for name in _EVALUATOR_OPTIONS},
+        "evaluator_config": {name: arguments[name] for name in EVALUATOR_OPTIONS},
     }
     if "key" in arguments:
         runner["rpc_config"] = {f"tracker_{n}": arguments[n] for n in ("host", "port", "key")}

@@ -12,9 +12,8 @@ from .patching import Arguments, Observation, guarded, observe, observed
 from .pool import Order
 from .records import Setup, announce_task, describe_device
 from .spool import emit
-from .trials import Task, Trial, announce_batch
+from .trials import EVALUATOR_OPTIONS, Task, Trial, announce_batch
 
-_EVALUATOR_OPTIONS = ("number", "repeat", "min_repeat_ms", "enable_cpu_cache_flush")
 _BUILD_ERROR_NUMBERS = (1, 2, 6)
 
 _tasks: dict[int, Task] = {}
@@ -39,7 +38,7 @@ def _runner_settings(runner: Any) -> dict[str, Any]:
     own = vars(runner)
     settings = {
         "timeout_sec": runner.timeout,
-        "evaluator_config": {name: own[name] for name in _EVALUATOR_OPTIONS if name in own},
+        "evaluator_config": {name: own[name] for name in EVALUATOR_OPTIONS if name in own},
         "replaced": [name for name in ("module_loader", "_ref_input") if own.get(name)],
     }
     if "key" in own:

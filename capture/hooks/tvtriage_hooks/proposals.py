@@ -8,8 +8,8 @@ from typing import Any
 from . import portable, records
 from .patching import guarded
 from .records import Setup, describe_arguments
-from .spool import emit, plain, unique_name
-from .tvm_api import ir_json
+from .spool import emit, unique_name
+from .tvm_api import ir_json, plain
 
 _RUNNER_FUNCTIONS = (
     "f_create_session",

@@ -10,7 +10,7 @@ import weakref
 from pathlib import Path
 from typing import Any, ClassVar
 
-from . import build_worker, environment, tvm_api
+from . import build_worker, environment, generated, tvm_api
 from .patching import Arguments, Observation, Outcome, guarded, observe, observed
 from .records import Setup, artifact_file, describe_arguments
 from .spool import emit, unique_name
@@ -100,7 +100,7 @@ def watch_upload(arguments: Arguments) -> Observation:
     files: dict[str, Any] = artifact_file(os.path.basename(name), content)
     emit(
         "upload",
-        {**files, **({} if module is None else build_worker.sources_of(module))},
+        {**files, **({} if module is None else generated.sources_of(module))},
         candidate=upload.key,
         task_key=_task(re.sub(r"[0-9a-f]{8,}|[0-9]+", "*", name), device),
         entry=None if module is None else module.entry_name,

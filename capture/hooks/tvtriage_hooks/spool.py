@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
-import numbers
 import os
 import shutil
 import time
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any, Mapping
 
 from . import SPOOL
+from .tvm_api import plain
 
 _INLINE_LIMIT = 256 * 1024
 
@@ -22,23 +22,6 @@ _counter = itertools.count()
 def unique_name() -> str:
     """Among the processes of one machine, though their numbers are used again."""
     return f"{time.monotonic_ns() // 1000:x}-{os.getpid():x}-{next(_counter):x}"
-
-
-def plain(value: Any) -> Any:
-    """TVM's containers and numbers as JSON's."""
-    if value is None or isinstance(value, (bool, int, str)):
-        return value
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if isinstance(value, float):
-        return value if abs(value) < float("inf") else str(value)
-    if hasattr(value, "items"):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(getattr(value, "value", None), (int, float, str)):
-        return plain(value.value)
-    if isinstance(value, (list, tuple)) or type(value).__name__ in ("Array", "List"):
-        return [plain(item) for item in value]
-    return str(value)
 
 
 def publish(path: Path, content: bytes) -> None:

@@ -9,6 +9,8 @@ from .pool import Order
 from .records import save_artifact
 from .spool import emit, unique_name
 
+EVALUATOR_OPTIONS = ("number", "repeat", "min_repeat_ms", "enable_cpu_cache_flush")
+
 Reader = Callable[[Order, Any], None]
 
 

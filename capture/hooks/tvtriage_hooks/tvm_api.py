@@ -2,11 +2,29 @@
 
 from __future__ import annotations
 
+import numbers
 import sys
 from types import ModuleType
 from typing import Any
 
 CPU = 1
+
+
+def plain(value: Any) -> Any:
+    """TVM's containers and numbers as JSON's."""
+    if value is None or isinstance(value, (bool, int, str)):
+        return value
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, float):
+        return value if abs(value) < float("inf") else str(value)
+    if hasattr(value, "items"):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(getattr(value, "value", None), (int, float, str)):
+        return plain(value.value)
+    if isinstance(value, (list, tuple)) or type(value).__name__ in ("Array", "List"):
+        return [plain(item) for item in value]
+    return str(value)
 
 
 def first_attribute(owner: Any, *names: str) -> Any:

@@ -1,4 +1,4 @@
-#include "replay/channel.h"
+#include "replay/rpc/channel.h"
 
 #include <fcntl.h>
 #include <netdb.h>
@@ -81,6 +81,11 @@ void Channel::wait_for(short event, const Deadline& deadline) const {
   do {
     if (deadline.passed()) throw TimedOut(deadline.limit());
   } while (::poll(&request, 1, deadline.milliseconds_left()) <= 0);
+}
+
+bool Channel::is_readable(const Deadline& deadline) const {
+  pollfd request{.fd = socket_.get(), .events = POLLIN};
+  return ::poll(&request, 1, deadline.milliseconds_left()) > 0;
 }
 
 void Channel::send(std::string_view bytes, const Deadline& deadline) {

@@ -1,4 +1,4 @@
-#include "capture/host.h"
+#include "base/host.h"
 
 #include <fcntl.h>
 #include <sys/utsname.h>
@@ -54,6 +54,12 @@ std::multimap<pid_t, pid_t> children_by_parent() {
 }
 
 }  // namespace
+
+std::string own_executable(const std::string& invoked_as) {
+  std::error_code failed;
+  const fs::path path = fs::canonical("/proc/self/exe", failed);
+  return failed ? invoked_as : path.native();
+}
 
 void signal_process_tree(pid_t root, int signal) {
   if (root <= 0) return;

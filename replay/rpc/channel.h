@@ -40,6 +40,8 @@ class Channel {
 
   void send(std::string_view bytes, const Deadline& deadline);
   std::string receive(std::size_t size, const Deadline& deadline);
+  // Also if the peer has closed.
+  bool is_readable(const Deadline& deadline) const;
   // Without its line feed, and without reading past it.
   std::string receive_line(const Deadline& deadline);
 

@@ -14,6 +14,9 @@ Json driver_versions();
 // For each role and path in `paths`: the path and what `--version` says.
 Json compiler_versions(const Json& paths);
 
+// Of this program, to start it again. `invoked_as` is its argv[0].
+std::string own_executable(const std::string& invoked_as);
+
 // Signals a process that we started, and on Linux all its descendants. Does nothing for id 0.
 void signal_process_tree(pid_t root, int signal);
 

@@ -9,9 +9,13 @@
 
 #include "base/error.h"
 
-// The values of TVM's RPC protocol as TVM 0.21 and later write them: little-endian, each value
-// after its 32-bit type tag. The layout is that of minrpc/rpc_reference.h.
+// The values of TVM's RPC protocol, little-endian, as minrpc/rpc_reference.h lays them out.
 namespace tvtriage::rpc {
+
+enum class Dialect {
+  kTagsFirst,    // TVM 0.8 to 0.20: all type tags, then all values
+  kInterleaved,  // 0.21 on: each value after its tag, and other numbers for the tags
+};
 
 class ProtocolError : public Error {
  public:
@@ -29,7 +33,9 @@ struct DataType {
 };
 
 struct Device {
-  std::int32_t type = 1;
+  static constexpr std::int32_t kCpu = 1;
+
+  std::int32_t type = kCpu;
   std::int32_t id = 0;
 };
 
@@ -56,6 +62,8 @@ using Values = std::vector<Value>;
 
 class Writer {
  public:
+  explicit Writer(Dialect dialect = Dialect::kInterleaved) : dialect_(dialect) {}
+
   template <typename Integer>
   Writer& integer(Integer value) {
     const auto bits = static_cast<std::make_unsigned_t<Integer>>(value);
@@ -70,8 +78,9 @@ class Writer {
   const std::string& bytes() const { return bytes_; }
 
  private:
-  void value(const Value& value);
+  void payload(const Value& value);
 
+  Dialect dialect_;
   std::string bytes_;
 };
 
@@ -92,12 +101,14 @@ class Reader {
   }
   double real();
   std::string blob();
-  Values values();
+  Values values(Dialect dialect);
+  std::string_view rest() const { return rest_; }
   bool at_end() const { return rest_.empty(); }
 
  private:
   std::string_view take(std::uint64_t size);
-  Value value();
+  Value interleaved_value();
+  Value value_after_tags(std::int32_t tag);
 
   std::string_view rest_;
 };

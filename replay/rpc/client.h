@@ -5,13 +5,24 @@
 #include <string_view>
 
 #include "base/json.h"
-#include "replay/channel.h"
-#include "replay/rpc_codec.h"
+#include "replay/rpc/channel.h"
+#include "replay/rpc/codec.h"
 
 namespace tvtriage::rpc {
 
 // An error that the server reports. The session lives on.
 class RemoteError : public Error {
+ public:
+  using Error::Error;
+};
+
+class KeyRefused : public Error {
+ public:
+  using Error::Error;
+};
+
+// The server is of a TVM before 0.8.
+class TooOld : public Error {
  public:
   using Error::Error;
 };
@@ -25,8 +36,10 @@ void shake_hands(Channel& channel, std::string_view key, int session_seconds,
 // ProtocolError.
 class Client {
  public:
-  // Throws ProtocolError for a server of TVM 0.20 or earlier.
+  // Finds out the server's dialect. Also throws TooOld.
   Client(Channel& channel, const Deadline& deadline);
+
+  Dialect dialect() const { return dialect_; }
 
   std::optional<Handle> find_function(std::string_view name, const Deadline& deadline);
   Value call(Handle function, const Values& arguments, const Deadline& deadline);
@@ -38,6 +51,7 @@ class Client {
   // Sets `tensor.data`.
   void allocate(Tensor& tensor, const Deadline& deadline);
   void copy_to(const Tensor& tensor, std::string_view bytes, const Deadline& deadline);
+  std::string copy_from(const Tensor& tensor, std::uint64_t size, const Deadline& deadline);
   // Errors of a GPU kernel surface here, not at its launch.
   void synchronise(Device device, const Deadline& deadline);
   void shut_down(const Deadline& deadline);
@@ -45,11 +59,14 @@ class Client {
  private:
   enum class Code : std::int32_t;
 
-  void send(Code code, const Writer& body, const Deadline& deadline);
-  std::string receive(const Deadline& deadline);
-  Value request(Code code, const Writer& body, const Deadline& deadline);
+  void send(Code code, const Writer& content, const Deadline& deadline);
+  Writer body() const { return Writer(dialect_); }
+  std::string receive(std::uint64_t data_size, const Deadline& deadline);
+  Value result_of(std::string_view packet) const;
+  Value request(Code code, const Writer& content, const Deadline& deadline);
 
   Channel& channel_;
+  Dialect dialect_ = Dialect::kInterleaved;
 };
 
 }  // namespace tvtriage::rpc

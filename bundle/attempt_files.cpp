@@ -1,0 +1,76 @@
+#include "bundle/attempt_files.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "bundle/digest.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::uint64_t kMaxAttemptsBeside = 512 * kMiB;
+
+std::string candidate_identity(const Candidate& candidate) {
+  return sha256(dump_json({candidate.number, candidate.key, candidate.proposed})).substr(0, 16);
+}
+
+// In order of time, and the same wherever the list is found, so that a merge keeps it once.
+std::string attempts_name(const Json& attempts) {
+  const double time = std::clamp(number_member(attempts.front(), "time", 0), 0.0, 1e11);
+  return fmt::format("{}{:014.0f}-{}.json", file_name::kAttemptFolder, time * 1e3,
+                     sha256(dump_json(attempts)).substr(0, 8));
+}
+
+}  // namespace
+
+fs::path attempts_beside(const fs::path& bundle) { return bundle.native() + ".attempts.jsonl"; }
+
+void add_attempts_from_beside(Bundle& bundle, const fs::path& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(attempts_beside(path), ignored)) return;
+  const std::string text = read_file(attempts_beside(path), kMaxAttemptsBeside);
+  for (const std::string_view line : split_lines(text)) {
+    try {
+      const Json entry = parse_json(line);
+      const Json& attempts = member(entry, "attempts");
+      const Json& number = member(entry, "candidate");
+      if (!attempts.is_array() || attempts.empty() || !number.is_number_integer()) continue;
+      const Candidate candidate = bundle.candidate(number);
+      if (text_member(entry, "identity") == candidate_identity(candidate))
+        bundle.lend_file(candidate.number, attempts_name(attempts), dump_json(attempts));
+    } catch (const Error&) {
+      continue;  // its writer was killed, or it is of another bundle
+    }
+  }
+}
+
+AttemptWriter::AttemptWriter(fs::path bundle, bool may_change) : destination_(std::move(bundle)) {
+  // Root may write anything, but a file that its owner made read-only is meant to stay as it is.
+  const bool is_writable =
+      ::access(destination_.c_str(), W_OK) == 0 &&
+      (fs::status(destination_).permissions() & fs::perms::owner_write) != fs::perms::none;
+  if (may_change && is_writable && Bundle::is_database(destination_)) {
+    writable_.emplace(Bundle::resume(destination_));
+  } else {
+    destination_ = attempts_beside(destination_);
+  }
+}
+
+void AttemptWriter::save(const Candidate& candidate, const Json& attempts) {
+  if (writable_) {
+    writable_->transaction([&] {
+      writable_->set_file(candidate.number, attempts_name(attempts),
+                          writable_->put_file(dump_json(attempts)));
+    });
+    return;
+  }
+  const Json entry = {{"candidate", candidate.number},
+                      {"identity", candidate_identity(candidate)},
+                      {"attempts", attempts}};
+  // The first line feed ends a line that was torn.
+  write_fully(open_file(destination_, O_WRONLY | O_CREAT | O_APPEND).get(),
+              "\n" + dump_json(entry) + "\n");
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,32 @@
+#include "replay/doctor.h"
+
+#include <unistd.h>
+
+#include "cli/servers.h"
+#include "cli/terminal.h"
+#include "report/doctor_report.h"
+
+namespace tvtriage::cli {
+
+int run(const DoctorRequest& request, const Catalogue& catalogue) {
+  // A server takes about 8 s to offer itself again after a client that never came.
+  constexpr double kWaitSeconds = 10;
+  constexpr double kStepSeconds = 20;
+  if (request.target.empty()) throw Error("--target is empty");
+  const DoctorOptions options{.tvm = {request.python, request.target},
+                              .server = servers_of(request, kWaitSeconds),
+                              .device = request.device,
+                              .timeout = request.timeout.value_or(kStepSeconds)};
+  const Style style = style_of(STDOUT_FILENO);
+  const Checkup checkup = check_set_up(options, catalogue, [&](const CheckupStep& step) {
+    if (!request.wants_json()) print(checkup_step_text(step, style));
+  });
+  if (request.wants_json()) {
+    print_json(checkup_json(checkup));
+  } else {
+    print(checkup_text(checkup, style));
+  }
+  return std::all_of(checkup.begin(), checkup.end(), std::mem_fn(&CheckupStep::ok)) ? 0 : kFailed;
+}
+
+}  // namespace tvtriage::cli

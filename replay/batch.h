@@ -1,0 +1,19 @@
+#pragma once
+
+#include "replay/replay.h"
+
+namespace tvtriage {
+
+struct BatchListeners {
+  StepLog::Listener on_step;  // only with one job
+  // Once for each candidate, as it finishes. Never called twice at once.
+  std::function<void(const Candidate&, const Replayed&)> on_candidate;
+};
+
+// Runs the bundle's code unless `options` holds a refusal. The results are in the order of
+// `numbers`.
+std::vector<Replayed> replay_all(const std::vector<std::int64_t>& numbers,
+                                 const ReplayOptions& options, Judge& judge,
+                                 const BatchListeners& listeners);
+
+}  // namespace tvtriage

@@ -1,0 +1,77 @@
+#include "replay/builds.h"
+
+#include "base/text.h"
+#include "replay/measurement.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr double kReferenceSeconds = 900;
+
+Json outcome_of_stage(LocalTvm& tvm, const Deadline& deadline) {
+  const Json outcome = tvm.process().receive(deadline);
+  if (outcome.contains("error")) throw StepFailed("{}", text_member(outcome, "error"));
+  return member(outcome, "program");
+}
+
+void as_part_of_reference(LocalTvm& tvm, const std::function<void()>& steps) {
+  const std::optional<Failure> failure = failure_in(steps, &tvm.process());
+  if (!failure) return;
+  const std::vector<std::string_view> lines = split_lines(trim(failure->error));
+  throw NotRun("--check has no reference: the unscheduled workload {}",
+               lines.empty() ? describe(failure->ending) : "failed: " + clip(lines.back(), 300));
+}
+
+}  // namespace
+
+std::optional<Program> repeat_stage(LocalTvm& tvm, Step stage, double limit, const Subject& subject,
+                                    Attempt& attempt, StepLog& log) {
+  Json described;
+  attempt.failure = failure_in(
+      [&] {
+        log.run(stage, limit,
+                [&](const Deadline& deadline) { described = outcome_of_stage(tvm, deadline); });
+      },
+      &tvm.process());
+  if (described.is_null()) return std::nullopt;
+  return tvm.built(described, subject.program);
+}
+
+void require_checkable(const Subject& subject, const Program& program) {
+  require_comparable(program.arguments);
+  const auto script = subject.forms.find("candidate/ir.py");
+  if (script != subject.forms.end() &&
+      (contains(script->second, "layout_rewrite_preproc") ||
+       contains(script->second, "auto_scheduler_layout_transform"))) {
+    throw NotRun("--check has no reference: the schedule rewrites the layout of its weights");
+  }
+}
+
+Buffers reference_outputs(const TvmChoice& choice, const Subject& subject, const Program& program,
+                          std::uint64_t seed) {
+  const Deadline deadline(kReferenceSeconds);
+  const TvmChoice for_cpu{choice.python, "", choice.rebuild, choice.own_capture};
+  LocalTvm compiler(for_cpu, subject, {{"mode", "reference"}});
+  Program reference;
+  as_part_of_reference(
+      compiler, [&] { reference = compiler.built(outcome_of_stage(compiler, deadline), {}); });
+  if (Json(reference.arguments) != Json(program.arguments)) {
+    throw NotRun("--check has no reference: the workload takes {}, and the candidate {}",
+                 dump_json(reference.arguments), dump_json(program.arguments));
+  }
+  LocalTvm runtime(for_cpu, subject, {{"mode", "serve"}});
+  Buffers outputs;
+  as_part_of_reference(runtime, [&] {
+    const Buffers inputs = seeded_inputs(reference.arguments, seed);
+    rpc::Client client(runtime.process().channel(), deadline);
+    Measurement measurement(reference, client);
+    measurement.upload(deadline);
+    measurement.load(deadline);
+    measurement.allocate(&inputs, deadline);
+    measurement.run(deadline);
+    outputs = measurement.outputs(deadline);
+  });
+  return outputs;
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "replay/subject.h"
+#include "triage/attempt.h"
+
+namespace tvtriage {
+
+// What took part in a replay. Empty text stands for unknown, or for no part.
+struct Surroundings {
+  bool runs_here = true;
+  std::string runtime;  // the TVM that ran it
+  std::string builder;  // the TVM that built it anew
+  std::string llvm;
+  std::string nvcc;
+  Json target;  // of a new build
+};
+
+// Those respects that are not known to be as in the run.
+std::vector<Difference> differences_from_run(const Subject& subject, const Attempt& attempt,
+                                             const Surroundings& now);
+
+}  // namespace tvtriage

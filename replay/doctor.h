@@ -1,0 +1,22 @@
+#pragma once
+
+#include "replay/local_tvm.h"
+#include "replay/rpc/servers.h"
+#include "triage/checkup.h"
+#include "triage/inspection/device.h"
+
+namespace tvtriage {
+
+struct DoctorOptions {
+  TvmChoice tvm;
+  std::optional<rpc::ServerChoice> server;
+  std::optional<Device> device;
+  double timeout = 0;  // for each step
+};
+
+// Takes a tiny kernel through every step that a candidate takes, as far as it gets. Throws Error
+// if TVM does not accept the target.
+Checkup check_set_up(const DoctorOptions& options, const Catalogue& catalogue,
+                     const std::function<void(const CheckupStep&)>& on_step);
+
+}  // namespace tvtriage

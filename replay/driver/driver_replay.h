@@ -1,0 +1,28 @@
+#pragma once
+
+#include "replay/differences.h"
+#include "replay/step_log.h"
+#include "replay/subject.h"
+#include "replay/tensors.h"
+
+namespace tvtriage {
+
+struct DriverChoice {
+  std::string name;  // "opencl" or "cuda"
+  int device_index = 0;
+  std::string executable;  // this program
+};
+
+struct DriverReplay {
+  const DriverChoice& choice;
+  const Subject& subject;
+  const Program& program;
+  StepLimits limits;
+  bool limits_are_users = false;
+  const Expectation* expected = nullptr;
+};
+
+// Compiles the program's source and launches its kernels, with no TVM. Throws NotRun.
+void run_on_driver(const DriverReplay& replay, Attempt& attempt, Surroundings& now, StepLog& log);
+
+}  // namespace tvtriage

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <mutex>
+#include <set>
+
+#include "replay/rpc/client.h"
+#include "replay/rpc/tracker.h"
+#include "replay/step_log.h"
+
+namespace tvtriage::rpc {
+
+// What the user named. Nothing else is dialled, but for the servers that the tracker hands out.
+struct ServerChoice {
+  Address address;
+  bool is_tracker = false;
+  std::string key;           // the user's
+  std::string default_key;   // from the environment
+  double wait_seconds = 30;  // for a free device, or for one to come back
+};
+
+struct SessionTerms {
+  std::string recorded_key;
+  double connect_seconds = 0;
+  int session_seconds = 0;
+  std::function<void(const Lease&)> on_lease;
+};
+
+struct Session {
+  std::shared_ptr<void> turn;  // let go last, when the server is free again
+  std::string where;
+  std::optional<Channel> channel;
+  std::optional<Client> client;
+};
+
+// Opens fresh sessions, for any number of threads.
+class Servers {
+ public:
+  explicit Servers(ServerChoice choice) : choice_(std::move(choice)) {}
+
+  const ServerChoice& choice() const { return choice_; }
+  // Throws NotRun. Once it has, it does so at once for that key, so that a long list ends soon.
+  std::unique_ptr<Session> open(const SessionTerms& terms);
+
+ private:
+  std::string key_for(const SessionTerms& terms) const;
+  std::unique_ptr<Session> open_directly(const SessionTerms& terms);
+  std::unique_ptr<Session> open_through_tracker(const SessionTerms& terms);
+  Lease wait_for_lease(const std::string& key, double limit);
+  bool has_served(const std::string& key);
+
+  ServerChoice choice_;
+  std::mutex one_client_;
+  std::atomic<int> open_sessions_ = 0;
+  std::atomic<std::int64_t> closed_sessions_ = 0;
+  std::mutex history_;
+  std::set<std::string> served_keys_;
+  std::map<std::string, NotRun> obstacles_;  // by key
+};
+
+}  // namespace tvtriage::rpc

@@ -1,0 +1,238 @@
+#include "replay/tensors.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <bit>
+#include <cmath>
+#include <random>
+
+#include "base/text.h"
+#include "replay/rpc/codec.h"
+#include "replay/step_log.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr double kMaxTensorBytes = 2048.0 * kMiB;
+
+// One scalar type.
+struct Element {
+  enum class Kind { kSigned, kUnsigned, kBool, kFloat, kOther };
+
+  Kind kind = Kind::kOther;
+  std::size_t bytes = 1;
+  int fraction_bits = 0;
+  int input_steps = 1;  // of a float: inputs are multiples of one over this, up to one
+  double tolerance = 0;
+
+  int exponent_bits() const { return static_cast<int>(8 * bytes) - 1 - fraction_bits; }
+  int bias() const { return (1 << (exponent_bits() - 1)) - 1; }
+};
+
+rpc::DataType type_of(const Argument& tensor) {
+  try {
+    return rpc::DataType::parse(tensor.dtype);
+  } catch (const Error& error) {
+    throw NotRun("{}", error.what());
+  }
+}
+
+Element element_of(const Argument& tensor) {
+  using enum Element::Kind;
+  const auto [code, bits, lanes] = type_of(tensor);
+  const std::size_t bytes = bits / 8;
+  if (code == 6 || (code == 1 && bits == 1)) return {kBool};
+  if (code <= 1 && bits >= 8 && std::has_single_bit(bits))
+    return {code == 0 ? kSigned : kUnsigned, bytes};
+  if (code == 4 && bits == 16) return {kFloat, bytes, 7, 2, 1e-1};
+  if (code == 2 && bits == 16) return {kFloat, bytes, 10, 4, 2e-2};
+  if (code == 2 && bits == 32) return {kFloat, bytes, 23, 64, 1e-3};
+  if (code == 2 && bits == 64) return {kFloat, bytes, 52, 64, 1e-9};
+  return {};
+}
+
+// `value` must be a normal number that the type holds exactly.
+std::uint64_t float_bits(const Element& element, double value) {
+  int exponent = 0;
+  const double fraction = 2 * std::frexp(std::abs(value), &exponent) - 1;
+  return (value < 0 ? std::uint64_t{1} << (8 * element.bytes - 1) : 0) |
+         static_cast<std::uint64_t>(exponent - 1 + element.bias()) << element.fraction_bits |
+         static_cast<std::uint64_t>(std::ldexp(fraction, element.fraction_bits));
+}
+
+std::vector<std::uint64_t> input_values(const Element& element) {
+  using enum Element::Kind;
+  if (element.kind == kOther) return {0};
+  if (element.kind == kBool) return {0, 1};
+  if (element.kind != kFloat && element.bytes > 1) return {1, 2, 3};
+  std::vector<std::uint64_t> values;
+  for (int step = 1; step <= (element.kind == kFloat ? element.input_steps : 8); ++step) {
+    for (const int signed_step : {step, element.kind == kUnsigned ? 255 - step : -step}) {
+      values.push_back(element.kind == kFloat
+                           ? float_bits(element, 1.0 * signed_step / element.input_steps)
+                           : static_cast<std::uint64_t>(signed_step));
+    }
+  }
+  return values;
+}
+
+std::uint64_t bits_at(const Element& element, std::string_view buffer, std::size_t index) {
+  std::uint64_t bits = 0;
+  for (std::size_t byte = element.bytes; byte-- > 0;)
+    bits = bits << 8 | static_cast<unsigned char>(buffer[index * element.bytes + byte]);
+  return bits;
+}
+
+double value_at(const Element& element, std::string_view buffer, std::size_t index) {
+  const std::uint64_t bits = bits_at(element, buffer, index);
+  const auto unused = static_cast<int>(64 - 8 * element.bytes);
+  if (element.kind == Element::Kind::kSigned)
+    return static_cast<double>(static_cast<std::int64_t>(bits << unused) >> unused);
+  if (element.kind != Element::Kind::kFloat) return static_cast<double>(bits);
+  const int all_ones = 2 * element.bias() + 1;
+  const int exponent = static_cast<int>(bits >> element.fraction_bits) & all_ones;
+  const std::uint64_t one = std::uint64_t{1} << element.fraction_bits;
+  const std::uint64_t fraction = bits & (one - 1);
+  double size = std::ldexp(static_cast<double>(fraction + (exponent == 0 ? 0 : one)),
+                           std::max(exponent, 1) - element.bias() - element.fraction_bits);
+  if (exponent == all_ones) size = fraction == 0 ? INFINITY : NAN;
+  return (bits << unused >> 63) != 0 ? -size : size;
+}
+
+// The rounding error of a sum goes with its terms, not with a result that happens to be near zero.
+double typical_size(const Element& element, std::string_view buffer) {
+  const std::size_t count = buffer.size() / element.bytes;
+  std::vector<double> sizes;
+  for (std::size_t index = 0; index < count; index += (count / 10'000) | 1) {
+    const double size = std::abs(value_at(element, buffer, index));
+    if (size > 0 && std::isfinite(size)) sizes.push_back(size);
+  }
+  if (sizes.empty()) return 0;
+  const auto middle = sizes.begin() + std::ssize(sizes) / 2;
+  std::nth_element(sizes.begin(), middle, sizes.end());
+  return *middle;
+}
+
+std::vector<std::int64_t> position_of(const Argument& tensor, std::size_t index) {
+  auto rest = static_cast<std::int64_t>(index / type_of(tensor).lanes);
+  std::vector<std::int64_t> position(tensor.shape.size());
+  for (std::size_t axis = position.size(); axis-- > 0; rest /= tensor.shape[axis])
+    position[axis] = rest % tensor.shape[axis];
+  return position;
+}
+
+void compare_one(std::size_t number, const Argument& tensor, std::string_view output,
+                 std::string_view expected, double tolerance) {
+  if (output == expected) return;
+  const Element element = element_of(tensor);
+  const bool is_float = element.kind == Element::Kind::kFloat;
+  const double floor = is_float ? typical_size(element, expected) : 0;
+  const std::size_t count = expected.size() / element.bytes;
+  std::size_t first = 0;
+  std::int64_t wrong = 0;
+  for (std::size_t index = count; index-- > 0;) {
+    if (bits_at(element, output, index) == bits_at(element, expected, index)) continue;
+    const double wanted = value_at(element, expected, index);
+    // Fast maths is free to give anything where the exact answer is no number.
+    if (is_float &&
+        (!std::isfinite(wanted) || std::abs(value_at(element, output, index) - wanted) <=
+                                       tolerance * (std::abs(wanted) + floor)))
+      continue;
+    first = index;
+    ++wrong;
+  }
+  if (wrong == 0) return;
+  throw StepFailed(
+      "argument {} differs from the reference at index [{}]: {:.9g} instead of {:.9g} ({} of {} "
+      "elements, tolerance {:g})",
+      number, fmt::join(position_of(tensor, first), ", "), value_at(element, output, first),
+      value_at(element, expected, first), wrong, count, is_float ? tolerance : 0);
+}
+
+// NumPy has no bfloat16, so that goes as its bits.
+std::string as_npy(const Argument& tensor, const std::string& data) {
+  const rpc::DataType type = type_of(tensor);
+  const Element element = element_of(tensor);
+  const char kind = element.kind == Element::Kind::kBool ? 'b'
+                    : type.code == 4                     ? 'u'
+                                                         : "iuf"[type.code];
+  std::string shape;
+  for (const std::int64_t extent : tensor.shape) shape += fmt::format("{},", extent);
+  if (type.lanes > 1) shape += fmt::format("{},", type.lanes);
+  std::string header = fmt::format("{{'descr': '<{}{}', 'fortran_order': False, 'shape': ({})}}",
+                                   kind, element.bytes, shape);
+  header.append(63 - (header.size() + 10) % 64, ' ') += '\n';
+  return rpc::Writer()
+      .raw("\x93NUMPY")
+      .integer<std::uint16_t>(1)
+      .integer(static_cast<std::uint16_t>(header.size()))
+      .raw(header)
+      .raw(data)
+      .bytes();
+}
+
+void dump(const std::vector<Argument>& arguments, const Buffers& outputs,
+          const Expectation& expected) {
+  const Buffers inputs = seeded_inputs(arguments, expected.seed);
+  for (const auto& [role, buffers] : {std::pair("input", &inputs), std::pair("output", &outputs),
+                                      std::pair("expected", &expected.outputs)}) {
+    for (std::size_t number = 0; number < arguments.size(); ++number) {
+      write_file(fmt::format("{}-{}-{}.npy", expected.dump_stem.native(), role, number),
+                 as_npy(arguments[number], buffers->at(number)));
+    }
+  }
+}
+
+}  // namespace
+
+std::uint64_t size_of(const Argument& tensor) {
+  const rpc::DataType type = type_of(tensor);
+  double bytes = std::ceil(type.bits * type.lanes / 8.0);
+  for (const std::int64_t extent : tensor.shape) {
+    if (extent < 0) throw NotRun("one of its arguments has no fixed shape");
+    bytes *= static_cast<double>(extent);
+  }
+  if (!(bytes <= kMaxTensorBytes)) throw NotRun("replay cannot fill a buffer of over 2 GiB");
+  return static_cast<std::uint64_t>(bytes);
+}
+
+Buffers seeded_inputs(const std::vector<Argument>& arguments, std::uint64_t seed) {
+  std::mt19937_64 chance(seed);  // the standard fixes its output, but not a distribution's
+  Buffers buffers;
+  for (const Argument& tensor : arguments) {
+    const Element element = element_of(tensor);
+    const std::vector<std::uint64_t> values = input_values(element);
+    std::string& buffer = buffers.emplace_back(size_of(tensor), '\0');
+    for (std::size_t offset = 0; offset < buffer.size(); offset += element.bytes) {
+      const std::uint64_t bits = values[chance() % values.size()];
+      for (std::size_t byte = 0; byte < element.bytes; ++byte)
+        buffer[offset + byte] = static_cast<char>(bits >> (8 * byte));
+    }
+  }
+  return buffers;
+}
+
+void require_comparable(const std::vector<Argument>& arguments) {
+  for (const Argument& tensor : arguments) {
+    if (element_of(tensor).kind == Element::Kind::kOther)
+      throw NotRun("--check cannot compare values of type {}", tensor.dtype);
+  }
+}
+
+void compare(const std::vector<Argument>& arguments, const Buffers& outputs,
+             const Expectation& expected) {
+  if (!expected.dump_stem.empty()) dump(arguments, outputs, expected);
+  // A float32 output is no better than the float16 steps before it.
+  double tolerance = 0;
+  for (const Argument& tensor : arguments)
+    tolerance = std::max(tolerance, element_of(tensor).tolerance);
+  for (std::size_t number = 0; number < arguments.size(); ++number) {
+    if (outputs.at(number).size() != expected.outputs.at(number).size())
+      throw NotRun("argument {} has another size in the reference", number);
+    compare_one(number, arguments[number], outputs[number], expected.outputs[number],
+                expected.tolerance.value_or(tolerance));
+  }
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,138 @@
+"""Replay straight on PoCL, Oclgrind and nvcc, with no TVM on the path."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+from harness import SCRIPTS, TOOL, Machine, outcome
+
+GOOD, TOO_MUCH_MEMORY, TOO_MANY_THREADS, STRAY_STORE, MISCOMPILED = range(1, 6)
+pytestmark = pytest.mark.xdist_group("drivers")
+
+
+@pytest.fixture(scope="module")
+def opencl(tmp_path_factory):
+    return Machine(tmp_path_factory.mktemp("opencl")).capture("opencl", script="kernels.py")
+
+
+@pytest.fixture
+def without_tvm(stranger):
+    nvcc = shutil.which("nvcc")
+    stranger.env["PATH"] = "/usr/bin:/bin" + (f":{Path(nvcc).resolve().parent}" if nvcc else "")
+    stranger.env["OCL_ICD_VENDORS"] = "/etc/OpenCL/vendors/pocl.icd"
+    return stranger
+
+
+def on_oclgrind(machine, bundle, number):
+    words = ["oclgrind", "--local-mem-size", 32768, TOOL, "replay", bundle, number, "--opencl"]
+    words += ["--trust", "--format", "json"]
+    done = subprocess.run(list(map(str, words)), env=machine.env, capture_output=True, timeout=300)
+    return json.loads(done.stdout)
+
+
+def test_a_good_kernel_passes_with_the_drivers_figures(opencl, without_tvm):
+    text = without_tvm.run("replay", opencl.bundle, GOOD, "--opencl", "--trust", "--no-save").stdout
+    assert "main_kernel_1: 0 of " in text
+    assert "TVM: was 0." in text
+    assert text.splitlines()[-1].startswith("passed: ")
+    assert outcome(on_oclgrind(without_tvm, opencl.copy("good.tvt"), GOOD)) == (
+        "passed",
+        None,
+        "time",
+    )
+
+
+def test_buffers_reach_the_right_kernels_and_a_miscompiled_one_is_found(opencl):
+    report = opencl.replay(GOOD, MISCOMPILED, "--opencl", "--check", status=1)
+    assert [attempt["cause"] for attempt in report["attempts"]] == [None, "wrong-result"]
+    assert report["findings"][0]["facts"] == {"argument": 2, "index": "[37]"}
+    assert outcome(opencl.replay(GOOD, "--opencl", "--rebuild", "--check")) == (
+        "passed",
+        None,
+        "time",
+    )
+
+
+def test_too_much_memory_for_oclgrind_explains_the_compiler_crash(opencl, without_tvm):
+    bundle = opencl.copy("memory.tvt")
+    assert opencl.replay(TOO_MUCH_MEMORY, "--opencl")["verdict"] == "passed"
+    report = on_oclgrind(without_tvm, bundle, TOO_MUCH_MEMORY)
+    assert outcome(report) == ("reproduced", "memory-limit-overflow", "run")
+    assert report["findings"][0]["facts"].items() >= {"requested": 53504, "limit": 32768}.items()
+    assert "CL_OUT_OF_RESOURCES" in report["attempts"][0]["error"]
+    finding = without_tvm.json("triage", bundle)["findings"][0]
+    assert (finding["cause"], finding["symptom"]) == (
+        "memory-limit-overflow",
+        "device-compiler-crash",
+    )
+    assert finding["confidence"] == "possible"  # The run's device was another.
+
+
+def test_too_many_work_items(opencl, without_tvm):
+    words = ["replay", opencl.bundle, TOO_MANY_THREADS, "--opencl", "--trust", "--no-save"]
+    report = without_tvm.json(*words, status=1)
+    assert outcome(report) == ("different-failure", "thread-limit-exceeded", "run")
+    assert report["findings"][0]["facts"]["requested"] == 8192
+    assert "CL_INVALID_WORK_" in report["attempts"][0]["error"]
+
+
+def test_a_store_out_of_bounds(opencl, without_tvm):
+    bundle = opencl.copy("stray.tvt")
+    on_pocl = without_tvm.json("replay", bundle, STRAY_STORE, "--opencl", "--trust", status=1)
+    assert "wrote outside argument 1, at byte 256 of 256" in on_pocl["attempts"][0]["error"]
+    for report in (on_pocl, on_oclgrind(without_tvm, bundle, STRAY_STORE)):
+        assert outcome(report) == ("different-failure", "illegal-memory-access", "run")
+    rows = without_tvm.json("list", bundle, "--cause", "illegal-memory-access")["candidates"]
+    assert [row["number"] for row in rows] == [STRAY_STORE]
+
+
+def test_what_a_driver_cannot_try(opencl, healthy, without_tvm):
+    assert "no OpenCL source" in healthy.machine.refuses(
+        "replay", healthy.bundle, 1, "--opencl", status=125
+    )
+    without_tvm.env["OCL_ICD_VENDORS"] = str(without_tvm.tmp)
+    report = without_tvm.json("replay", opencl.bundle, GOOD, "--opencl", "--trust", status=125)
+    assert outcome(report) == ("not-run", "device-unavailable", "connect")
+
+
+def test_a_deadline_ends_the_driver(opencl):
+    report = opencl.replay(GOOD, "--opencl", "--timeout", 0.001, status=125)
+    assert "ran past its limit" in report["attempts"][0]["reason"]
+    assert opencl.machine.processes() == []
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc and ptxas on PATH")
+def test_cuda(machine, without_tvm):
+    run = machine.capture("cuda", script="kernels.py")
+    without_tvm.env["CUDA_VISIBLE_DEVICES"] = ""
+
+    def replay(number, status):
+        return without_tvm.json("replay", run.bundle, number, "--cuda", "--trust", status=status)
+
+    report = replay(2, 1)
+    assert outcome(report) == ("reproduced", "memory-limit-overflow", "build")
+    assert report["findings"][0]["facts"].items() >= {"requested": 53504, "limit": 49152}.items()
+    (attempt,) = replay(1, 125)["attempts"]
+    assert attempt["reason"].startswith("nothing was launched: it compiles for sm_80, but ")
+    assert "ptxas info" in attempt["build_log"]
+    assert {each["name"]: each["shared_bytes"] for each in attempt["kernels"]} == {
+        "main_kernel": 0,
+        "main_kernel_1": 128,
+    }
+
+    headers = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include")
+    build = ["c++", "-shared", "-fPIC", f"-I{headers}", SCRIPTS / "pretend_cuda.cpp"]
+    subprocess.run([*build, "-o", machine.folder / "libcuda.so.1"], check=True)
+    launches = machine.folder / "launches"
+    without_tvm.env.update(LD_LIBRARY_PATH=str(machine.folder), LAUNCHES=str(launches))
+    (attempt,) = replay(1, 0)["attempts"]
+    assert attempt["notes"] == ["Compiled for this GPU's sm_86; the run's target was sm_80."]
+    assert launches.read_text().splitlines()[:2] == [
+        "main_kernel 2,1,1 32,1,1 0: 1 3",
+        "main_kernel_1 2,1,1 32,1,1 128: 3 2",
+    ]
+    without_tvm.env["FAULTY_GPU"] = "1"
+    assert outcome(replay(1, 1)) == ("different-failure", "illegal-memory-access", "run")
