@@ -182,6 +182,11 @@ Attempt Replayer::attempt(const Preparation& shared) {
     }
     if (attempt.failure) attempt.failure->step = attempt.steps.back().step;
     judge_.give_verdict(attempt, shared.subject.candidate, place);
+    if (attempt.verdict == Verdict::kDifferentFailure && attempt.failure->step == Step::kBuild &&
+        attempt.rebuilt_from.ends_with("respelt")) {
+      throw NotRun("this TVM loads the IR only when it is respelt, and then does not build it: {}",
+                   attempt.diagnosis->evidence.empty() ? "" : attempt.diagnosis->evidence[0].text);
+    }
   } catch (const NotRun& obstacle) {
     judge_.excuse(attempt, shared.subject.candidate, obstacle);
   }

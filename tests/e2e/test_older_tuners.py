@@ -104,16 +104,32 @@ def test_a_rejected_gpu_kernel_says_why_and_a_built_one_has_its_launch(machine):
     assert "tile_rows[1]" in machine.run("diff", run.bundle, 3).stdout
 
 
-@pytest.mark.parametrize("tuner", ["meta_schedule", "autotvm", "auto_scheduler"])
-def test_a_later_tvm_is_not_handed_the_artifact_and_rebuilds_it(machine, tuner):
-    run = capture(machine, tuner, "healthy")
+def test_a_later_tvm_is_not_handed_the_artifact_and_rebuilds_it(machine):
+    run = capture(machine, "meta_schedule", "healthy")
     report = run.replay(1, "--python", sys.executable, status=125)
     assert outcome(report) == ("not-run", "rpc-version-mismatch", "connect")
     assert "pass --rebuild" in report["attempts"][0]["reason"]
-    check = ["--check"] if tuner == "meta_schedule" else []
-    (attempt,) = run.replay(1, "--python", sys.executable, "--rebuild", *check)["attempts"]
+    (attempt,) = run.replay(1, "--python", sys.executable, "--rebuild", "--check")["attempts"]
     assert attempt["rebuilt_from"].endswith("respelt")
     assert attempt["differences"][0]["recorded"] == run.show(1)["task"]["settings"]["tvm_version"]
+
+
+def test_a_config_is_rebuilt_only_by_a_tvm_that_has_its_tuner(machine):
+    run = capture(machine, "autotvm", "healthy")
+    (attempt,) = run.replay(1, "--python", sys.executable, "--rebuild", status=125)["attempts"]
+    assert "in any form (config.json: No module named 'tvm.autotvm'; " in attempt["reason"]
+
+
+if OLD_PYTHON:
+
+    @pytest.mark.parametrize("tuner", ["meta_schedule", "autotvm", "auto_scheduler"])
+    def test_the_older_tvm_replays_and_rebuilds_its_own(machine, tuner):
+        run = capture(machine, tuner, "aarch64")
+        own = [1, "--python", OLD_PYTHON]
+        assert outcome(run.replay(*own, status=1)) == ("reproduced", "relocation-format", "load")
+        report = run.replay(*own, "--target", "llvm", "--check")
+        assert outcome(report) == ("passed", None, "time")
+        assert report["attempts"][0]["rebuilt_from"].startswith(("config.json", "trace.json"))
 
 
 def test_a_gpu_kernel_runs_on_the_driver(machine):

@@ -29,20 +29,24 @@ class Lowering:
         self.tensors = tensors
 
 
+def _script_dialect() -> Any:
+    script = tvm_module("script")
+    return getattr(script, "tirx", None) or script.tir
+
+
 def _parse(request: Request, text: str) -> Any:
     script = tvm_module("script")
-    names = {"I": tvm_module("script.ir"), "T": tvm_module("script.tirx", "script.tir")}
-    module = script.from_source(text, names)
+    module = script.from_source(text, {"I": script.ir, "T": _script_dialect()})
     return module if isinstance(module, request.tvm.IRModule) else request.tvm.IRModule(module)
 
 
 def _respelt(text: str) -> str:
-    is_new = hasattr(tvm_module("script.tirx", "script.tir"), "sblock")
+    is_new = hasattr(_script_dialect(), "sblock")
     if is_new == bool(re.search(r"T\.sblock\(|s_tir=True", text)):
         raise NotReadyError("it is in this TVM's spelling already")
     for old, new in _RESPELLINGS:
         text = text.replace(old, new) if is_new else text.replace(new, old)
-    return text
+    return re.sub(r'(": )T\.bool\((\w+)\)', r"\1\2", text) if is_new else text
 
 
 def _module_loaders(request: Request, stem: str) -> Loaders:
