@@ -44,9 +44,9 @@ ServerTraits traits_of(rpc::Client& client, const Deadline& deadline) {
   } else if (!has("ffi.ModuleGetKind") && has("runtime.ModuleGetTypeKey")) {
     traits.convention = Convention::kEarlyFfi;
   }
-  if (has("tvm.rpc.server.download_linked_module")) {
+  if (has("rpc.PopenSession")) {
     traits.kind = "Python";
-  } else if (has("tvm.rpc.server.listdir")) {
+  } else if (has("tvm.rpc.server.listdir") || has("tvm.rpc.server.download_linked_module")) {
     traits.kind = "C++";
   }
   return traits;
@@ -59,9 +59,13 @@ std::optional<Convention> convention_of(const Program& program) {
   } catch (const Error&) {
     return std::nullopt;  // the server's loader will say what is wrong with it
   }
+  return convention_of_release(program.tvm_version);
+}
+
+std::optional<Convention> convention_of_release(const std::string& version) {
   // A development build may lie on either side of its release's change.
   int minor = 0;
-  if (!RE2::PartialMatch(program.tvm_version, R"(^0\.(\d{1,3})\.\d)", &minor)) return std::nullopt;
+  if (!RE2::PartialMatch(version, R"(^0\.(\d{1,3})\.\d)", &minor)) return std::nullopt;
   if (minor == 21) return Convention::kEarlyFfi;
   return minor < 21 ? Convention::kPackedFunc : Convention::kFfi;
 }

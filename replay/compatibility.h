@@ -17,7 +17,7 @@ enum class Convention {
 
 struct ServerTraits {
   Convention convention = Convention::kFfi;
-  std::string kind;  // "Python", "C++", or empty for an app or an old C++ server
+  std::string kind;  // "Python", "C++", or empty for an app
 
   // "0.22 or later (Python server)".
   std::string text() const;
@@ -27,6 +27,7 @@ ServerTraits traits_of(rpc::Client& client, const Deadline& deadline);
 
 // By its symbols, or else by the TVM that built it. Nothing if neither tells.
 std::optional<Convention> convention_of(const Program& program);
+std::optional<Convention> convention_of_release(const std::string& version);
 
 // Throws NotRun if the server cannot call it.
 void require_compatible(const Program& program, const ServerTraits& server);

@@ -44,6 +44,7 @@ class RunComparison {
     if (!now_.builder.empty()) add("TVM", tvm, now_.builder);
     if (!now_.runtime.empty() && now_.runtime != now_.builder)
       add(now_.builder.empty() ? "TVM" : "TVM's runtime", tvm, now_.runtime);
+    if (now_.runtime_is_range) found_.back().is_certain = false;
     if (!attempt_.driver.empty() && now_.builder.empty()) add("TVM", tvm, "none");
     if (!now_.target.is_null() && !is_same_target()) {
       add("target", dump_json(subject_.task.target), dump_json(now_.target));
@@ -55,8 +56,9 @@ class RunComparison {
 
  private:
   void add(std::string what, std::string recorded, std::string now) {
-    if (recorded.empty() || recorded != now)
-      found_.push_back({std::move(what), std::move(recorded), std::move(now)});
+    const bool is_certain = !recorded.empty() && !now.empty();
+    if (!is_certain || recorded != now)
+      found_.push_back({std::move(what), std::move(recorded), std::move(now), is_certain});
   }
 
   // In any order of keys.
@@ -76,7 +78,7 @@ class RunComparison {
       if (then.contains(limit) && attempt_.device.contains(limit))
         add(limit, dump_json(then[limit]), dump_json(attempt_.device[limit]));
     }
-    if (subject_.task.device_type == 1 && attempt_.device.empty()) return;
+    if (subject_.task.device_type == 1 && !attempt_.device.contains("device_name")) return;
     add("driver",
         driver_text(then, ran_at_home_ ? &member(subject_.environment, "drivers") : nullptr),
         driver_text(attempt_.device, now_.runs_here ? &drivers : nullptr));

@@ -8,8 +8,9 @@ namespace tvtriage {
 // What took part in a replay. Empty text stands for unknown, or for no part.
 struct Surroundings {
   bool runs_here = true;
-  std::string runtime;  // the TVM that ran it
-  std::string builder;  // the TVM that built it anew
+  std::string runtime;            // the TVM that ran it
+  bool runtime_is_range = false;  // of releases, and the run's is among them
+  std::string builder;            // the TVM that built it anew
   std::string llvm;
   std::string nvcc;
   Json target;  // of a new build

@@ -197,7 +197,7 @@ class Doctor {
     const Buffers inputs = seeded_inputs(program_.arguments, 0);
     const Action upload = [&](const Deadline& deadline) {
       measurement.upload(deadline);
-      return size_text(program_.artifact.size());
+      return with_commas(std::ssize(program_.artifact)) + " bytes";
     };
     if (!step("upload", Step::kUpload, helper, upload) ||
         !step("load", Step::kLoad, helper,

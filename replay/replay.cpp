@@ -157,6 +157,8 @@ Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, Surrou
     }
   });
   now.runtime = local ? local->version() : steps.server().text();
+  now.runtime_is_range = !local && convention_of_release(shared.subject.program.tvm_version) ==
+                                       steps.server().convention;
   attempt.failure = failure_in(
       [&] { steps.measure(*session->client, options_.check ? &*expected_ : nullptr, log); },
       local ? &local->process() : nullptr);

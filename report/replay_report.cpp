@@ -83,8 +83,8 @@ std::string driver_text(const Attempt& attempt) {
 std::string differences_text(const std::vector<Difference>& differences) {
   std::string text;
   std::vector<std::string> unknown;
-  for (const auto& [what, recorded, now] : differences) {
-    if (recorded.empty() || now.empty()) {
+  for (const auto& [what, recorded, now, is_certain] : differences) {
+    if (!is_certain) {
       unknown.push_back(what);
     } else {
       text += row(text.empty() ? "Differs" : "",
@@ -94,7 +94,7 @@ std::string differences_text(const std::vector<Difference>& differences) {
   if (text.empty())
     text = row("Differs", unknown.empty() ? "in nothing" : "in nothing that is known");
   return unknown.empty() ? text
-                         : text + row("Not compared", fmt::format("{}", fmt::join(unknown, ", ")));
+                         : text + row("May differ", fmt::format("{}", fmt::join(unknown, ", ")));
 }
 
 }  // namespace
@@ -134,8 +134,7 @@ std::string verdict_text(const Attempt& attempt, Style style) {
   std::string text = driver_text(attempt);
   if (!attempt.ran()) return text;
   if (attempt.diagnosis) text += diagnosis_text(*attempt.diagnosis);
-  text +=
-      prose_row("Device", key_values(attempt.device)) + row("Rebuilt from", attempt.rebuilt_from);
+  text += prose_row("Device", key_values(attempt.device)) + row("Built from", attempt.rebuilt_from);
   text += differences_text(attempt.differences);
   for (const std::string& note : attempt.notes) text += prose_row("Note", note);
   return text + verdict_words(attempt, style) + "\n";

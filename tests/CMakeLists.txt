@@ -22,8 +22,10 @@ add_executable(unit_tests
   unit/pasting_test.cpp
   unit/process_test.cpp
   unit/recorder_test.cpp
+  unit/recurrence_test.cpp
   unit/rpc_test.cpp
   unit/signature_file_test.cpp
+  unit/tensors_test.cpp
   unit/text_test.cpp
   unit/triage_test.cpp)
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/fixtures")
@@ -35,9 +37,9 @@ target_compile_options(signature_tests PRIVATE -O0)
 target_compile_options(unit_tests PRIVATE -O0)
 
 # Always compiled, so that it cannot rot; linked only by the `fuzz` preset.
-foreach(name IN ITEMS read_artifact read_log)
+foreach(name IN ITEMS read_artifact read_log read_reply)
   add_library(fuzz_${name}_entry OBJECT fuzz/${name}.cpp)
-  target_link_libraries(fuzz_${name}_entry PUBLIC report)
+  target_link_libraries(fuzz_${name}_entry PUBLIC replay report)
   if(BUILD_FUZZER)
     add_executable(fuzz_${name})
     target_link_libraries(fuzz_${name} PRIVATE fuzz_${name}_entry)

@@ -47,9 +47,11 @@ Json attempt_json(const Attempt& attempt) {
     json["worker"] = attempt.failure->ending;
   }
   json["differences"] = Json::array();
-  for (const auto& [what, recorded, now] : attempt.differences) {
-    json["differences"].push_back(
-        {{"what", what}, {"recorded", text_or_null(recorded)}, {"now", text_or_null(now)}});
+  for (const auto& [what, recorded, now, is_certain] : attempt.differences) {
+    json["differences"].push_back({{"what", what},
+                                   {"recorded", text_or_null(recorded)},
+                                   {"now", text_or_null(now)},
+                                   {"certain", is_certain}});
   }
   json["notes"] = attempt.notes;
   return json;

@@ -21,11 +21,12 @@ struct StepResult {
   double seconds = 0;
 };
 
-// One respect in which a replay is not like the run. An empty side is unknown.
+// One respect in which a replay may not be like the run. An empty side is unknown.
 struct Difference {
   std::string what;
   std::string recorded;
   std::string now;
+  bool is_certain = false;  // if not, they could not be compared
 };
 
 // One replay of one candidate.

@@ -1,7 +1,10 @@
 // Replies that no real server gives. The end-to-end tests cover those that one does.
 #include <sys/socket.h>
 
-#include "replay/rpc/client.h"
+#include <bit>
+
+#include "replay/measurement.h"
+#include "replay/rpc/tracker.h"
 #include "support.h"
 
 namespace tvtriage::rpc {
@@ -40,6 +43,43 @@ TEST(RpcCodec, ValuesHaveTheirTagFirstAndAreLittleEndian) {
                         "\1\0\0\0\2\1\0\0\0\0\0\0"
                         "\10\0\0\0\1\0\0\0\0\0\0\0a",
                         29));
+}
+
+TEST(RpcCodec, TheOlderDialectHasAllTagsFirstAndNoBool) {
+  const std::string bytes = Writer(Dialect::kTagsFirst).values({true, std::string("a")}).bytes();
+  EXPECT_EQ(bytes, std::string("\2\0\0\0"
+                               "\0\0\0\0\13\0\0\0"
+                               "\1\0\0\0\0\0\0\0"
+                               "\1\0\0\0\0\0\0\0a",
+                               29));
+  const Values values = Reader(bytes).values(Dialect::kTagsFirst);
+  EXPECT_EQ(std::get<std::int64_t>(values.at(0)), 1);
+  EXPECT_EQ(std::get<std::string>(values.at(1)), "a");
+}
+
+TEST(RpcClient, AnOlderTimeEvaluatorIsOfferedFewerArguments) {
+  const auto reply = [](int code, const Values& values) {
+    return packet(Writer(Dialect::kTagsFirst).integer(code).values(values));
+  };
+  const std::string found = reply(4, {Handle{1}});
+  const std::string refused =
+      found + reply(5, {std::string("expects 8 arguments, but 12 were provided")});
+  const Bytes times{Writer().integer(std::bit_cast<std::uint64_t>(0.5)).bytes()};
+  ScriptedServer server(reply(4, {Value()}) + refused + refused + refused + found + found +
+                        reply(4, {times}));
+  Client client(server.channel(), Deadline(60));
+  EXPECT_EQ(client.dialect(), Dialect::kTagsFirst);
+  const Program program;
+  EXPECT_THAT(Measurement(program, client).time({}, Deadline(60)), ElementsAre(0.5));
+}
+
+TEST(Tracker, AKeyThatWasOnlyAskedForHasNoServers) {
+  const Pools pools = Pools::from_summary(parse_json(R"({
+      "queue_info": {"a": {"free": 0, "pending": 2}, "b": {"free": 3}, "typo": {"pending": 1}},
+      "server_info": [{"key": "server:a"}, {"key": "server:proxy[b,c]"}]})"));
+  EXPECT_FALSE(pools.has_servers("typo"));
+  EXPECT_EQ(pools.text(),
+            "a (1 server, 0 free, 2 waiting), b (3 servers, 3 free), c (1 server, 0 free)");
 }
 
 TEST(RpcCodec, DataTypes) {

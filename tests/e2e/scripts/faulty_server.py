@@ -51,7 +51,7 @@ def misbehave(fault, connection):
 def imitate(kind, work):
     """As in TVM's table of servers."""
     remove("tvm.rpc.server.download_linked_module", "tvm.contrib.random.random_fill")
-    remove("tvm.contrib.random.random_fill_for_measure")
+    remove("rpc.PopenSession", "tvm.contrib.random.random_fill_for_measure")
     if kind == "app":
         load = tvm.get_global_func("ffi.ModuleLoadFromFile")
         replace(FUNCTIONS["load"], lambda name: load(work.relpath(name)))
