@@ -6,6 +6,7 @@ Usage: .venv/bin/python bench/replay_speed.py [--tool build/tvtriage] [--pairs 1
 import argparse
 import json
 import os
+import signal
 import statistics
 import subprocess
 import sys
@@ -49,9 +50,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ.update(TOPHUB_LOCATION="NONE", XDG_STATE_HOME=folder, TMPDIR=folder)
-        with subprocess.Popen(farm, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as servers:
-            assert servers.stdout is not None
-            measure(tool, json.loads(servers.stdout.readline())["direct"], options.pairs)
+        pipe = subprocess.PIPE
+        with subprocess.Popen(farm, stdin=pipe, stdout=pipe, start_new_session=True) as servers:
+            try:
+                assert servers.stdout is not None
+                measure(tool, json.loads(servers.stdout.readline())["direct"], options.pairs)
+            finally:
+                os.killpg(servers.pid, signal.SIGKILL)  # TVM leaves its workers behind.
 
 
 if __name__ == "__main__":
