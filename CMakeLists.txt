@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(tvtriage VERSION 0.1.0 LANGUAGES CXX)
+project(tvtriage VERSION 0.1.0
+        DESCRIPTION "Finds out why the candidates of an Apache TVM tuning run fail"
+        LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -7,24 +9,17 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+# GCC takes each file of a batch (see Layers.cmake) for a header.
+add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
 
-find_package(Threads REQUIRED)
-find_package(CLI11 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(Iconv REQUIRED)
-find_package(LibArchive REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-find_package(OpenSSL REQUIRED COMPONENTS Crypto)
-find_package(simdjson REQUIRED)
-find_package(SQLite3 REQUIRED)
-find_package(tomlplusplus REQUIRED)
-find_package(ZLIB REQUIRED)
-find_path(DTL_INCLUDE_DIR dtl/dtl.hpp REQUIRED)
-find_path(OPENCL_INCLUDE_DIR CL/cl.h REQUIRED)
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(re2 REQUIRED IMPORTED_TARGET re2)
-pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+# With paths made relative, the wheel's build reuses the objects of any other checkout.
+find_program(CCACHE_PROGRAM ccache)
+if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+      env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" CCACHE_DEPEND=1 "${CCACHE_PROGRAM}")
+endif()
 
+include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 add_subdirectory(base)
 add_subdirectory(bundle)
@@ -32,7 +27,9 @@ add_subdirectory(capture)
 add_subdirectory(triage)
 add_subdirectory(replay)
 add_subdirectory(report)
+add_subdirectory(share)
 add_subdirectory(cli)
+include(cmake/Install.cmake)
 
 option(BUILD_TESTING "Build the unit tests" ON)
 option(BUILD_FUZZER "Link the libFuzzer target; needs Clang" OFF)

@@ -1,10 +1,12 @@
 #include "base/host.h"
 
 #include <fcntl.h>
+#include <pwd.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdlib>
 #include <map>
 #include <thread>
 
@@ -96,6 +98,11 @@ Json describe_host() {
     host["machine"] = system.machine;
     host["kernel"] = fmt::format("{} {}", system.sysname, system.release);
   }
+  // So that an export made elsewhere knows what to hide.
+  const passwd* account = ::getpwuid(::getuid());
+  if (const char* user = std::getenv("USER"); user != nullptr || account != nullptr)
+    host["user"] = user != nullptr ? user : account->pw_name;
+  if (const char* home = std::getenv("HOME")) host["home"] = home;
   add_from_file(host, "system", "/etc/os-release", "PRETTY_NAME");
   add_from_file(host, "cpu", "/proc/cpuinfo", "model name");
   host["cores"] = std::thread::hardware_concurrency();

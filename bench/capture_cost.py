@@ -42,7 +42,12 @@ def timed(command: list[str], folder: str) -> float:
 
 def size_ratio(folder: Path) -> float:
     """Against the same files and the manifest, as `export` lays them out."""
-    subprocess.run([TOOL, "export", "run.tvt"], cwd=folder, check=True, capture_output=True)
+    subprocess.run(
+        [TOOL, "export", "run.tvt", "--all", "--no-redact", "--max-size", "9G"],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
     with zipfile.ZipFile(folder / "bug.zip") as archive:
         archive.extractall(folder / "plain")
     script = "tar --sort=name -c plain | zstd -3"

@@ -81,7 +81,19 @@ def main() -> None:
         return
     with tempfile.TemporaryDirectory() as folder:
         export, large = f"{folder}/small.zip", options.keep or f"{folder}/large.tvt"
-        subprocess.check_output([TOOL, "export", options.bundle, "-o", export])
+        subprocess.check_output(
+            [
+                TOOL,
+                "export",
+                options.bundle,
+                "--all",
+                "--no-redact",
+                "--max-size",
+                "9G",
+                "-o",
+                export,
+            ]
+        )
         writer = [sys.executable, __file__, export, f"--candidates={options.candidates}"]
         capture = [TOOL, "capture", *others, "-o", large, "--", *writer, "--write-events"]
         start = time.perf_counter()

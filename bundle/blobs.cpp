@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "bundle/damage.h"
 #include "bundle/digest.h"
 
 namespace tvtriage {
@@ -16,6 +17,8 @@ namespace {
 constexpr std::uint64_t kMaxBaseSize = 2 * kMiB;
 constexpr std::size_t kBasesKept = 12;
 constexpr std::size_t kRowsKept = 4;
+constexpr std::uint64_t kSuspectRatio = 1000;
+constexpr std::uint64_t kMaxSuspectBytes = 1024 * kMiB;
 
 std::string compress(std::string_view bytes, std::string_view base) {
   thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -89,14 +92,20 @@ std::string BlobStore::read(const sqlite::Database& database, const FileRef& fil
           ? database.query("SELECT size, base, data FROM blobs WHERE id = ?", noted->second)
           : database.query("SELECT size, base, data FROM blobs WHERE sha256 = ?", file.sha256);
   for (int tries = row.next() ? 2 : 0; tries > 0; --tries) {
+    const auto size = static_cast<std::uint64_t>(row.integer(0));
+    if (size > kMaxBaseSize && size <= kMaxFileSize && size / kSuspectRatio > row.bytes(2).size() &&
+        (suspect_bytes_ += size) > kMaxSuspectBytes) {
+      throw Error("{}: refused: over 1 GiB of its files unpack to over {} times their size",
+                  database.label(), kSuspectRatio);
+    }
     const std::string_view prefix =
         row.is_null(1) ? std::string_view() : base(database, row.integer(1));
     std::optional<std::string> bytes = decompress(row.bytes(2), row.integer(0), prefix);
     if (bytes && sha256(*bytes) == file.sha256) return std::move(*bytes);
     forget_bases();  // a capture may have given the id to another blob
   }
-  throw Error("{}: damaged: the file with SHA-256 {} does not match it", database.label(),
-              clip(file.sha256, 15));
+  throw Damaged(database.label(), fmt::format("damaged: the file with SHA-256 {} does not match it",
+                                              clip(file.sha256, 15)));
 }
 
 }  // namespace tvtriage

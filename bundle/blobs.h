@@ -36,6 +36,7 @@ class BlobStore {
 
   std::map<std::int64_t, std::string> bases_;
   std::vector<std::pair<std::string, std::int64_t>> rows_;
+  std::uint64_t suspect_bytes_ = 0;
 };
 
 }  // namespace tvtriage

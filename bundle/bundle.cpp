@@ -39,18 +39,23 @@ Record Bundle::parse(std::string_view kind, const sqlite::Rows& row) const {
     parse_json(row.bytes(1)).get_to(record);
     if (id_of(record) != id) throw Error("its record has another number");
   } catch (const Error& error) {
-    throw Error("{}: damaged: {} {}: {}", label(), kind, id, error.what());
+    throw Damaged(label(), fmt::format("damaged: {} {}: {}", kind, id, error.what()));
   }
-  sqlite::Rows files = database_.query(
-      "SELECT name, sha256, size FROM files LEFT JOIN blobs ON blobs.id = blob"
-      " WHERE owner_kind = ? AND owner = ?",
-      kind, id);
-  while (files.next()) {
+  for (sqlite::Rows files = database_.query(
+           "SELECT name, blob FROM files WHERE owner_kind = ? AND owner = ?", kind, id);
+       files.next();) {
     if (!is_safe_file_name(files.bytes(0))) {
       throw Error("{}: refused: {} {} has a file whose name leaves its folder", label(), kind, id);
     }
-    record.files.emplace(files.bytes(0), FileRef{std::string(files.bytes(1)),
-                                                 static_cast<std::uint64_t>(files.integer(2))});
+    FileRef& file = record.files[std::string(files.bytes(0))];
+    try {
+      sqlite::Rows blob =
+          database_.query("SELECT sha256, size FROM blobs WHERE id = ?", files.integer(1));
+      if (blob.next())
+        file = {std::string(blob.bytes(0)), static_cast<std::uint64_t>(blob.integer(1))};
+    } catch (const Damaged&) {
+      if (!skips_unreadable_files_) throw;
+    }
   }
   if (kind == kCandidate) add_lent_files(id, record.files);
   return record;
@@ -72,7 +77,7 @@ std::map<std::int64_t, Task> Bundle::tasks() const {
 
 Task Bundle::task(std::int64_t id) const {
   sqlite::Rows row = database_.query("SELECT id, record FROM tasks WHERE id = ?", id);
-  if (!row.next()) throw Error("{}: damaged: task {} is missing", label(), id);
+  if (!row.next()) throw Damaged(label(), fmt::format("damaged: task {} is missing", id));
   return parse<Task>(kTask, row);
 }
 
@@ -94,7 +99,7 @@ void Bundle::for_each_candidate(const std::function<void(const Candidate&)>& vis
     }
     if (page.empty()) return;
     for (const Candidate& candidate : page) {
-      if (candidate.number <= last) throw Error("{}: damaged: candidates out of order", label());
+      if (candidate.number <= last) throw Damaged(label(), "damaged: candidates out of order");
       last = candidate.number;
       visit(candidate);
     }
@@ -109,7 +114,7 @@ void Bundle::for_each_record(std::int64_t first, std::int64_t last,
         "SELECT id, record FROM candidates WHERE id > ? AND id <= ? ORDER BY id LIMIT 1000", done,
         last);
     while (rows.next()) {
-      if (rows.integer(0) <= done) throw Error("{}: damaged: candidates out of order", label());
+      if (rows.integer(0) <= done) throw Damaged(label(), "damaged: candidates out of order");
       done = rows.integer(0);
       visit(done, rows.bytes(1));
     }

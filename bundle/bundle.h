@@ -10,6 +10,7 @@
 
 #include "base/file.h"
 #include "bundle/blobs.h"
+#include "bundle/damage.h"
 #include "bundle/records.h"
 #include "bundle/sqlite.h"
 
@@ -20,6 +21,9 @@ class Bundle {
  public:
   // Opens either form, told apart by content, for reading. Throws Error naming file and reason.
   static Bundle open(const fs::path& path);
+  // Damage may show at any read, as Damaged. After this, `open` gives what is intact of that file.
+  // False if it did so already.
+  static bool salvage_from_now_on(const std::string& path);
   // `path` must be an existing empty file.
   static Bundle create(const fs::path& path);
   // Goes on writing one that `create` began. Throws Error for anything else, a zip included.
@@ -73,6 +77,7 @@ class Bundle {
  private:
   explicit Bundle(sqlite::Database database) : database_(std::move(database)) {}
 
+  static Bundle salvage_database(const fs::path& path, std::string_view header);
   static Bundle open_database(const fs::path& path, std::string_view header);
 
   template <typename Record>
@@ -82,6 +87,7 @@ class Bundle {
 
   sqlite::Database database_;
   mutable BlobStore blobs_;
+  bool skips_unreadable_files_ = false;
   std::map<std::int64_t, Files> lent_files_;
   std::map<std::string, std::string> lent_contents_;  // by SHA-256
 };

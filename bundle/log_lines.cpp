@@ -29,6 +29,14 @@ std::optional<LogLine> parse_log_line(std::string_view text) {
 
 }  // namespace
 
+std::string without_foreign_lines(std::string_view log) {
+  std::string own;
+  for (const std::string_view line : split_lines(log)) {
+    if (!line.starts_with(kForeignLine)) own.append(line) += '\n';
+  }
+  return own;
+}
+
 std::string stored_form(const LogLine& line) {
   Json json = {{"source", line.source}};
   if (line.seen) json["seen"] = std::round(*line.seen * 1e3) / 1e3;

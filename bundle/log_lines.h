@@ -16,6 +16,7 @@ constexpr std::size_t kMaxLogLine = 16 * kKiB;
 // In a candidate's file, these stand before lines that prove nothing about it.
 constexpr std::string_view kSharedLine = "[shared] ";
 constexpr std::string_view kForeignLine = "[other process] ";
+std::string without_foreign_lines(std::string_view log);
 
 struct LogLine {
   std::string source;

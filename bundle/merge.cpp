@@ -43,12 +43,20 @@ class Merger {
         throw Error("{}: damaged: run {} is missing", input.label(), task.run);
       task_ids[id] = add_task(input, task, run_ids[task.run], tasks_in_run[task.run]++);
     }
+    renumbered_.clear();
+    alike_.clear();
     input.for_each_candidate([&](const Candidate& candidate) {
       if (candidate.number > last) return;
       if (!task_ids.contains(candidate.task))
         throw Error("{}: damaged: task {} is missing", input.label(), candidate.task);
       add_candidate(input, candidate, task_ids[candidate.task]);
     });
+    for (const auto& [number, example] : alike_) {
+      Candidate candidate = merged_.candidate(number);
+      if (!candidate.files.empty() || !renumbered_.contains(example)) continue;
+      candidate.like = renumbered_[example];
+      merged_.put(candidate);
+    }
   }
 
   void finish() { attached_logs_.store(merged_); }
@@ -111,7 +119,9 @@ class Merger {
       candidate.origin = {fs::path(input.label()).filename(), candidate.number};
     const auto [number, is_new] =
         numbers_.try_emplace({task, candidate.origin->number}, std::ssize(numbers_) + 1);
+    renumbered_[candidate.number] = number->second;
     candidate.number = number->second;
+    if (candidate.like) alike_[candidate.number] = *std::exchange(candidate.like, std::nullopt);
     candidate.task = task;
     Candidate kept = is_new ? Candidate() : merged_.candidate(candidate.number);
     duplicates_ += is_new ? 0 : 1;
@@ -129,6 +139,9 @@ class Merger {
   // Those of which the input in hand has a later state than any before it.
   std::set<std::int64_t> later_runs_;
   std::set<std::int64_t> later_tasks_;
+  // Of the input in hand: its numbers to ours, and ours to the example that it names.
+  std::map<std::int64_t, std::int64_t> renumbered_;
+  std::map<std::int64_t, std::int64_t> alike_;
   std::int64_t duplicates_ = 0;
   bool changed_ = false;
 };

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "bundle/attempt_files.h"
 #include "bundle/bundle.h"
+#include "bundle/salvage.h"
 #include "bundle/schema.h"
 #include "bundle/zip_form.h"
 
@@ -21,17 +22,24 @@ std::uint64_t big_endian(std::string_view bytes) {
 }
 
 // The header gives the page size at byte 16 (1 stands for 65,536) and the page count at byte 28.
-void check_length(const fs::path& path, std::string_view header) {
-  const std::uint64_t actual = fs::file_size(path);
-  if (header.size() < kSqliteHeaderSize) {
-    throw Error("{}: cut off after {} bytes; copy it again", path.native(), actual);
-  }
+std::uint64_t stated_length(const fs::path& path, std::string_view header) {
+  if (header.size() < kSqliteHeaderSize)
+    throw Error("{}: cut off after {} bytes; copy it again", path.native(), header.size());
   const std::uint64_t page_size = big_endian(header.substr(16, 2));
-  const std::uint64_t expected =
-      (page_size == 1 ? 65536 : page_size) * big_endian(header.substr(28, 4));
-  if (actual < expected) {
-    throw Error("{}: cut off after {} of {} bytes; copy it again", path.native(), actual, expected);
+  return (page_size == 1 ? 65536 : page_size) * big_endian(header.substr(28, 4));
+}
+
+void check_length(const fs::path& path, std::string_view header) {
+  const std::uint64_t expected = stated_length(path, header);
+  if (const std::uint64_t actual = fs::file_size(path); actual < expected) {
+    throw Damaged(path.native(),
+                  fmt::format("cut off after {} of {} bytes; copy it again", actual, expected));
   }
+}
+
+std::set<std::string>& paths_to_salvage() {
+  static std::set<std::string> paths;
+  return paths;
 }
 
 std::string read_header(const fs::path& path) {
@@ -52,9 +60,36 @@ std::string read_header(const fs::path& path) {
 
 Bundle Bundle::open(const fs::path& path) {
   const std::string header = read_header(path);
-  Bundle bundle = header.starts_with("PK") ? read_zip(path) : open_database(path, header);
+  const bool salvages = paths_to_salvage().contains(path);
+  Bundle bundle = header.starts_with("PK") ? read_zip(path, salvages)
+                  : salvages               ? salvage_database(path, header)
+                                           : open_database(path, header);
   add_attempts_from_beside(bundle, path);
   return bundle;
+}
+
+bool Bundle::salvage_from_now_on(const std::string& path) {
+  return paths_to_salvage().insert(path).second;
+}
+
+// SQLite opens no file that is shorter than its header says, so a copy gets empty pages.
+Bundle Bundle::salvage_database(const fs::path& path, std::string_view header) {
+  constexpr std::uint64_t kMaxLength = 64 * kKiB * kMiB;
+  const TempDir scratch;
+  const fs::path copy = scratch.path() / "copy";
+  fs::copy_file(path, copy);
+  fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
+  fs::resize_file(copy,
+                  std::max(fs::file_size(copy), std::min(stated_length(path, header), kMaxLength)));
+  try {
+    Bundle damaged({copy, sqlite::Database::Access::kReadOnly, path});
+    check_schema(damaged.database_);
+    damaged.skips_unreadable_files_ = true;
+    return salvage(damaged);
+  } catch (const Damaged&) {
+    throw Error("{}: cut off or damaged at its start, so nothing of it can be read; copy it again",
+                path.native());
+  }
 }
 
 Bundle Bundle::open_database(const fs::path& path, std::string_view header) {

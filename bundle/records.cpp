@@ -238,6 +238,7 @@ void to_json(Json& json, const Candidate& candidate) {
   if (!candidate.measures.is_null()) json["measures"] = candidate.measures;
   if (candidate.origin)
     json["origin"] = {{"bundle", candidate.origin->bundle}, {"number", candidate.origin->number}};
+  if (candidate.like) json["like"] = *candidate.like;
   json["seal"] = candidate.seal;
 }
 
@@ -263,6 +264,7 @@ void from_json(const Json& json, Candidate& candidate) {
     read(origin, "bundle", candidate.origin.emplace().bundle);
     read(origin, "number", candidate.origin->number);
   }
+  read(json, "like", candidate.like);
   read(json, "seal", candidate.seal);
 }
 

@@ -14,7 +14,7 @@
 namespace tvtriage {
 
 // Raised only by a change that an older reader would misread; new keys and files are not one.
-constexpr int kFormatVersion = 1;
+constexpr int kFormatVersion = 2;
 
 struct FileRef {
   std::string sha256;  // in hexadecimal
@@ -38,6 +38,7 @@ constexpr std::string_view kLogFolder = "logs/";
 constexpr std::string_view kAttemptFolder = "attempts/";
 constexpr std::string_view kArtifactFolder = "artifact/";
 constexpr std::string_view kSourceFolder = "source/";
+constexpr std::string_view kInputFolder = "input/";  // of a run that stands for exported logs
 constexpr std::string_view kErrorFolder = "errors/";
 }  // namespace file_name
 
@@ -157,6 +158,7 @@ struct Candidate {
   Ending worker;
   Json measures;  // figures read from its files, so that triage need not read them all
   std::optional<Origin> origin;
+  std::optional<std::int64_t> like;  // an export dropped its files; it failed as that one did
   std::string seal;
   Files files;
 };

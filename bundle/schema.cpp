@@ -45,6 +45,8 @@ void check_schema(const sqlite::Database& database) {
   if (database.integer("SELECT 1 FROM sqlite_master WHERE type IN ('view', 'trigger')")) {
     throw Error("{}: refused: it holds a view or trigger, which no bundle does", database.label());
   }
+  if (database.integer("SELECT count(sql) FROM sqlite_master") != std::ssize(kTables))
+    throw Error("{}: refused: it holds a table or index that no bundle does", database.label());
 }
 
 void check_format_version(std::string_view label, std::int64_t version) {

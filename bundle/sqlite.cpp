@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/error.h"
+#include "bundle/damage.h"
 
 namespace tvtriage::sqlite {
 namespace {
@@ -101,8 +101,9 @@ void Database::vacuum() {
 void Database::check(int result) const {
   if (result == SQLITE_OK) return;
   const char* reason = handle_ ? sqlite3_errmsg(handle_.get()) : sqlite3_errstr(result);
-  const bool damaged = result == SQLITE_CORRUPT || result == SQLITE_NOTADB;
-  throw Error("{}: {}{}", label_, damaged ? "damaged: " : "", reason);
+  if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
+    throw Damaged(label_, fmt::format("damaged: {}", reason));
+  throw Error("{}: {}", label_, reason);
 }
 
 sqlite3_stmt* Database::prepared(std::string_view sql) const {

@@ -4,9 +4,11 @@
 #include <archive_entry.h>
 
 #include <array>
+#include <cstdlib>
+#include <ctime>
 
-#include "base/error.h"
 #include "base/text.h"
+#include "bundle/damage.h"
 
 namespace tvtriage {
 namespace {
@@ -24,6 +26,9 @@ void ArchiveCloser::operator()(archive* handle) const { archive_free(handle); }
 
 ZipWriter::ZipWriter(const fs::path& path, std::int64_t modified)
     : path_(path), modified_(modified), archive_(archive_write_new()) {
+  // libarchive writes local time, which would make the bytes depend on the zone.
+  ::setenv("TZ", "UTC", 1);
+  ::tzset();
   check(archive_write_set_format_zip(archive_.get()) == ARCHIVE_OK);
   check(archive_write_open_filename(archive_.get(), path.c_str()) == ARCHIVE_OK);
 }
@@ -48,12 +53,17 @@ void ZipWriter::check(bool ok) const {
   throw Error("{}: {}", path_.native(), code > 0 ? errno_text(code) : reason(archive_.get()));
 }
 
-ZipReader::ZipReader(const fs::path& path) : path_(path), archive_(archive_read_new()) {
+ZipReader::ZipReader(const fs::path& path, bool may_lack_index) : path_(path) {
   // The seekable reader starts from the index at the end, and so notices a cut-off file.
-  archive_read_support_format_zip_seekable(archive_.get());
-  if (archive_read_open_filename(archive_.get(), path.c_str(), 64 * kKiB) != ARCHIVE_OK) {
-    throw Error("{}: cut off or damaged: the zip has no index; copy it again", path.native());
-  }
+  if (open(archive_read_support_format_zip_seekable)) return;
+  if (may_lack_index && open(archive_read_support_format_zip_streamable)) return;
+  throw Damaged(path.native(), "cut off or damaged: the zip has no index; copy it again");
+}
+
+bool ZipReader::open(int (*support_format)(archive*)) {
+  archive_.reset(archive_read_new());
+  support_format(archive_.get());
+  return archive_read_open_filename(archive_.get(), path_.c_str(), 64 * kKiB) == ARCHIVE_OK;
 }
 
 std::optional<std::string> ZipReader::next() {
@@ -65,7 +75,14 @@ std::optional<std::string> ZipReader::next() {
       throw Error("{}: refused: over {} members", path_.native(), kMaxMembers);
     }
     const char* name = archive_entry_pathname(entry);
-    if (name != nullptr && archive_entry_filetype(entry) == AE_IFREG) return name_ = name;
+    if (name == nullptr || archive_entry_filetype(entry) == AE_IFDIR) continue;
+    name_ = name;
+    if (archive_entry_filetype(entry) != AE_IFREG)
+      throw Error("{}: refused: {} is a link or a device, not a file", path_.native(),
+                  clip(name_, 80));
+    if (name_.starts_with('/') || contains("/" + name_ + "/", "/../"))
+      throw Error("{}: refused: the name '{}' leaves its folder", path_.native(), clip(name_, 80));
+    return name_;
   }
 }
 
@@ -83,7 +100,7 @@ std::string ZipReader::read(std::uint64_t limit) {
 }
 
 void ZipReader::fail() const {
-  throw Error("{}: damaged: {}", path_.native(), reason(archive_.get()));
+  throw Damaged(path_.native(), "cut off or damaged: " + reason(archive_.get()));
 }
 
 }  // namespace tvtriage

@@ -35,14 +35,16 @@ class ZipWriter {
 
 class ZipReader {
  public:
-  explicit ZipReader(const fs::path& path);
+  // A zip that has lost its index is Damaged, unless it may be read from its start.
+  ZipReader(const fs::path& path, bool may_lack_index);
 
-  // The name of the next regular file.
+  // The name of the next regular file. Refuses links, and names that leave the folder.
   std::optional<std::string> next();
   // The current member. Refuses one that unpacks to more than `limit` bytes.
   std::string read(std::uint64_t limit);
 
  private:
+  bool open(int (*support_format)(archive*));
   [[noreturn]] void fail() const;
 
   fs::path path_;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "bundle/blobs.h"
+#include "bundle/salvage.h"
 #include "bundle/schema.h"
 #include "bundle/zip_archive.h"
 
@@ -16,14 +17,8 @@ constexpr std::string_view kManifest = "manifest.json";
 constexpr std::uint64_t kMaxManifestSize = 512 * kMiB;
 constexpr std::uint64_t kMaxTotalSize = 32 * kKiB * kMiB;
 
-struct Contents {
-  std::vector<Run> runs;
-  std::vector<Task> tasks;
-  std::vector<Candidate> candidates;
-};
-
 // Every file by its path in the zip.
-Files members_of(const Contents& contents) {
+Files members_of(const Records& contents) {
   Files members;
   const auto add = [&](std::string_view folder, std::int64_t id, const Files& files) {
     for (const auto& [name, file] : files)
@@ -35,31 +30,10 @@ Files members_of(const Contents& contents) {
   return members;
 }
 
-Contents select(const Bundle& bundle, const std::set<std::int64_t>& selection) {
-  Contents contents;
-  std::set<std::int64_t> selected_tasks;
-  bundle.for_each_candidate([&](const Candidate& candidate) {
-    Candidate& copy = contents.candidates.emplace_back(candidate);
-    if (selection.empty() || selection.contains(candidate.number)) {
-      selected_tasks.insert(candidate.task);
-      return;
-    }
-    std::erase_if(copy.files, [](const auto& file) { return !is_message_file(file.first); });
-  });
-  // Read after the candidates, so that a capture under way cannot leave one without its task.
-  for (const auto& [id, task] : bundle.tasks()) {
-    contents.tasks.push_back(task);
-    if (!selection.empty() && !selected_tasks.contains(id)) contents.tasks.back().files.clear();
-  }
-  contents.runs = bundle.runs();
-  for (Run& run : contents.runs) {
-    run.spool.path.clear();
-    // A device's whole log holds other apps' lines too. Candidates keep theirs.
-    if (contents.candidates.empty()) continue;
-    std::erase_if(run.files,
-                  [](const auto& file) { return file.first.starts_with(file_name::kLogFolder); });
-  }
-  return contents;
+// Deflate reaches 1,000 times only on filler.
+std::uint64_t most_unpacked(const fs::path& zip, std::uint64_t always_allowed) {
+  constexpr std::uint64_t kMaxRatio = 300;
+  return std::max(always_allowed, kMaxRatio * fs::file_size(zip));
 }
 
 // One record to a line: compact, and still fit for grep.
@@ -73,7 +47,7 @@ std::string manifest_list(const std::vector<Record>& records) {
   return text + "]";
 }
 
-std::string manifest_of(const Contents& contents) {
+std::string manifest_of(const Records& contents) {
   return fmt::format(
       "{{\"format\": \"{}\",\n \"version\": {},\n \"runs\": {},\n \"tasks\": {},\n"
       " \"candidates\": {}}}\n",
@@ -103,12 +77,12 @@ struct Manifest {
   Json json;
 };
 
-Manifest find_manifest(const fs::path& path) {
-  ZipReader zip(path);
+Manifest find_manifest(const fs::path& path, bool salvages) {
+  ZipReader zip(path, salvages);
   while (const std::optional<std::string> name = zip.next()) {
     const std::string folder = name->substr(0, name->find('/') + 1);
     if (*name != folder + std::string(kManifest)) continue;
-    const std::string text = zip.read(kMaxManifestSize);
+    const std::string text = zip.read(std::min(kMaxManifestSize, most_unpacked(path, 32 * kMiB)));
     try {
       Json json = parse_json(text);
       if (text_member(json, "format") == kFormatName) return {folder, std::move(json)};
@@ -116,16 +90,18 @@ Manifest find_manifest(const fs::path& path) {
       throw Error("{}: damaged: {}: {}", path.native(), kManifest, error.what());
     }
   }
+  if (salvages)
+    throw Damaged(path.native(), "cut off before the end of its manifest; copy it again");
   throw Error("{}: not a tvtriage bundle (a zip without its {})", path.native(), kManifest);
 }
 
-Contents parse_contents(const fs::path& path, const Json& manifest) {
+Records parse_contents(const fs::path& path, const Json& manifest) {
   const Json& version = member(manifest, "version");
   check_format_version(path.native(),
                        version.is_number_integer() ? version.get<std::int64_t>() : 0);
   try {
-    Contents contents{parse_records<Run>(manifest, "runs"), parse_records<Task>(manifest, "tasks"),
-                      parse_records<Candidate>(manifest, "candidates")};
+    Records contents{parse_records<Run>(manifest, "runs"), parse_records<Task>(manifest, "tasks"),
+                     parse_records<Candidate>(manifest, "candidates")};
     std::int64_t last = 0;
     for (const Candidate& candidate : contents.candidates) {
       if (candidate.number <= last) throw Error("candidate {} is out of order", candidate.number);
@@ -145,48 +121,75 @@ void check_sizes(const fs::path& path, const Files& members) {
     }
     total += file.size;
   }
-  if (total > kMaxTotalSize) {
-    throw Error("{}: refused: it unpacks to over {} GiB", path.native(),
-                kMaxTotalSize / kMiB / kKiB);
+  const std::uint64_t limit = std::min(kMaxTotalSize, most_unpacked(path, 256 * kMiB));
+  if (total > limit) {
+    throw Error("{}: refused: it unpacks to {}, over the limit of {} for a zip of its size",
+                path.native(), size_text(total), size_text(limit));
   }
 }
 
-void load_members(const fs::path& path, const std::string& folder, Files wanted, Bundle& bundle) {
-  ZipReader zip(path);
-  while (const std::optional<std::string> name = zip.next()) {
-    if (!name->starts_with(folder)) continue;
-    const auto found = wanted.find(std::string_view(*name).substr(folder.size()));
-    if (found == wanted.end()) continue;
-    if (bundle.put_file(zip.read(found->second.size)) != found->second) {
-      throw Error("{}: damaged: {} does not match its hash in the manifest", path.native(), *name);
+// Gives the hashes of those that it loaded.
+std::set<std::string> load_members(const fs::path& path, const std::string& folder, Files wanted,
+                                   bool salvages, Bundle& bundle) {
+  constexpr int kMostFaultsInARow = 100;
+  std::set<std::string> loaded;
+  ZipReader zip(path, salvages);
+  for (int faults = 0; faults < kMostFaultsInARow;) {
+    try {
+      const std::optional<std::string> name = zip.next();
+      if (!name) break;
+      if (!name->starts_with(folder)) continue;
+      const auto found = wanted.find(std::string_view(*name).substr(folder.size()));
+      if (found == wanted.end()) continue;
+      const FileRef stated = wanted.extract(found).mapped();
+      if (bundle.put_file(zip.read(stated.size)) != stated)
+        throw Error("{}: refused: {} does not match its hash in the manifest", path.native(),
+                    *name);
+      loaded.insert(stated.sha256);
+      faults = 0;
+    } catch (const Damaged&) {
+      if (!salvages) throw;
+      ++faults;
     }
-    wanted.erase(found);
   }
-  if (!wanted.empty())
-    throw Error("{}: damaged: {} is missing", path.native(), wanted.begin()->first);
+  if (!salvages && !wanted.empty())
+    throw Damaged(path.native(), fmt::format("damaged: {} is missing", wanted.begin()->first));
+  return loaded;
 }
 
 }  // namespace
 
-void write_zip(const Bundle& bundle, const std::set<std::int64_t>& selection,
-               std::string_view summary, const fs::path& path) {
-  const Contents contents = select(bundle, selection);
+std::vector<std::pair<std::string, std::uint64_t>> write_zip(const Bundle& bundle,
+                                                             const std::vector<ZipPage>& pages,
+                                                             const fs::path& path) {
+  Records contents{bundle.runs()};
+  for (const auto& [id, task] : bundle.tasks()) contents.tasks.push_back(task);
+  bundle.for_each_candidate([&](const Candidate& each) { contents.candidates.push_back(each); });
   const double started = contents.runs.empty() ? 0 : contents.runs.front().started;
-  ZipWriter zip(path, static_cast<std::int64_t>(std::clamp(started, 0.0, 4e9)));
-  zip.add("summary.txt", summary);
-  zip.add(std::string(kManifest), manifest_of(contents));
-  for (const auto& [name, file] : members_of(contents)) zip.add(name, bundle.read(file));
+  ZipWriter zip(path, static_cast<std::int64_t>(std::clamp(started, 4e8, 4e9)));
+  std::vector<std::pair<std::string, std::uint64_t>> members;
+  const auto add = [&](const std::string& name, std::string_view bytes) {
+    zip.add(name, bytes);
+    members.emplace_back(name, bytes.size());
+  };
+  // First, so that a zip which is cut off still says what it held.
+  add(std::string(kManifest), manifest_of(contents));
+  for (const auto& [name, text] : pages) add(name, text);
+  for (const auto& [name, file] : members_of(contents)) add(name, bundle.read(file));
   zip.finish();
+  return members;
 }
 
-Bundle read_zip(const fs::path& path) {
-  const Manifest manifest = find_manifest(path);
-  const Contents contents = parse_contents(path, manifest.json);
+Bundle read_zip(const fs::path& path, bool salvages) {
+  const Manifest manifest = find_manifest(path, salvages);
+  Records contents = parse_contents(path, manifest.json);
   const Files members = members_of(contents);
   check_sizes(path, members);
   Bundle bundle = Bundle::create_temporary(path);
   bundle.transaction([&] {
-    load_members(path, manifest.folder, members, bundle);
+    const std::set<std::string> loaded =
+        load_members(path, manifest.folder, members, salvages, bundle);
+    if (salvages) return store_salvaged(std::move(contents), loaded, {}, bundle);
     for (const Run& run : contents.runs) bundle.put(run);
     for (const Task& task : contents.tasks) bundle.put(task);
     for (const Candidate& candidate : contents.candidates) bundle.put(candidate);

@@ -1,8 +1,8 @@
 add_layer(cli
   SOURCES arguments.cpp attach.cpp bundles.cpp capture.cpp diff.cpp doctor.cpp explain.cpp
-          export.cpp inspect.cpp list.cpp merge.cpp progress_bar.cpp replay.cpp servers.cpp show.cpp
-          terminal.cpp triage.cpp
-  USES capture replay report
+          export.cpp generate.cpp inspect.cpp list.cpp merge.cpp progress_bar.cpp replay.cpp
+          servers.cpp show.cpp terminal.cpp triage.cpp
+  USES capture replay report share
   LIBRARIES CLI11::CLI11)
 
 add_executable(tvtriage main.cpp)

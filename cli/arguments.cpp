@@ -5,7 +5,10 @@
 #include <memory>
 
 #include "base/error.h"
+#include "cli/bundles.h"
 #include "cli/commands.h"
+#include "cli/generate.h"
+#include "cli/terminal.h"
 
 namespace tvtriage::cli {
 namespace {
@@ -42,6 +45,8 @@ class CommandLine {
     add_attach();
     add_merge();
     add_explain();
+    add_generate();
+    app_.footer("Example: tvtriage capture -- python tune.py");
   }
 
   int dispatch(int argc, char** argv) {
@@ -64,7 +69,16 @@ class CommandLine {
                   name == "capture " ? "put -- before the command; " : "", name);
     }
     if (!action_) throw Error("no command given; see `tvtriage --help`");
-    return action_(Catalogue::with_folders(signature_folders_));
+    const Catalogue catalogue = Catalogue::with_folders(signature_folders_);
+    for (;;) {
+      try {
+        return action_(catalogue);
+      } catch (const Damaged& damage) {
+        const bool writes_it = app_.got_subcommand("attach") || app_.got_subcommand("capture");
+        if (writes_it || !Bundle::salvage_from_now_on(damage.path())) throw;
+        tell_of_salvage(damage);
+      }
+    }
   }
 
  private:
@@ -74,8 +88,11 @@ class CommandLine {
     auto request = std::make_shared<Type>();
     CLI::App* command = app_.add_subcommand(name, help);
     command->footer("Example: tvtriage " + name + " " + example);
+    std::vector<std::string> formats = {"text", "json"};
+    if (name == "triage" || name == "explain") formats.emplace_back("markdown");
+    if (name == "triage") formats.emplace_back("html");
     command->add_option("--format", request->format, "The report's form")
-        ->check(CLI::IsMember({"text", "json"}));
+        ->check(CLI::IsMember(formats));
     command->add_option("--signatures", signature_folders_, "A folder of your own signatures")
         ->type_name("DIR")
         ->allow_extra_args(false);
@@ -127,6 +144,7 @@ class CommandLine {
         ->add_option("--fail-on", request->fail_on,
                      "Exit with 1 on a set-up fault, or on any unexpected failure")
         ->check(CLI::IsMember({"setup", "any"}));
+    add_privacy_options(command, *request);
   }
 
   void add_list() {
@@ -258,14 +276,77 @@ class CommandLine {
     add_device_options(command, request);
   }
 
+  static void add_privacy_options(CLI::App* command, Privacy& privacy) {
+    CLI::Option* patterns = command
+                                ->add_option("--redact", privacy.patterns,
+                                             "Also hide what this matches; may be repeated")
+                                ->type_name("REGEX")
+                                ->allow_extra_args(false);
+    command->add_flag("--no-redact", privacy.no_redact, "Keep names, paths, addresses and tokens")
+        ->excludes(patterns);
+  }
+
   void add_export() {
     auto [command, request] = add<ExportRequest>(
-        "export", "Write a zip of plain files for a bug report", "run.tvt -o bug.zip");
-    command->add_option("INPUT", request->input, kBundleHelp)->required();
-    command->add_option("N", request->numbers, "Keep the files of only these candidates")
-        ->transform(candidate_number());
+        "export", "Write a zip that is safe to attach to a bug report", "run.tvt -o bug.zip");
+    command
+        ->add_option("INPUT", request->input,
+                     "A bundle, a log or a folder of logs; - for standard input")
+        ->required();
+    CLI::Option* numbers =
+        command->add_option("N", request->numbers, "Candidates to take as the examples")
+            ->transform(candidate_number());
     command->add_option("-o,--output", request->output,
                         "The zip to write (bug.zip), or the next free name");
+    command->add_flag("--all", request->all, "Keep the files of every candidate")
+        ->excludes(numbers);
+    command->add_option("--max-size", request->max_size, "Leave files out to stay under it (25MB)")
+        ->type_name("SIZE");
+    add_privacy_options(command, *request);
+    command->add_flag("--no-artifacts", request->no_artifacts,
+                      "Leave out binaries, which cannot be cleaned");
+    command->add_flag("--weights", request->weights, "Keep files that hold weights or constants");
+    command->add_flag("--dry-run", request->dry_run,
+                      "List what would leave the machine; write nothing");
+  }
+
+  void add_generate() {
+    CLI::App* command =
+        app_.add_subcommand("generate", "Print the man page, or a shell's completion");
+    command->footer("Example: tvtriage generate bash");
+    command->add_option("WHAT", generated_, "What to print")
+        ->required()
+        ->check(CLI::IsMember({"man", "bash", "zsh"}));
+    command->callback([this] {
+      action_ = [this](const Catalogue& catalogue) {
+        print(generate(generated_, app_.get_description(), describe_commands(), catalogue));
+        return 0;
+      };
+    });
+  }
+
+  std::vector<CommandHelp> describe_commands() const {
+    std::vector<CommandHelp> commands;
+    for (const CLI::App* command : app_.get_subcommands({})) {
+      CommandHelp& help = commands.emplace_back(
+          CommandHelp{command->get_name(), command->get_description(), command->get_footer()});
+      std::vector<const CLI::Option*> options = command->get_options();
+      for (const CLI::App* group : command->get_subcommands({})) {
+        for (const CLI::Option* option : group->get_options()) {
+          if (option->get_single_name() != "help") options.push_back(option);
+        }
+      }
+      for (const CLI::Option* option : options) {
+        OptionHelp& each = help.options.emplace_back(
+            OptionHelp{{},
+                       option->get_expected_max() > 0 ? option->get_type_name() : "",
+                       option->get_description()});
+        for (const std::string& name : option->get_snames()) each.names.push_back("-" + name);
+        for (const std::string& name : option->get_lnames()) each.names.push_back("--" + name);
+        if (each.names.empty()) each.names.push_back(option->get_name());
+      }
+    }
+    return commands;
   }
 
   void add_attach() {
@@ -292,6 +373,7 @@ class CommandLine {
   }
 
   std::string invoked_as_;
+  std::string generated_;
   CLI::App app_{"Finds out why the candidates of an Apache TVM tuning run fail.", "tvtriage"};
   std::vector<std::string> captured_command_;
   std::vector<std::string> signature_folders_;

@@ -1,6 +1,9 @@
 #include "cli/bundles.h"
 
+#include <fcntl.h>
+
 #include "base/text.h"
+#include "bundle/salvage.h"
 #include "capture/recovery.h"
 #include "cli/terminal.h"
 #include "triage/device_logs/device_logs.h"
@@ -13,6 +16,8 @@ void recover_if_killed(const std::string& path) {
     const std::int64_t count = recover(path, {measure, match_logs});
     if (count > 0)
       tell(fmt::format("{}: recovered {} from its spool", path, counted(count, "candidate")));
+  } catch (const Damaged&) {
+    return;  // opening it will say so
   } catch (const std::exception& error) {
     tell(fmt::format("cannot add what its capture left in the spool: {}", error.what()));
   }
@@ -21,6 +26,22 @@ void recover_if_killed(const std::string& path) {
 Bundle open_bundle(const std::string& path) {
   recover_if_killed(path);
   return Bundle::open(path);
+}
+
+void tell_of_salvage(const Damaged& damage) {
+  const std::vector<Run> runs = Bundle::open(damage.path()).runs();
+  tell(fmt::format("{}. Going on with what is intact", damage.what()));
+  for (const std::string& gap : runs.at(0).gaps) {
+    if (gap.starts_with(kLostToDamage)) tell(gap);
+  }
+}
+
+bool is_bundle_file(const std::string& path) {
+  std::error_code ignored;
+  if (!fs::is_regular_file(path, ignored)) return false;
+  std::string start(4, '\0');
+  read_fully(open_file(path, O_RDONLY).get(), start.data(), start.size());
+  return start == "PK\3\4" || start == "PK\5\6" || Bundle::is_database(path);
 }
 
 void require_finished(const Bundle& bundle) {

@@ -23,6 +23,11 @@ struct Request {
   bool wants_json() const { return format == "json"; }
 };
 
+struct Privacy {
+  std::vector<std::string> patterns;
+  bool no_redact = false;
+};
+
 struct CaptureRequest : Request {
   std::string output = "run.tvt";
   std::vector<std::string> command;
@@ -42,7 +47,7 @@ struct MergeRequest : Request {
   std::string output = "all.tvt";
 };
 
-struct TriageRequest : Request {
+struct TriageRequest : Request, Privacy {
   std::vector<std::string> inputs;
   bool all = false;
   std::string fail_on;
@@ -104,10 +109,15 @@ struct ReplayRequest : DeviceRequest {
 
 struct DoctorRequest : DeviceRequest {};
 
-struct ExportRequest : Request {
+struct ExportRequest : Request, Privacy {
   std::string input;
   std::vector<std::int64_t> numbers;
   std::string output = "bug.zip";
+  std::string max_size = "25MB";
+  bool all = false;
+  bool no_artifacts = false;
+  bool weights = false;
+  bool dry_run = false;
 };
 
 struct ExplainRequest : Request {

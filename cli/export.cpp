@@ -1,63 +1,133 @@
+#include "share/export.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
 #include "base/text.h"
-#include "bundle/zip_form.h"
 #include "cli/bundles.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
-#include "report/run_report.h"
-#include "triage/bundle_triage.h"
 
 namespace tvtriage::cli {
 namespace {
 
-constexpr std::uintmax_t kGitHubLimit = 25'000'000;
+constexpr std::size_t kMostShown = 10;
 
-// The zip is written aside and renamed, so that its name never holds half of one.
-fs::path publish_zip(const Bundle& bundle, const std::set<std::int64_t>& selection,
-                     const Triage& triage, const fs::path& wanted) {
-  fs::path path = create_at_free_name(wanted);
-  try {
-    const TempDir aside(fs::absolute(path).parent_path());
-    const fs::path draft = aside.path() / path.filename();
-    write_zip(bundle, selection, export_summary(bundle, triage, path.filename().native()), draft);
-    fs::rename(draft, path);
-  } catch (...) {
-    fs::remove(path);
-    throw;
+// Enough of a token to know it by.
+std::string described(const Redactor::Replacement& each) {
+  return fmt::format("{} '{}'", name_of(each.kind),
+                     clip(each.value, each.kind == PrivateKind::kToken ? 8 : 80));
+}
+
+Json export_json(const ExportResult& result, const Json& path, std::uint64_t size) {
+  Json report = new_report();
+  report.update({{"path", path},
+                 {"bytes", size},
+                 {"candidates", counts_json(result.triage.counts)},
+                 {"kept", result.kept},
+                 {"left_out", result.left_out},
+                 {"members", Json::array()},
+                 {"redacted", Json::array()},
+                 {"ordinary_words", result.ordinary_words},
+                 {"binaries", Json::array()}});
+  for (const auto& [name, bytes] : result.members)
+    report["members"].push_back({{"name", name}, {"bytes", bytes}});
+  for (const Redactor::Replacement& each : result.replacements)
+    report["redacted"].push_back({{"kind", name_of(each.kind)}, {"stand_in", each.stand_in}});
+  for (const auto& [member, holds] : result.exposures) {
+    Json& entry = report["binaries"].emplace_back(Json{{"name", member}});
+    for (const Redactor::Replacement& each : holds) entry["holds"].push_back(described(each));
   }
-  return path;
+  return report;
+}
+
+std::string redaction_text(const ExportResult& result, bool in_full) {
+  std::string text;
+  std::map<std::string_view, int> counts;
+  for (const Redactor::Replacement& each : result.replacements) {
+    ++counts[name_of(each.kind)];
+    if (in_full)
+      text += row(text.empty() ? "Redacted" : "",
+                  fmt::format("{} as {}", described(each), each.stand_in));
+  }
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [kind, count] : counts) parts.push_back(fmt::format("{} ({})", kind, count));
+  if (!in_full)
+    text = prose_row("Redacted", parts.empty() ? "nothing was found"
+                                               : fmt::format("{}", fmt::join(parts, ", ")));
+  for (const std::string& word : result.ordinary_words) {
+    text += prose_row(
+        "Note",
+        fmt::format("'{}' is short or an ordinary word too, so it is replaced only where it "
+                    "is plainly a name; --redact replaces it everywhere.",
+                    word));
+  }
+  return text;
+}
+
+void warn_of_binaries(const ExportResult& result) {
+  for (const auto& [member, holds] :
+       std::span(result.exposures).first(std::min(result.exposures.size(), kMostShown))) {
+    std::vector<std::string> parts;
+    for (const Redactor::Replacement& each :
+         std::span(holds).first(std::min(holds.size(), kMostShown)))
+      parts.push_back(described(each));
+    tell(fmt::format("warning: {} holds the {}", member, fmt::join(parts, ", the ")));
+  }
+  if (result.exposures.empty()) return;
+  tell(fmt::format(
+      "binaries cannot be cleaned ({} hold private text); --no-artifacts leaves them out",
+      result.exposures.size()));
+}
+
+void print_export(const ExportRequest& request, const ExportResult& result, const fs::path& path,
+                  std::uint64_t size) {
+  std::string text =
+      fmt::format("{} {} ({} kB): {}.\n", request.dry_run ? "Would write" : "Wrote",
+                  printable_line(path.native()), (size + 999) / 1000, counts_text(result.triage));
+  if (request.dry_run) {
+    for (const auto& [name, bytes] : result.members)
+      text += fmt::format("{:>13}  {}\n", with_commas(static_cast<std::int64_t>(bytes)),
+                          printable_line(name));
+  }
+  text += row("With files", number_ranges(result.kept));
+  for (const std::string& line : result.left_out) text += prose_row("Left out", line);
+  text += request.no_redact ? row("Redacted", "nothing, as you asked")
+                            : redaction_text(result, request.dry_run);
+  print(text);
 }
 
 }  // namespace
 
 int run(const ExportRequest& request, const Catalogue& catalogue) {
-  const Bundle bundle = open_bundle(request.input);
-  std::set<std::int64_t> selection;
-  for (const std::int64_t number : request.numbers)
-    selection.insert(bundle.candidate(number).number);
-  const Triage triage = triage_bundle(bundle, catalogue, request.device);
-  const fs::path path = publish_zip(bundle, selection, triage, request.output);
-  const std::uintmax_t size = fs::file_size(path);
+  const ExportOptions options{
+      request.numbers,       request.all,     !request.no_redact,           request.patterns,
+      !request.no_artifacts, request.weights, parse_size(request.max_size), request.device};
+  // The zip is written aside and renamed, so that its name never holds half of one.
+  const fs::path folder = fs::absolute(request.output).parent_path();
+  if (std::error_code failed; !request.dry_run && !fs::is_directory(folder, failed))
+    throw Error("{}: {}", request.output, failed ? failed.message() : "No such folder");
+  const TempDir aside(request.dry_run ? temporary_root() : folder);
+  const fs::path draft = aside.path() / "bug.zip";
+  const ExportResult result =
+      is_bundle_file(request.input)
+          ? export_bundle(open_bundle(request.input), options, catalogue, draft)
+          : export_logs(request.input, options, catalogue, draft);
+  const std::uint64_t size = fs::file_size(draft);
+  const fs::path path =
+      request.dry_run ? fs::path(request.output) : create_at_free_name(request.output);
+  if (!request.dry_run) fs::rename(draft, path);
 
   if (path != request.output)
     tell(fmt::format("{} exists; wrote {}", request.output, path.native()));
-  if (size > kGitHubLimit)
-    tell("this is over GitHub's 25 MB; name the candidates whose files to keep");
   if (request.wants_json()) {
-    Json report = new_report();
-    report["path"] = path.native();
-    report["bytes"] = size;
-    report["candidates"] = counts_json(triage.counts);
-    print_json(report);
-    return 0;
+    print_json(export_json(result, request.dry_run ? Json() : Json(path.native()), size));
+  } else {
+    print_export(request, result, path, size);
   }
-  const std::string kept =
-      selection.empty() ? "" : fmt::format(", the files of {}", selection.size());
-  print(fmt::format("Wrote {} ({} kB): {}{}.\n", printable_line(path.native()), (size + 999) / 1000,
-                    counted(triage.counts.total, "candidate"), kept));
-  print(
-      "Nothing is redacted: it holds your command, paths, host name and kernels. Look before "
-      "sharing.\n");
+  warn_of_binaries(result);
   return 0;
 }
 

@@ -22,19 +22,20 @@ std::vector<std::int64_t> chosen_numbers(const ReplayRequest& request, const Bun
   const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
   Examiner examiner(bundle, catalogue, request.device);
   std::vector<std::int64_t> numbers;
-  std::int64_t without_code = 0;
+  std::vector<std::int64_t> without_code;
   bundle.for_each_candidate([&](const Candidate& candidate) {
     const std::optional<Diagnosis> diagnosis = examiner.diagnose(candidate);
     if (!diagnosis || (cause != nullptr && diagnosis->cause != cause)) return;
     if (has_code(candidate)) {
       numbers.push_back(candidate.number);
     } else {
-      ++without_code;
+      without_code.push_back(candidate.number);
     }
   });
-  if (without_code > 0)
-    tell(fmt::format("left out {} whose files are not in the bundle", without_code));
-  if (numbers.empty() && without_code == 0)
+  if (numbers.empty()) numbers.swap(without_code);  // each will say why it is not run
+  if (!without_code.empty())
+    tell(fmt::format("left out {} whose files are not in the bundle", without_code.size()));
+  if (numbers.empty())
     tell(cause == nullptr ? "no candidate failed" : "no candidate has the cause " + cause->id);
   return numbers;
 }
@@ -77,7 +78,8 @@ int exit_status(const std::vector<Replayed>& results, bool is_rebuild) {
   for (const Replayed& result : results) {
     const Attempt& attempt = result.deciding();
     const bool is_skipped = is_rebuild && attempt.verdict == Verdict::kDifferentFailure &&
-                            (attempt.recorded || attempt.diagnosis->scope == Scope::kSetup);
+                            (attempt.recorded || attempt.diagnosis->scope == Scope::kSetup ||
+                             attempt.failure->step == Step::kUpload);
     if (!attempt.ran() || is_skipped) return kNotTried;
     if (attempt.verdict != Verdict::kPassed) status = kFailed;
   }
@@ -168,7 +170,7 @@ int run(const ReplayRequest& request, const Catalogue& catalogue) {
   const std::vector<Replayed> results = replay_and_print(request, options, numbers, judge, keeper);
   keeper.tell_if_beside();
   if (request.wants_json()) print_json(replay_json(results));
-  return results.empty() ? kNotTried : exit_status(results, options.tvm.rebuild);
+  return exit_status(results, options.tvm.rebuild);
 }
 
 }  // namespace tvtriage::cli

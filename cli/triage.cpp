@@ -8,6 +8,8 @@
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
+#include "report/html_report.h"
+#include "share/private_report.h"
 #include "triage/inputs.h"
 
 namespace tvtriage::cli {
@@ -26,12 +28,29 @@ std::string name_of_inputs(const std::vector<std::string>& inputs) {
   return inputs.front() == "-" ? "standard input" : inputs.front();
 }
 
+std::string page_for(const TriageRequest& request, const Triage& triage,
+                     const Catalogue& catalogue) {
+  std::optional<Bundle> bundle;
+  if (triage.of_one_bundle) bundle.emplace(Bundle::open(request.inputs.front()));
+  if (request.format == "markdown")
+    return private_bug_report(triage, bundle ? &*bundle : nullptr, !request.no_redact,
+                              request.patterns);
+  const std::string name = name_of_inputs(request.inputs);
+  if (!bundle) return triage_html(triage, name, nullptr, nullptr);
+  Examiner examiner(*bundle, catalogue, request.device);
+  return triage_html(triage, name, &*bundle, &examiner);
+}
+
 }  // namespace
 
 int run(const TriageRequest& request, const Catalogue& catalogue) {
+  if (!request.patterns.empty() && request.format != "markdown")
+    throw Error("--redact applies to --format markdown; for the others, export first");
   const Triage triage = read_inputs(request, catalogue);
   if (request.wants_json()) {
     print_json(triage_json(triage));
+  } else if (request.format != "text") {
+    print(page_for(request, triage, catalogue));
   } else {
     print(triage_text(triage, name_of_inputs(request.inputs), style_of(STDOUT_FILENO),
                       request.all ? Length::kAll : Length::kOneScreen));

@@ -22,6 +22,37 @@ void as_part_of_reference(LocalTvm& tvm, const std::function<void()>& steps) {
                lines.empty() ? describe(failure->ending) : "failed: " + clip(lines.back(), 300));
 }
 
+Program build_reference(const TvmChoice& choice, const Subject& subject,
+                        const std::vector<Argument>& arguments, bool widen) {
+  LocalTvm compiler(choice, subject, {{"mode", "reference"}, {"widen", widen}});
+  Program reference;
+  as_part_of_reference(compiler, [&] {
+    reference = compiler.built(outcome_of_stage(compiler, Deadline(kReferenceSeconds)), {});
+  });
+  if (Json(reference.arguments) != Json(arguments)) {
+    throw NotRun("--check has no reference: the workload takes {}, and the candidate {}",
+                 dump_json(reference.arguments), dump_json(arguments));
+  }
+  return reference;
+}
+
+Buffers run_reference(const TvmChoice& choice, const Subject& subject, const Program& reference,
+                      const Buffers& inputs) {
+  LocalTvm runtime(choice, subject, {{"mode", "serve"}});
+  Buffers outputs;
+  as_part_of_reference(runtime, [&] {
+    const Deadline deadline(kReferenceSeconds);
+    rpc::Client client(runtime.process().channel(), deadline);
+    Measurement measurement(reference, client);
+    measurement.upload(deadline);
+    measurement.load(deadline);
+    measurement.allocate(&inputs, deadline);
+    measurement.run(deadline);
+    outputs = measurement.outputs(deadline);
+  });
+  return outputs;
+}
+
 }  // namespace
 
 std::optional<Program> repeat_stage(LocalTvm& tvm, Step stage, double limit, const Subject& subject,
@@ -47,31 +78,31 @@ void require_checkable(const Subject& subject, const Program& program) {
   }
 }
 
-Buffers reference_outputs(const TvmChoice& choice, const Subject& subject, const Program& program,
-                          std::uint64_t seed) {
-  const Deadline deadline(kReferenceSeconds);
+Expectation expectation_of(const TvmChoice& choice, const Subject& subject, const Program& program,
+                           std::uint64_t seed) {
+  constexpr double kMostNotFinite = 0.1;
   const TvmChoice for_cpu{choice.python, "", choice.rebuild, choice.own_capture};
-  LocalTvm compiler(for_cpu, subject, {{"mode", "reference"}});
-  Program reference;
-  as_part_of_reference(
-      compiler, [&] { reference = compiler.built(outcome_of_stage(compiler, deadline), {}); });
-  if (Json(reference.arguments) != Json(program.arguments)) {
-    throw NotRun("--check has no reference: the workload takes {}, and the candidate {}",
-                 dump_json(reference.arguments), dump_json(program.arguments));
+  const std::vector<Argument>& arguments = program.arguments;
+  const Program reference = build_reference(for_cpu, subject, arguments, false);
+  Expectation expected{{seed}};
+  expected.outputs =
+      run_reference(for_cpu, subject, reference, seeded_inputs(arguments, expected.seed));
+  if (share_not_finite(arguments, expected.outputs) > kMostNotFinite) {
+    expected.seed.positive = true;
+    expected.outputs =
+        run_reference(for_cpu, subject, reference, seeded_inputs(arguments, expected.seed));
+    if (share_not_finite(arguments, expected.outputs) > 1 - kMostNotFinite)
+      throw NotRun("--check has no reference: the workload's outputs are not finite numbers");
   }
-  LocalTvm runtime(for_cpu, subject, {{"mode", "serve"}});
-  Buffers outputs;
-  as_part_of_reference(runtime, [&] {
-    const Buffers inputs = seeded_inputs(reference.arguments, seed);
-    rpc::Client client(runtime.process().channel(), deadline);
-    Measurement measurement(reference, client);
-    measurement.upload(deadline);
-    measurement.load(deadline);
-    measurement.allocate(&inputs, deadline);
-    measurement.run(deadline);
-    outputs = measurement.outputs(deadline);
-  });
-  return outputs;
+  if (Json(widened(arguments)) == Json(arguments)) return expected;
+  try {
+    expected.wide_outputs =
+        run_reference(for_cpu, subject, build_reference(for_cpu, subject, widened(arguments), true),
+                      widened(arguments, seeded_inputs(arguments, expected.seed)));
+  } catch (const NotRun&) {
+    return expected;  // then a difference is only a possible fault
+  }
+  return expected;
 }
 
 }  // namespace tvtriage

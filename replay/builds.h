@@ -14,8 +14,8 @@ std::optional<Program> repeat_stage(LocalTvm& tvm, Step stage, double limit, con
 
 // What the unscheduled workload leaves in the arguments of `program`, on this machine's CPU.
 // Throws NotRun: a fault here is not the candidate's.
-Buffers reference_outputs(const TvmChoice& choice, const Subject& subject, const Program& program,
-                          std::uint64_t seed);
+Expectation expectation_of(const TvmChoice& choice, const Subject& subject, const Program& program,
+                           std::uint64_t seed);
 
 // Throws NotRun if the workload is no reference for it.
 void require_checkable(const Subject& subject, const Program& program);

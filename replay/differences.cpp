@@ -68,7 +68,7 @@ class RunComparison {
 
   void compare_devices() {
     const Json& then = subject_.candidate.device;
-    const Json host = now_.runs_here ? describe_host() : Json();
+    static const Json host = describe_host();
     const Json drivers = now_.runs_here ? driver_versions() : Json();
     add("device",
         device_text(then, ran_at_home_ ? &member(subject_.environment, "host") : nullptr,

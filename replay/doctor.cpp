@@ -194,7 +194,7 @@ class Doctor {
   void measure() {
     HelperProcess* helper = runtime_ ? &runtime_->process() : nullptr;
     Measurement measurement(program_, *session_->client);
-    const Buffers inputs = seeded_inputs(program_.arguments, 0);
+    const Buffers inputs = seeded_inputs(program_.arguments, {});
     const Action upload = [&](const Deadline& deadline) {
       measurement.upload(deadline);
       return with_commas(std::ssize(program_.artifact)) + " bytes";

@@ -34,6 +34,7 @@ Verdict verdict_on(const Attempt& attempt, const Candidate& candidate, bool repl
   if (!attempt.recorded || !reproduces(*attempt.diagnosis, *attempt.recorded)) {
     return Verdict::kDifferentFailure;
   }
+  if (attempt.failed_before(candidate)) return Verdict::kDifferentFailure;
   const bool same_cause = attempt.diagnosis->cause == attempt.recorded->cause;
   return same_cause || fits_the_record(attempt, candidate, replayed_here)
              ? Verdict::kReproduced
@@ -77,7 +78,7 @@ void Judge::give_verdict(Attempt& attempt, const Candidate& candidate, Place pla
   attempt.recorded = examiner_.diagnose_as_run(candidate);
   if (!attempt.failure) return;
   attempt.diagnosis = examiner_.diagnose(attempt, candidate);
-  if (attempt.recorded && attempt.diagnosis->known() &&
+  if (attempt.recorded && attempt.diagnosis->known() && !attempt.failed_before(candidate) &&
       attempt.diagnosis->same_as(*attempt.recorded))
     attempt.verdict = Verdict::kReproduced;
   if (attempt.verdict == Verdict::kReproduced) return;

@@ -35,6 +35,8 @@ class LocalTvm {
   const std::string& python() const { return python_; }
   std::string version() const { return text_member(ready_, "tvm_version"); }
   std::string llvm_version() const;
+  // That it will build for.
+  const Json& target() const { return member(ready_, "target"); }
   // The stored form that it loaded.
   std::string form() const { return text_member(ready_, "form"); }
   const std::vector<std::string>& notes() const { return notes_; }

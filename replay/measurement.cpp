@@ -60,7 +60,8 @@ void Measurement::allocate(const Buffers* inputs, const Deadline& deadline) {
        {"tvm.contrib.random.random_fill_for_measure", "tvm.contrib.random.random_fill"}) {
     if (inputs == nullptr && !fill) fill = client_.find_function(name, deadline);
   }
-  const Buffers own = inputs == nullptr && !fill ? seeded_inputs(program_.arguments, 0) : Buffers();
+  const Buffers own =
+      inputs == nullptr && !fill ? seeded_inputs(program_.arguments, {}) : Buffers();
   for (std::size_t number = 0; number < arguments_.size(); ++number) {
     auto& tensor = std::get<rpc::Tensor>(arguments_[number]);
     client_.allocate(tensor, deadline);

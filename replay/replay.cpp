@@ -56,6 +56,22 @@ void note_what_is_not_used(const Subject& subject, bool is_here, Attempt& attemp
   }
 }
 
+// A new failure to build says nothing of the candidate if it was bent to get that far.
+void require_fair_build(const Attempt& attempt, const Subject& subject, const Json& target) {
+  if (attempt.verdict != Verdict::kDifferentFailure || attempt.failure->step != Step::kBuild ||
+      attempt.rebuilt_from.empty())
+    return;
+  const std::vector<Evidence>& evidence = attempt.diagnosis->evidence;
+  const std::string error = evidence.empty() ? "" : evidence.front().text;
+  if (attempt.rebuilt_from.ends_with("respelt"))
+    throw NotRun("this TVM loads the IR only when it is respelt, and then does not build it: {}",
+                 error);
+  if (text_member(target, "kind") != text_member(subject.task.target, "kind")) {
+    throw NotRun("it was scheduled for {}, and does not build for {}: {}",
+                 text_member(subject.task.target, "kind"), text_member(target, "kind"), error);
+  }
+}
+
 }  // namespace
 
 struct Replayer::Preparation {
@@ -65,6 +81,7 @@ struct Replayer::Preparation {
   Surroundings now;
   std::optional<Program> rebuilt;
   bool ends_with_stage = false;
+  bool checks = false;
 
   const Program& program() const { return rebuilt ? *rebuilt : subject.program; }
 };
@@ -75,6 +92,7 @@ void Replayer::build(Preparation& shared, Step stage) {
   attempt.where = tvm.where();
   add_notes(attempt, tvm.notes());
   shared.now.builder = tvm.version();
+  shared.now.target = tvm.target();
   if (stage == Step::kBuild) shared.now.llvm = tvm.llvm_version();
   const bool goes_on = options_.tvm.rebuild && stage == Step::kBuild;
   if (options_.tvm.rebuild) attempt.rebuilt_from = tvm.form();
@@ -87,7 +105,6 @@ void Replayer::build(Preparation& shared, Step stage) {
       stage == Step::kBuild ? shared.limits.build : options_.timeout.value_or(kCostModelLimit);
   StepLog log(attempt, on_step_);
   shared.rebuilt = repeat_stage(tvm, stage, limit, shared.subject, attempt, log);
-  if (shared.rebuilt) shared.now.target = shared.rebuilt->target;
   shared.ends_with_stage = !goes_on || !shared.rebuilt;
 }
 
@@ -96,8 +113,8 @@ void Replayer::expect(const Preparation& shared) {
   require_checkable(shared.subject, program);
   const std::string wanted = dump_json({shared.subject.task.id, program.arguments});
   if (wanted != expected_for_) {
-    expected_ = {options_.seed, options_.tolerance,
-                 reference_outputs(options_.tvm, shared.subject, program, options_.seed)};
+    expected_ = expectation_of(options_.tvm, shared.subject, program, options_.seed);
+    expected_->tolerance = options_.tolerance;
     expected_for_ = wanted;
   }
   if (!options_.dump_folder.empty())
@@ -110,6 +127,7 @@ void Replayer::prepare(Preparation& shared) {
     throw NotRun(
         "the bundle has neither its artifact nor its IR; export it by number to keep them");
   if (!options_.refusal.empty()) throw NotRun("{}", options_.refusal);
+  shared.checks = options_.check || shared.subject.was_wrong;
   const bool has_program = options_.driver || !shared.subject.program.file_name.empty();
   if (candidate.step == Step::kCostModel && !options_.driver) {
     build(shared, Step::kCostModel);
@@ -118,7 +136,7 @@ void Replayer::prepare(Preparation& shared) {
   }
   if (shared.ends_with_stage) return;
   if (!options_.driver) Measurement::require_runnable(shared.program());
-  if (options_.check) expect(shared);
+  if (shared.checks) expect(shared);
 }
 
 Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, Surroundings& now) {
@@ -160,7 +178,7 @@ Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, Surrou
   now.runtime_is_range = !local && convention_of_release(shared.subject.program.tvm_version) ==
                                        steps.server().convention;
   attempt.failure = failure_in(
-      [&] { steps.measure(*session->client, options_.check ? &*expected_ : nullptr, log); },
+      [&] { steps.measure(*session->client, shared.checks ? &*expected_ : nullptr, log); },
       local ? &local->process() : nullptr);
   if (attempt.failure && attempt.failure->error == PeerClosed().what() && !local &&
       steps.server().kind == "Python")
@@ -177,18 +195,14 @@ Attempt Replayer::attempt(const Preparation& shared) {
     if (!shared.ends_with_stage && options_.driver) {
       StepLog log(attempt, on_step_);
       run_on_driver({*options_.driver, shared.subject, shared.program(), shared.limits,
-                     options_.timeout.has_value(), options_.check ? &*expected_ : nullptr},
+                     options_.timeout.has_value(), shared.checks ? &*expected_ : nullptr},
                     attempt, now, log);
     } else if (!shared.ends_with_stage) {
       place = run_with_tvm(shared, attempt, now);
     }
     if (attempt.failure) attempt.failure->step = attempt.steps.back().step;
     judge_.give_verdict(attempt, shared.subject.candidate, place);
-    if (attempt.verdict == Verdict::kDifferentFailure && attempt.failure->step == Step::kBuild &&
-        attempt.rebuilt_from.ends_with("respelt")) {
-      throw NotRun("this TVM loads the IR only when it is respelt, and then does not build it: {}",
-                   attempt.diagnosis->evidence.empty() ? "" : attempt.diagnosis->evidence[0].text);
-    }
+    require_fair_build(attempt, shared.subject, now.target);
   } catch (const NotRun& obstacle) {
     judge_.excuse(attempt, shared.subject.candidate, obstacle);
   }
@@ -207,8 +221,12 @@ bool Replayer::deserves_second_session(const Attempt& attempt) const {
   if (cause != "rpc-session-lost" && cause != "run-timeout") return false;
   if (attempt.failure->step == Step::kUpload || attempt.failure->step == Step::kAllocate)
     return true;
-  return cause == "rpc-session-lost" && attempt.verdict != Verdict::kReproduced &&
-         options_.repeat == 1;
+  const bool is_known_to_crash = attempt.verdict == Verdict::kReproduced ||
+                                 (attempt.recorded &&
+                                  (attempt.recorded->cause->id == "worker-crash" ||
+                                   attempt.recorded->cause->can_explain("worker-crash")) &&
+                                  attempt.recorded->scope != Scope::kSetup);
+  return cause == "rpc-session-lost" && !is_known_to_crash && options_.repeat == 1;
 }
 
 Replayed Replayer::replay(const Subject& subject) {

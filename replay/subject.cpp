@@ -1,5 +1,7 @@
 #include "replay/subject.h"
 
+#include "triage/replays.h"
+
 namespace tvtriage {
 
 std::string Subject::tracker_key() const {
@@ -36,6 +38,10 @@ Subject load_subject(const Bundle& bundle, std::int64_t number) {
   }
   for (const std::string& name : names_under(candidate.files, "source/device."))
     program.sources[name] = bundle.read(candidate.files, name);
+  for (const std::vector<Attempt>& attempts : saved_replays(bundle, candidate)) {
+    for (const Attempt& each : attempts)
+      subject.was_wrong |= each.failure && each.failure->step == Step::kCheck;
+  }
   return subject;
 }
 

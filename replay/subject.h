@@ -28,6 +28,7 @@ struct Subject {
   Json environment = Json::object();         // its run's
   std::map<std::string, std::string> forms;  // "task/workload.json", "candidate/ir.py"
   Program program;
+  bool was_wrong = false;  // in an earlier replay, so that only a check can show it again
 
   const Json& setting(std::string_view name) const { return member(task.settings, name); }
   std::string tracker_key() const;

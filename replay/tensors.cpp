@@ -61,7 +61,7 @@ std::uint64_t float_bits(const Element& element, double value) {
          static_cast<std::uint64_t>(std::ldexp(fraction, element.fraction_bits));
 }
 
-std::vector<std::uint64_t> input_values(const Element& element) {
+std::vector<std::uint64_t> input_values(const Element& element, bool positive) {
   using enum Element::Kind;
   if (element.kind == kOther) return {0};
   if (element.kind == kBool) return {0, 1};
@@ -69,6 +69,7 @@ std::vector<std::uint64_t> input_values(const Element& element) {
   std::vector<std::uint64_t> values;
   for (int step = 1; step <= (element.kind == kFloat ? element.input_steps : 8); ++step) {
     for (const int signed_step : {step, element.kind == kUnsigned ? 255 - step : -step}) {
+      if (positive && signed_step < 0) continue;
       values.push_back(element.kind == kFloat
                            ? float_bits(element, 1.0 * signed_step / element.input_steps)
                            : static_cast<std::uint64_t>(signed_step));
@@ -122,32 +123,57 @@ std::vector<std::int64_t> position_of(const Argument& tensor, std::size_t index)
   return position;
 }
 
-void compare_one(std::size_t number, const Argument& tensor, std::string_view output,
-                 std::string_view expected, double tolerance) {
-  if (output == expected) return;
+// A long sum in 16 bits can be far off in the unscheduled workload too. Its worst error, against
+// the widened one, says how far a right answer may be.
+struct Yardstick {
+  Element element;
+  std::string_view exact;
+  double slack = 0;
+};
+
+Yardstick yardstick_for(const Argument& tensor, std::string_view expected, std::string_view wide) {
+  const Element element = element_of(tensor);
+  if (wide.empty() || element.kind != Element::Kind::kFloat) return {element, expected};
+  Yardstick yardstick{element_of(widened({tensor}).front()), wide};
+  for (std::size_t index = 0; index < expected.size() / element.bytes; ++index) {
+    const double error =
+        std::abs(value_at(element, expected, index) - value_at(yardstick.element, wide, index));
+    if (std::isfinite(error)) yardstick.slack = std::max(yardstick.slack, 2 * error);
+  }
+  return yardstick;
+}
+
+// Gives what is wrong, or nothing.
+std::string compare_one(const Argument& tensor, std::string_view output, std::string_view expected,
+                        std::string_view wide, double tolerance) {
+  if (output == expected) return "";
   const Element element = element_of(tensor);
   const bool is_float = element.kind == Element::Kind::kFloat;
-  const double floor = is_float ? typical_size(element, expected) : 0;
+  const auto [exact_element, exact, slack] = yardstick_for(tensor, expected, wide);
+  const double floor = is_float ? typical_size(exact_element, exact) : 0;
   const std::size_t count = expected.size() / element.bytes;
   std::size_t first = 0;
   std::int64_t wrong = 0;
   for (std::size_t index = count; index-- > 0;) {
     if (bits_at(element, output, index) == bits_at(element, expected, index)) continue;
-    const double wanted = value_at(element, expected, index);
+    const double wanted = value_at(exact_element, exact, index);
+    const double error = std::abs(value_at(element, output, index) - wanted);
     // Fast maths is free to give anything where the exact answer is no number.
     if (is_float &&
-        (!std::isfinite(wanted) || std::abs(value_at(element, output, index) - wanted) <=
-                                       tolerance * (std::abs(wanted) + floor)))
+        (!std::isfinite(wanted) || error <= slack + tolerance * (std::abs(wanted) + floor)))
       continue;
     first = index;
     ++wrong;
   }
-  if (wrong == 0) return;
-  throw StepFailed(
-      "argument {} differs from the reference at index [{}]: {:.9g} instead of {:.9g} ({} of {} "
-      "elements, tolerance {:g})",
-      number, fmt::join(position_of(tensor, first), ", "), value_at(element, output, first),
-      value_at(element, expected, first), wrong, count, is_float ? tolerance : 0);
+  if (wrong == 0) return "";
+  return fmt::format("at index [{}]: {:.9g} instead of {:.9g} ({} of {} elements, tolerance {:g})",
+                     fmt::join(position_of(tensor, first), ", "), value_at(element, output, first),
+                     value_at(exact_element, exact, first), wrong, count, is_float ? tolerance : 0);
+}
+
+bool is_narrow_float(const Argument& tensor) {
+  const Element element = element_of(tensor);
+  return element.kind == Element::Kind::kFloat && element.bytes == 2;
 }
 
 // NumPy has no bfloat16, so that goes as its bits.
@@ -197,12 +223,12 @@ std::uint64_t size_of(const Argument& tensor) {
   return static_cast<std::uint64_t>(bytes);
 }
 
-Buffers seeded_inputs(const std::vector<Argument>& arguments, std::uint64_t seed) {
-  std::mt19937_64 chance(seed);  // the standard fixes its output, but not a distribution's
+Buffers seeded_inputs(const std::vector<Argument>& arguments, Seed seed) {
+  std::mt19937_64 chance(seed.number);  // the standard fixes its output, but not a distribution's
   Buffers buffers;
   for (const Argument& tensor : arguments) {
     const Element element = element_of(tensor);
-    const std::vector<std::uint64_t> values = input_values(element);
+    const std::vector<std::uint64_t> values = input_values(element, seed.positive);
     std::string& buffer = buffers.emplace_back(size_of(tensor), '\0');
     for (std::size_t offset = 0; offset < buffer.size(); offset += element.bytes) {
       const std::uint64_t bits = values[chance() % values.size()];
@@ -230,9 +256,51 @@ void compare(const std::vector<Argument>& arguments, const Buffers& outputs,
   for (std::size_t number = 0; number < arguments.size(); ++number) {
     if (outputs.at(number).size() != expected.outputs.at(number).size())
       throw NotRun("argument {} has another size in the reference", number);
-    compare_one(number, arguments[number], outputs[number], expected.outputs[number],
-                expected.tolerance.value_or(tolerance));
+    const bool has_wide = !expected.wide_outputs.empty();
+    const std::string fault = compare_one(
+        arguments[number], outputs[number], expected.outputs[number],
+        has_wide ? std::string_view(expected.wide_outputs.at(number)) : std::string_view(),
+        expected.tolerance.value_or(tolerance));
+    if (fault.empty()) continue;
+    const bool is_doubtful =
+        !has_wide && std::any_of(arguments.begin(), arguments.end(), is_narrow_float);
+    throw StepFailed("argument {} differs from the {}reference {}", number,
+                     is_doubtful ? "16-bit " : "", fault);
   }
+}
+
+std::vector<Argument> widened(std::vector<Argument> arguments) {
+  for (Argument& tensor : arguments) {
+    if (is_narrow_float(tensor)) tensor.dtype.replace(0, tensor.dtype.find("16") + 2, "float32");
+  }
+  return arguments;
+}
+
+Buffers widened(const std::vector<Argument>& arguments, Buffers buffers) {
+  for (std::size_t number = 0; number < arguments.size(); ++number) {
+    if (!is_narrow_float(arguments[number])) continue;
+    const Element element = element_of(arguments[number]);
+    rpc::Writer wide;
+    for (std::size_t index = 0; index < buffers[number].size() / 2; ++index)
+      wide.integer(std::bit_cast<std::uint32_t>(
+          static_cast<float>(value_at(element, buffers[number], index))));
+    buffers[number] = wide.bytes();
+  }
+  return buffers;
+}
+
+double share_not_finite(const std::vector<Argument>& arguments, const Buffers& buffers) {
+  double largest = 0;
+  for (std::size_t number = 0; number < arguments.size(); ++number) {
+    const Element element = element_of(arguments[number]);
+    const std::size_t count =
+        element.kind == Element::Kind::kFloat ? buffers[number].size() / element.bytes : 0;
+    double found = 0;
+    for (std::size_t index = 0; index < count; ++index)
+      found += std::isfinite(value_at(element, buffers[number], index)) ? 0 : 1;
+    if (count > 0) largest = std::max(largest, found / static_cast<double>(count));
+  }
+  return largest;
 }
 
 }  // namespace tvtriage

@@ -73,6 +73,13 @@ std::string candidate_text(const CandidateView& view, const Run& run, Style styl
                                               name_of(candidate.outcome), result_text(view))) +
                      "\n";
   if (diagnosis) text += diagnosis_text(*diagnosis);
+  if (diagnosis && diagnosis->example != 0) {
+    text += prose_row(
+        "Note",
+        fmt::format(
+            "An export left its files out. It failed like candidate {}, whose evidence this is.",
+            diagnosis->example));
+  }
   const std::string trial = candidate.trial ? fmt::format(", trial {}", *candidate.trial) : "";
   text += row("Task", fmt::format("{} ({}{})", task.name, task.tuner, trial));
   if (candidate.origin) {

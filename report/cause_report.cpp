@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "base/text.h"
+#include "report/markdown.h"
 #include "triage/facts.h"
 
 namespace tvtriage {
@@ -46,6 +47,25 @@ std::string cause_text(const Signature& cause, Style style) {
   const std::vector<std::string> examples = first_examples(cause);
   for (std::size_t i = 0; i < std::min(examples.size(), kExamplesShown); ++i) {
     text += row(i == 0 ? "Examples" : "", clip(examples[i], 200));
+  }
+  return text;
+}
+
+std::string causes_markdown(const std::vector<const Signature*>& causes) {
+  std::string text =
+      "# Causes\n\n`tvtriage explain --format markdown` generates this page from the "
+      "[signatures](signatures.md).\n\n| Cause | Scope | Meaning |\n|---|---|---|\n";
+  for (const Signature* cause : causes) {
+    text += fmt::format("| [{0}](#{0}) | {1}{2} | {3} |\n", cause->id, name_of(cause->scope),
+                        cause->symptom ? ", a symptom" : "", markdown::escaped(cause->title));
+  }
+  for (const Signature* cause : causes) {
+    text += fmt::format("\n## {}\n\n{}\n\n**Next:** {}\n", cause->id,
+                        markdown::with_code(cause->explanation),
+                        markdown::with_code(fill_in(cause->advice, Json::object())));
+    const std::vector<std::string> examples = first_examples(*cause);
+    if (!examples.empty())
+      text += fmt::format("\n**Looks like:** {}\n", markdown::code(clip(examples[0], 200)));
   }
   return text;
 }

@@ -42,17 +42,6 @@ Json finding_json(const Finding& finding) {
   return json;
 }
 
-std::string counts_text(const Triage& triage) {
-  const Counts& counts = triage.counts;
-  if (counts.total == 0) return "no candidates";
-  if (triage.counts_errors) return counted(counts.total, "error");
-  std::string text = fmt::format("{}, {} passed, {} failed", counted(counts.total, "candidate"),
-                                 counts.passed(), counts.failed);
-  if (counts.unfinished > 0) text += fmt::format(", {} unfinished", counts.unfinished);
-  if (counts.unreported > 0) text += fmt::format(", {} with no outcome given", counts.unreported);
-  return text;
-}
-
 std::string heading(const Finding& finding, const Triage& triage, Style style) {
   const Diagnosis& diagnosis = finding.diagnosis;
   const std::string& id = diagnosis.cause->id;
@@ -90,7 +79,7 @@ std::string finding_text(const Finding& finding, const Triage& triage, std::stri
   text += diagnosis_text(diagnosis);
   if (finding.count > 0 && triage.of_one_bundle) {
     text += row("Look closer", fmt::format("tvtriage show {0} {1}; tvtriage replay {0} {1}",
-                                           shell_quote(input), finding.candidates.front()));
+                                           shell_quote(input), finding.example()));
   }
   return text;
 }
@@ -117,6 +106,17 @@ Json findings_json(const std::vector<Finding>& findings) {
   Json json = Json::array();
   for (const Finding& finding : findings) json.push_back(finding_json(finding));
   return json;
+}
+
+std::string counts_text(const Triage& triage) {
+  const Counts& counts = triage.counts;
+  if (counts.total == 0) return "no candidates";
+  if (triage.counts_errors) return counted(counts.total, "error");
+  std::string text = fmt::format("{}, {} passed, {} failed", counted(counts.total, "candidate"),
+                                 counts.passed(), counts.failed);
+  if (counts.unfinished > 0) text += fmt::format(", {} unfinished", counts.unfinished);
+  if (counts.unreported > 0) text += fmt::format(", {} with no outcome given", counts.unreported);
+  return text;
 }
 
 Json counts_json(const Counts& counts) {

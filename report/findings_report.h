@@ -10,6 +10,8 @@ namespace tvtriage {
 
 Json findings_json(const std::vector<Finding>& findings);
 Json counts_json(const Counts& counts);
+// "9 candidates, 3 passed, 6 failed".
+std::string counts_text(const Triage& triage);
 Json triage_json(const Triage& triage);
 
 // The rows that say what a diagnosis is, why, and what to do.

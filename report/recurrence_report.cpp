@@ -32,7 +32,7 @@ std::string pattern_text(const Recurrence& recurrence) {
     case kNever:
       break;
   }
-  return "never fails";
+  return "never fails on " + devices;
 }
 
 }  // namespace

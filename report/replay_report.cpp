@@ -100,7 +100,7 @@ std::string differences_text(const std::vector<Difference>& differences) {
 }  // namespace
 
 Verdict worst_verdict(const std::vector<Replayed>& results) {
-  Verdict worst = results.empty() ? Verdict::kNotRun : Verdict::kPassed;
+  Verdict worst = Verdict::kPassed;
   for (const Replayed& result : results) worst = std::max(worst, result.deciding().verdict);
   return worst;
 }

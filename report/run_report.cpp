@@ -6,19 +6,6 @@
 #include "report/findings_report.h"
 
 namespace tvtriage {
-namespace {
-
-constexpr std::string_view kContents = R"(Contents
-  manifest.json    every run, task and candidate, and the SHA-256 of each file
-  runs/N/          errors of the run itself
-  tasks/N/         the workload; the run's own build functions, as source and pickled
-  candidates/N/    trace, scheduled IR, source/, artifact/, error.txt and the workers' output
-
-`tvtriage triage`, `list`, `show` and `replay` read this zip as it is. Replay runs the code in it,
-and so asks first; pass --trust only if you trust the sender.
-)";
-
-}  // namespace
 
 std::string run_text(const Run& run) {
   std::string command;
@@ -54,7 +41,7 @@ std::string export_summary(const Bundle& bundle, const Triage& triage, std::stri
     text += fmt::format("\nTask {}: {}\n{}", id, printable_line(task.name),
                         row("Target", dump_json(task.target)));
   }
-  return fmt::format("{}\n{}", text, kContents);
+  return text;
 }
 
 }  // namespace tvtriage

@@ -10,7 +10,7 @@ namespace tvtriage {
 // Rows for the command, the versions and the machine.
 std::string run_text(const Run& run);
 
-// The page that the reader of an exported zip opens first. `name` is the zip's own.
+// An exported zip's triage and environment, as plain text. `name` is the zip's own.
 std::string export_summary(const Bundle& bundle, const Triage& triage, std::string_view name);
 
 }  // namespace tvtriage

@@ -8,7 +8,7 @@ target_compile_definitions(signature_tests PRIVATE SIGNATURE_FOLDER="${PROJECT_S
 target_link_libraries(signature_tests PRIVATE triage GTest::gtest_main GTest::gmock)
 add_test(NAME signatures COMMAND signature_tests)
 
-add_executable(unit_tests
+join_sources(sources
   unit/attribution_test.cpp
   unit/bundle_test.cpp
   unit/device_log_test.cpp
@@ -23,13 +23,15 @@ add_executable(unit_tests
   unit/process_test.cpp
   unit/recorder_test.cpp
   unit/recurrence_test.cpp
+  unit/redactor_test.cpp
   unit/rpc_test.cpp
   unit/signature_file_test.cpp
   unit/tensors_test.cpp
   unit/text_test.cpp
   unit/triage_test.cpp)
+add_executable(unit_tests ${sources})
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/fixtures")
-target_link_libraries(unit_tests PRIVATE capture replay report GTest::gtest_main GTest::gmock)
+target_link_libraries(unit_tests PRIVATE capture replay share GTest::gtest_main GTest::gmock)
 gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
 
 # Test code gains nothing from optimisation, which doubles its build time.
@@ -37,7 +39,7 @@ target_compile_options(signature_tests PRIVATE -O0)
 target_compile_options(unit_tests PRIVATE -O0)
 
 # Always compiled, so that it cannot rot; linked only by the `fuzz` preset.
-foreach(name IN ITEMS read_artifact read_log read_reply)
+foreach(name IN ITEMS read_artifact read_bundle read_log read_reply)
   add_library(fuzz_${name}_entry OBJECT fuzz/${name}.cpp)
   target_link_libraries(fuzz_${name}_entry PUBLIC replay report)
   if(BUILD_FUZZER)

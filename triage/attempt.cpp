@@ -77,6 +77,11 @@ Attempt saved_attempt(const Json& json) {
   return attempt;
 }
 
+bool Attempt::passed_check() const {
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const StepResult& each) { return each.step == Step::kCheck && each.ok; });
+}
+
 const Attempt& Replayed::deciding() const {
   return *std::max_element(attempts.begin(), attempts.end(), [](const auto& a, const auto& b) {
     return std::pair(a.ran(), a.verdict) < std::pair(b.ran(), b.verdict);

@@ -50,6 +50,11 @@ struct Attempt {
   std::vector<std::string> notes;
 
   bool ran() const { return verdict != Verdict::kNotRun; }
+  // In the upload, which the run got past: the server's fault, since no code has been loaded.
+  bool failed_before(const Candidate& original) const {
+    return failure && failure->step == Step::kUpload && original.step != Step::kUpload;
+  }
+  bool passed_check() const;
 };
 
 Json attempt_json(const Attempt& attempt);
@@ -64,7 +69,7 @@ struct Recurrence {
   Pattern pattern = Pattern::kNever;
   int failures = 0;
   int attempts = 0;
-  std::vector<std::string> devices;  // on which it failed
+  std::vector<std::string> devices;  // on which it failed; if it never did, on which it ran
   std::int64_t culprit = 0;          // of a victim
 };
 

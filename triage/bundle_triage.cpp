@@ -8,6 +8,7 @@
 
 #include "base/hashing.h"
 #include "base/text.h"
+#include "bundle/salvage.h"
 #include "triage/attribution/attribute.h"
 #include "triage/attribution/features.h"
 #include "triage/attribution/rule_search.h"
@@ -69,7 +70,8 @@ void add_notes(const Run& run, Tally& tally) {
       note += fmt::format(", and then the code of {} that failed", trimming.failures);
     tally.add_note(note + ".");
   }
-  for (const std::string& gap : run.gaps) tally.notes.push_back("Not recorded: " + gap);
+  for (const std::string& gap : run.gaps)
+    tally.notes.push_back(gap.starts_with(kLostToDamage) ? gap : "Not recorded: " + gap);
 }
 
 // A limit that a finding names needs no search, and so no allowance for chance.
@@ -225,8 +227,9 @@ class BundleTriage {
     const std::int64_t number = prefix_.empty() ? entry.number : tally_.counts.total;
     const Kind& kind = groups_[entry.group].kind;
     tally_.findings.add({kind, number, 1, entry.task, entry.while_allocating}, [&] {
-      return about(fmt::format("{}candidate {}", prefix_, entry.number),
-                   diagnosis_of(entry.number));
+      Diagnosis diagnosis = diagnosis_of(entry.number);
+      const std::int64_t read = diagnosis.example != 0 ? diagnosis.example : entry.number;
+      return about(fmt::format("{}candidate {}", prefix_, read), std::move(diagnosis));
     });
   }
 

@@ -48,6 +48,7 @@ struct Diagnosis : Kind {
   Json facts = Json::object();
   std::vector<Evidence> evidence;  // the deciding line first
   std::string advice;
+  std::int64_t example = 0;  // the candidate whose files were read, if it is another
 };
 
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue);

@@ -69,7 +69,8 @@ const Task& Examiner::task_of(std::int64_t id) {
 
 Examiner::Message Examiner::message_of(const Glance& failure) {
   constexpr std::size_t kMaxRemembered = 4096;
-  const Files files = bundle_.message_files(failure.number);
+  Files files = bundle_.message_files(failure.number);
+  if (files.empty() && failure.like != 0) files = bundle_.message_files(failure.like);
   const Ending& worker = failure.worker;
   std::uint64_t key =
       combined_hash(0, failure.step, worker.exit_code, worker.signal, worker.timeout_seconds);
@@ -98,6 +99,7 @@ void Examiner::survey(const std::function<void(const Glance&, std::uint64_t)>& v
       if (excesses.empty()) kinds_within_limits_.emplace(message.kind.cause, message.kind.variant);
       likeness = combined_hash(message.gist, peer.task, peer.device, peer.step, peer.has_load_step,
                                peer.worker.known(), peer.worker.exit_code, peer.linkage);
+      if (peer.like != 0) likeness = combined_hash(likeness, peer.like);
       for (const Excess& excess : excesses) likeness = combined_hash(likeness, excess.resource);
     }
     if (visit) visit(peer, likeness);
@@ -287,6 +289,14 @@ std::optional<Diagnosis> Examiner::shown_by(const Attempt& attempt, const Candid
 }
 
 std::optional<Diagnosis> Examiner::diagnose(const Candidate& candidate) {
+  if (candidate.like && candidate.files.empty() && candidate.outcome == Outcome::kFailed) {
+    Candidate example = bundle_.candidate(*candidate.like);
+    example.like.reset();
+    if (std::optional<Diagnosis> shared = diagnose(example)) {
+      shared->example = example.number;
+      return shared;
+    }
+  }
   std::optional<Diagnosis> said = diagnose_as_run(candidate);
   if (said && said->known() && !said->cause->symptom) return said;
   for (const std::vector<Attempt>& attempts : saved_replays(bundle_, candidate)) {

@@ -20,6 +20,11 @@ struct Finding {
   std::int64_t count = 0;
   std::vector<Attribution> attributions;
   std::vector<Recurrence> recurrences;  // of those that were replayed repeatedly
+
+  // The candidate to look at. There must be one.
+  std::int64_t example() const {
+    return diagnosis.example != 0 ? diagnosis.example : candidates.front();
+  }
 };
 
 // Consecutive candidates that failed in one way; with `count` 0, a failure of the run.

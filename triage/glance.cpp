@@ -69,6 +69,7 @@ class GlanceReader {
       glance_.step.reset();
       if (step.is_string()) glance_.step = step_named(fast_json::text_of(step));
       if (glance_.outcome != Outcome::kFailed) return;
+      glance_.like = as(record["like"], std::int64_t{0});
       glance_.has_load_step = fast_json::exists(record["step_seconds"]["load"]);
       const std::string worker = fast_json::json_of(record["worker"]);
       glance_.worker = worker.size() > 2 ? parse_json(worker).get<Ending>() : Ending();

@@ -15,6 +15,7 @@ struct Glance {
   std::int64_t task = 0;
   Outcome outcome = Outcome::kUnfinished;
   std::optional<Step> step;
+  std::int64_t like = 0;
   bool has_load_step = false;
   Ending worker;
   const Json* device = nullptr;  // one address for equal ones, during one `for_each_glance`

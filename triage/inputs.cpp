@@ -65,6 +65,20 @@ bool is_bundle(ByteSource& bytes) {
   return start.starts_with("PK\3\4") || start.starts_with("PK\5\6") || start == "SQLite format 3";
 }
 
+// False if the bundle holds none.
+bool read_exported_logs(const Bundle& bundle, LogTriage& logs) {
+  bool found = false;
+  for (const Run& run : bundle.runs()) {
+    const std::vector<std::string> names = names_under(run.files, file_name::kInputFolder);
+    for (const std::string& name : names) {
+      const std::string text = bundle.read(run.files, name);
+      logs.read(source_of_memory(text), names.size() > 1 ? name : "", run_of(name));
+      found = true;
+    }
+  }
+  return found;
+}
+
 class InputReader {
  public:
   InputReader(const Catalogue& catalogue, const std::optional<Device>& device,
@@ -105,13 +119,7 @@ class InputReader {
       add({input});
       return;
     }
-    std::vector<fs::path> paths = files_under(input, tally_);
-    std::erase_if(paths, is_source_code);
-    if (paths.empty()) {
-      throw Error("{}: the folder has only source code and Markdown; name a file to have it read",
-                  input);
-    }
-    for (fs::path& path : paths) add({std::move(path), false});
+    for (fs::path& path : logs_under(input, tally_)) add({std::move(path), false});
   }
 
   // A file that is named twice is read once.
@@ -145,7 +153,9 @@ class InputReader {
     } catch (const Error& error) {
       throw Error("{}: {}", name, error.what());
     }
-    add_bundle(Bundle::open(file.path), several_ ? name : "", catalogue_, device_, tally_);
+    const Bundle bundle = Bundle::open(file.path);
+    if (bundle.last_number() == 0 && read_exported_logs(bundle, logs_)) return;
+    add_bundle(bundle, several_ ? name : "", catalogue_, device_, tally_);
     read_bundle_ = true;
   }
 
@@ -165,6 +175,24 @@ class InputReader {
 };
 
 }  // namespace
+
+std::vector<fs::path> logs_under(const fs::path& folder, Tally& tally) {
+  std::vector<fs::path> paths = files_under(folder, tally);
+  std::erase_if(paths, is_source_code);
+  if (paths.empty()) {
+    throw Error("{}: the folder has only source code and Markdown; name a file to have it read",
+                folder.native());
+  }
+  return paths;
+}
+
+Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue) {
+  Tally tally;
+  const MarkerFinder finder(catalogue);
+  LogTriage logs(catalogue, finder, tally);
+  read_exported_logs(bundle, logs);
+  return logs.finish();
+}
 
 Triage triage_inputs(const std::vector<std::string>& inputs, const Catalogue& catalogue,
                      const std::optional<Device>& device, const ProgressListener& on_progress) {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "bundle/bundle.h"
 #include "triage/inspection/device.h"
 #include "triage/tally.h"
 
@@ -12,6 +13,12 @@ namespace tvtriage {
 
 // `total` is 0 if a pipe leaves it unknown.
 using ProgressListener = std::function<void(std::uint64_t bytes_read, std::uint64_t total)>;
+
+// The files of a folder that may be logs, in order. Notes what it skips. Throws Error for none.
+std::vector<fs::path> logs_under(const fs::path& folder, Tally& tally);
+
+// Of a bundle that `export` made of logs.
+Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue);
 
 // Each input is a bundle, a log or record file, a folder of those, or "-" for standard input.
 // Throws Error, starting with the input's name, if one cannot be read.

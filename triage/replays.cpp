@@ -58,6 +58,7 @@ std::vector<std::vector<Attempt>> saved_replays(const Bundle& bundle, const Cand
   constexpr std::size_t kMostRead = 50;
   std::vector<std::string> names = names_under(candidate.files, file_name::kAttemptFolder);
   std::vector<std::vector<Attempt>> replays;
+  std::set<std::string> checked_places;
   for (; !names.empty() && replays.size() < kMostRead; names.pop_back()) {
     const std::string text = bundle.read(candidate.files, names.back());
     std::vector<Attempt> attempts;
@@ -66,8 +67,16 @@ std::vector<std::vector<Attempt>> saved_replays(const Bundle& bundle, const Cand
     } catch (const Error&) {
       continue;  // a later release's, or not ours
     }
-    std::erase_if(attempts,
-                  [](const Attempt& each) { return !each.ran() || !each.rebuilt_from.empty(); });
+    std::erase_if(attempts, [&](const Attempt& each) {
+      // A later check that passed, perhaps with a larger tolerance, takes the place of one that
+      // failed.
+      const bool is_superseded =
+          each.failure && each.failure->step == Step::kCheck && checked_places.contains(each.where);
+      return !each.ran() || !each.rebuilt_from.empty() || is_superseded;
+    });
+    for (const Attempt& each : attempts) {
+      if (each.passed_check()) checked_places.insert(each.where);
+    }
     if (!attempts.empty()) replays.push_back(std::move(attempts));
   }
   return replays;
@@ -80,7 +89,7 @@ std::optional<Recurrence> recurrence_of(const std::vector<Attempt>& attempts, co
   Recurrence result{candidate.number};
   std::map<std::string, std::set<bool>> outcomes;  // by device
   for (const Attempt& attempt : attempts) {
-    if (!attempt.ran()) continue;
+    if (!attempt.ran() || attempt.failed_before(candidate)) continue;
     ++result.attempts;
     result.failures += attempt.failure ? 1 : 0;
     outcomes[attempt.where].insert(attempt.failure.has_value());
@@ -89,7 +98,7 @@ std::optional<Recurrence> recurrence_of(const std::vector<Attempt>& attempts, co
   bool varies_on_one = false;
   for (const auto& [device, seen] : outcomes) {
     varies_on_one = varies_on_one || seen.size() > 1;
-    if (seen.contains(true)) result.devices.push_back(device);
+    if (seen.contains(true) || result.failures == 0) result.devices.push_back(device);
   }
   if (result.failures == 0) {
     result.culprit = culprit_of(bundle, candidate, catalogue);

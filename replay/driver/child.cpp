@@ -77,7 +77,7 @@ class DriverJob {
     if (const std::string why = driver_->obstacle(); !why.empty()) throw NotRun("{}", why);
     plan_ = plan_launches(job_["launches"], arguments_);
     margin_ = driver_->checks_bounds() ? 0 : kMargin;
-    Buffers contents = seeded_inputs(plan_.buffers, job_["seed"]);
+    Buffers contents = seeded_inputs(plan_.buffers, {job_["seed"], job_["positive"]});
     for (std::size_t buffer = 0; buffer < contents.size(); ++buffer) {
       const std::string margin = margin_of(buffer, margin_);
       std::string whole = std::move(contents[buffer]);

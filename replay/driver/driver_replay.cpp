@@ -75,6 +75,9 @@ class DriverSteps {
     const Program& program = replay_.program;
     const bool is_cuda = choice.name == "cuda";
     const auto source = program.sources.find(is_cuda ? "source/device.cu" : "source/device.cl");
+    if (source == program.sources.end() && replay_.subject.candidate.step == Step::kBuild)
+      throw NotRun("its build failed before there was any source; replay it without --{}",
+                   choice.name);
     if (source == program.sources.end()) {
       throw NotRun("it has no {} source; its target is {}", is_cuda ? "CUDA" : "OpenCL",
                    text_member(program.target, "kind", "unknown"));
@@ -82,14 +85,16 @@ class DriverSteps {
     attempt_.driver = choice.name;
     attempt_.where = is_cuda ? "CUDA" : "OpenCL";
     write_file(child_.folder() / "source", source->second);
-    write_file(child_.folder() / "job.json",
-               dump_json({{"driver", choice.name},
-                          {"device_index", choice.device_index},
-                          {"target", program.target},
-                          {"arguments", program.arguments},
-                          {"launches", program.launches},
-                          {"seed", replay_.expected != nullptr ? replay_.expected->seed : 0},
-                          {"wants_outputs", replay_.expected != nullptr}}));
+    write_file(
+        child_.folder() / "job.json",
+        dump_json({{"driver", choice.name},
+                   {"device_index", choice.device_index},
+                   {"target", program.target},
+                   {"arguments", program.arguments},
+                   {"launches", program.launches},
+                   {"seed", replay_.expected != nullptr ? replay_.expected->seed.number : 0},
+                   {"positive", replay_.expected != nullptr && replay_.expected->seed.positive},
+                   {"wants_outputs", replay_.expected != nullptr}}));
     child_.start({choice.executable, std::string(kDriverChildCommand), child_.folder()});
   }
 

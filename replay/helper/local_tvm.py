@@ -56,7 +56,7 @@ def main() -> None:
         return send(not_ready=str(error))
     except Exception as error:
         return send(not_ready=f"{sys.executable}: {type(error).__name__}: {error}")
-    send(ready=True, form=request.form, notes=request.notes, **facts)
+    send(ready=True, form=request.form, notes=request.notes, target=request.chosen_target, **facts)
     try:
         program = stage()
     except Exception:

@@ -65,10 +65,17 @@ std::unique_ptr<Session> Servers::open(const SessionTerms& terms) {
   // Waiting here, not in the server's queue, counts against no deadline.
   auto turn = std::make_shared<std::unique_lock<std::mutex>>(one_client_, std::defer_lock);
   if (!choice_.is_tracker) turn->lock();
-  if (const std::lock_guard lock(history_); obstacles_.contains(key)) throw obstacles_.at(key);
+  // After an obstacle, servers that have worked get a glance each time, and others nothing.
+  SessionTerms now = terms;
+  double wait = choice_.wait_seconds;
+  if (const std::lock_guard lock(history_); obstacles_.contains(key)) {
+    if (!served_keys_.contains(key)) throw obstacles_.at(key);
+    now.connect_seconds = std::min(terms.connect_seconds, 1.0);
+    wait = 0;
+  }
   try {
     std::unique_ptr<Session> session =
-        choice_.is_tracker ? open_through_tracker(terms) : open_directly(terms);
+        choice_.is_tracker ? open_through_tracker(now, wait) : open_directly(now, wait);
     ++open_sessions_;
     session->turn = std::shared_ptr<void>(nullptr, [this, turn](void*) {
       ++closed_sessions_;
@@ -76,17 +83,17 @@ std::unique_ptr<Session> Servers::open(const SessionTerms& terms) {
     });
     const std::lock_guard lock(history_);
     served_keys_.insert(key);
+    obstacles_.erase(key);
     return session;
   } catch (const NotRun& obstacle) {
     const std::lock_guard lock(history_);
-    obstacles_.emplace(key, obstacle);
-    throw;
+    throw NotRun(obstacles_.emplace(key, obstacle).first->second);
   }
 }
 
-std::unique_ptr<Session> Servers::open_directly(const SessionTerms& terms) {
+std::unique_ptr<Session> Servers::open_directly(const SessionTerms& terms, double wait) {
   // One that has served us may be coming back from a crash.
-  const Deadline patience(has_served(key_for(terms)) ? choice_.wait_seconds : 0);
+  const Deadline patience(has_served(key_for(terms)) ? wait : 0);
   for (std::string key = choice_.key;;) {
     try {
       return dial({choice_.address, key}, terms);
@@ -102,7 +109,7 @@ std::unique_ptr<Session> Servers::open_directly(const SessionTerms& terms) {
   }
 }
 
-Lease Servers::wait_for_lease(const std::string& key, double limit) {
+Lease Servers::wait_for_lease(const std::string& key, double limit, double wait) {
   const std::string name = "the tracker at " + choice_.address.text();
   const auto no_device = [&](std::string_view problem, const Pools& pools) {
     return NotRun("{} {}; it has {}", name, problem, pools.text())
@@ -114,11 +121,11 @@ Lease Servers::wait_for_lease(const std::string& key, double limit) {
   if (!pools.has_servers(key) && !has_served(key))
     throw no_device(fmt::format("has no server with the key '{}'", key), pools);
   tracker.request(key, Deadline(limit));
-  Deadline patience(choice_.wait_seconds);
+  Deadline patience(wait);
   for (std::int64_t closed = closed_sessions_; !tracker.has_answered(Deadline(kPollSeconds));) {
     // While our other jobs are served, the queue is moving.
     if (open_sessions_ > 0 || std::exchange(closed, closed_sessions_) != closed_sessions_)
-      patience = Deadline(choice_.wait_seconds);
+      patience = Deadline(wait);
     if (!patience.passed()) continue;
     throw no_device(fmt::format("had no free '{}' for {:g} s (--wait)", key, patience.limit()),
                     Tracker(choice_.address, Deadline(limit)).pools(Deadline(limit)));
@@ -126,12 +133,12 @@ Lease Servers::wait_for_lease(const std::string& key, double limit) {
   return tracker.lease(Deadline(limit));
 }
 
-std::unique_ptr<Session> Servers::open_through_tracker(const SessionTerms& terms) {
+std::unique_ptr<Session> Servers::open_through_tracker(const SessionTerms& terms, double wait) {
   std::optional<NotRun> last_obstacle;
   for (int tried = 0; tried < kLeasesTried; ++tried) {
     std::optional<Lease> lease;
     try {
-      lease = wait_for_lease(key_for(terms), terms.connect_seconds);
+      lease = wait_for_lease(key_for(terms), terms.connect_seconds, wait);
     } catch (const NotRun&) {
       // A server that was handed out and not reached is the fault, and why none is free now.
       if (last_obstacle) break;

@@ -40,14 +40,14 @@ class Servers {
   explicit Servers(ServerChoice choice) : choice_(std::move(choice)) {}
 
   const ServerChoice& choice() const { return choice_; }
-  // Throws NotRun. Once it has, it does so at once for that key, so that a long list ends soon.
+  // Throws NotRun. Once it has, it waits no more for that key, so that a long list ends soon.
   std::unique_ptr<Session> open(const SessionTerms& terms);
 
  private:
   std::string key_for(const SessionTerms& terms) const;
-  std::unique_ptr<Session> open_directly(const SessionTerms& terms);
-  std::unique_ptr<Session> open_through_tracker(const SessionTerms& terms);
-  Lease wait_for_lease(const std::string& key, double limit);
+  std::unique_ptr<Session> open_directly(const SessionTerms& terms, double wait);
+  std::unique_ptr<Session> open_through_tracker(const SessionTerms& terms, double wait);
+  Lease wait_for_lease(const std::string& key, double limit, double wait);
   bool has_served(const std::string& key);
 
   ServerChoice choice_;

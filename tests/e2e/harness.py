@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import sys
+import sysconfig
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -91,6 +92,24 @@ class Machine:
         done = self.run("capture", *options, "--", "sh", "-c", append, input=lines)
         return Captured(self, done.stdout, done.stderr)
 
+    def reproduce(self, *words):
+        """Runs the script in bug.zip with a Python that has TVM and what its wheel requires."""
+        packages = self.folder / "only-tvm"
+        if not packages.exists():
+            packages.mkdir()
+            for pattern in ("tvm*", "apache_tvm*", "numpy*", "ml_dtypes*", "typing_extensions*"):
+                for path in Path(sysconfig.get_path("purelib")).glob(pattern):
+                    (packages / path.name).symlink_to(path)
+            shutil.unpack_archive(self.folder / "bug.zip", self.folder / "bug")
+        return subprocess.run(
+            [sys.executable, "-S", "bug/reproduce.py", *map(str, words)],
+            cwd=self.folder,
+            env={**self.env, "PYTHONPATH": str(packages)},
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
     def copy_scripts(self, script="tune.py"):
         shutil.copytree(SCRIPTS, self.folder / "scripts")
         return f"scripts/{script}"
@@ -133,9 +152,9 @@ class Captured:
         """For a test that changes it. It stays this user's own."""
         return shutil.copy(self.bundle, self.machine.folder / name)
 
-    def send_to(self, other):
+    def send_to(self, other, options=("--all", "--no-redact")):
         """Exports, and puts only the zip on another machine."""
-        path = self.machine.json("export", self.bundle, "-o", "bug.zip")["path"]
+        path = self.machine.json("export", self.bundle, "-o", "bug.zip", *options)["path"]
         shutil.move(self.machine.folder / path, other.folder / "bug.zip")
         return "bug.zip"
 
@@ -145,6 +164,12 @@ def outcome(report):
     (attempt,) = report["attempts"]
     steps = attempt["steps"]
     return attempt["verdict"], attempt["cause"], steps[-1]["name"] if steps else None
+
+
+def gist(report):
+    """What an export keeps of a triage. Evidence may come from another example."""
+    keys = ("cause", "scope", "confidence", "symptom", "candidates", "attribution")
+    return report["candidates"], [[each.get(key) for key in keys] for each in report["findings"]]
 
 
 def eventually(condition, seconds=120):

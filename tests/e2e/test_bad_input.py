@@ -8,6 +8,7 @@ import zipfile
 from contextlib import closing
 
 import pytest
+from harness import TOOL
 
 READERS = [("triage",), ("list",), ("show", 1), ("replay", 1), ("export",)]
 
@@ -52,13 +53,54 @@ def test_foreign_files(machine):
         assert_all_refuse(machine, name, "not a tvtriage bundle")
 
 
-@pytest.mark.parametrize("kept", [0.001, 0.3, 0.999])
-def test_cut_off_files(healthy, machine, kept):
+def test_a_bundle_that_is_cut_at_any_length_gives_what_is_intact(healthy, machine):
     for source in (healthy.bundle, machine.folder / healthy.send_to(machine)):
         whole = source.read_bytes()
-        (machine.folder / "cut").write_bytes(whole[: int(len(whole) * kept)])
+        (machine.folder / "cut").write_bytes(whole[:90])
         assert_all_refuse(machine, "cut", "cut off")
-    assert not (machine.folder / "bug-2.zip").exists()
+        answers = []
+        for size in range(500, len(whole), len(whole) // 12):
+            (machine.folder / "cut").write_bytes(whole[:size])
+            for command, *arguments in [*READERS, ("diff", 1, 2), ("merge", "-o", f"{size}.tvt")]:
+                words = [TOOL, command, "cut", *map(str, arguments)]
+                done = subprocess.run(
+                    words,
+                    cwd=machine.folder,
+                    env=machine.env,
+                    capture_output=True,
+                    text=True,
+                    stdin=subprocess.DEVNULL,
+                )
+                assert done.returncode in (0, 2, 125)
+                assert "cut off" in done.stderr
+                answers += [done.stdout] if command == "triage" else []
+        assert "4 candidates, 4 passed" in answers[-1]
+        assert any("Lost to damage: " in answer for answer in answers)
+
+
+def test_a_damaged_file_is_named_and_the_rest_is_read(healthy, machine):
+    spoil = "UPDATE blobs SET data = 'x' WHERE id = (SELECT blob FROM files WHERE name = 'trace.py' AND owner = 4)"
+    removed = altered_zip(healthy, machine, lambda members: members.pop("candidates/4/trace.py"))
+    for name in (altered_bundle(healthy, machine, spoil), removed):
+        assert "candidates/4/trace.py" in machine.run("show", name, 4, "--config").stderr
+        assert machine.run("show", name, 4, "--ir").stdout == healthy.part(4, "--ir")
+
+
+def test_a_zip_with_an_escaping_path_a_link_or_a_bomb(healthy, machine):
+    link = zipfile.ZipInfo("candidates/1/link")
+    link.external_attr = 0o120777 << 16
+    for member, reason in (("../outside", "leaves its folder"), (link, "is a link")):
+        name = altered_zip(
+            healthy, machine, lambda members, member=member: members.update({member: "x"})
+        )
+        assert_all_refuse(machine, name, reason)
+
+    def claim_a_huge_file(members):
+        manifest = json.loads(members["manifest.json"])
+        manifest["candidates"][0]["files"]["ir.py"]["size"] = 500 * 2**20
+        members["manifest.json"] = json.dumps(manifest)
+
+    assert_all_refuse(machine, altered_zip(healthy, machine, claim_a_huge_file), "over the limit")
 
 
 def test_a_newer_format(healthy, machine):

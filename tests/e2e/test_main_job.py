@@ -1,8 +1,11 @@
 """For each fault: capture a real run, triage it, export it, and replay the zip somewhere else."""
 
+import json
 import shutil
+import zipfile
 
 import pytest
+from harness import gist
 
 ALL_STEPS = ["connect", "upload", "load", "allocate", "run", "time"]
 
@@ -10,7 +13,7 @@ ALL_STEPS = ["connect", "upload", "load", "allocate", "run", "time"]
 def triage_here_and_there(run, stranger):
     report = run.triage()
     assert report["notes"] in ([], ["The command exited with status 1."])
-    assert stranger.json("triage", run.send_to(stranger)) == report
+    assert gist(stranger.json("triage", run.send_to(stranger, ()))) == gist(report)
     for finding in report["findings"]:
         assert finding["cause"] in run.stderr
         assert finding["advice"]
@@ -25,7 +28,9 @@ def replay(stranger, number, *options, status):
 
 
 def assert_reproduced(stranger, finding, step):
-    report = replay(stranger, finding["candidates"][0], status=1)
+    with zipfile.ZipFile(stranger.folder / "bug.zip") as archive:
+        (example,) = json.loads(archive.read("examples.json"))
+    report = replay(stranger, example, status=1)
     assert report["verdict"] == "reproduced"
     (again,) = report["findings"]
     assert (again["cause"], again["facts"]) == (finding["cause"], finding["facts"])
@@ -51,7 +56,7 @@ def assert_healthy(run, report):
 
 def test_healthy_matmul(healthy, stranger):
     assert_healthy(healthy, triage_here_and_there(healthy, stranger))
-    assert_passed(replay(stranger, 4, status=0))
+    assert_passed(replay(stranger, 1, status=0))
 
 
 def test_healthy_matmul_with_every_default(machine, stranger):
@@ -70,9 +75,9 @@ def test_healthy_matmul_through_a_tracker(machine, stranger, farm):
         "address": f"127.0.0.1:{farm.tracked}",
     }
     assert set(candidate["step_seconds"]) == {"build", *ALL_STEPS} - {"time"}
-    assert_passed(replay(stranger, 2, status=0))
+    assert_passed(replay(stranger, 1, status=0))
     stranger.env["PATH"] = "/nonexistent"  # A replay on a server needs no TVM here.
-    assert_passed(replay(stranger, 2, "--rpc", farm.direct, "--key", "bench", status=0))
+    assert_passed(replay(stranger, 1, "--rpc", farm.direct, "--key", "bench", status=0))
 
 
 def test_aarch64_target_on_this_machine(machine, stranger):
@@ -80,6 +85,7 @@ def test_aarch64_target_on_this_machine(machine, stranger):
     assert (finding["cause"], finding["scope"]) == ("relocation-format", "setup")
     assert (finding["facts"]["e_machine"], finding["candidates"]) == (183, [1, 2])
     assert_reproduced(stranger, finding, "load")
+    assert "(EM: 183)" in stranger.reproduce().stderr
 
 
 def test_undefined_function(machine, stranger):
@@ -102,6 +108,7 @@ def test_cuda_kernel_over_the_shared_memory_limit(machine, stranger):
     assert (finding["facts"]["requested"], finding["facts"]["limit"]) == (53504, 49152)
     assert "__shared__" in run.part(1, "--source")
     assert_reproduced(stranger, finding, "build")
+    assert "uses too much shared data" in stranger.reproduce().stderr
 
 
 def test_thread_extents_that_differ(machine, stranger):
@@ -112,6 +119,7 @@ def test_thread_extents_that_differ(machine, stranger):
     first, second = finding["facts"]["extents"]
     assert f"two loops with extent {first} and {second}" in run.part(1, "--error")
     assert_reproduced(stranger, finding, "cost-model")
+    assert "two loops with extent" in stranger.reproduce().stderr
 
 
 def test_segfault(machine, stranger):

@@ -41,7 +41,8 @@ def assert_whole(machine):
     assert report["candidates"]["total"] >= begun(machine)
     with contextlib.closing(sqlite3.connect(machine.folder / "run.tvt")) as database:
         assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
-    machine.run("export", "run.tvt")  # which checks every file against its hash
+    done = machine.run("export", "run.tvt", "--all", "--no-redact", "--max-size", "1G")
+    assert "damaged" not in done.stderr  # It checks every file against its hash.
     trials = [row["trial"] for row in machine.json("list", "run.tvt")["candidates"]]
     assert trials == list(range(1, len(trials) + 1))
     assert not list(machine.tmp.glob("tvtriage-*/claim"))
@@ -162,7 +163,7 @@ def test_max_size_never_drops_an_error(machine):
 
 def test_merging_joins_hosts_without_duplicates_and_twice_changes_nothing(machine, healthy):
     machine.run("capture", "-o", "other.tvt", "--", *steady(5))
-    machine.run("export", healthy.bundle, 1, "-o", "part.zip")
+    machine.run("export", healthy.bundle, 1, "--no-redact", "-o", "part.zip")
     inputs = ["part.zip", "other.tvt", healthy.bundle, "other.tvt"]
     report = machine.json("merge", *inputs, "-o", "all.tvt")
     assert (report["runs"], report["candidates"], report["duplicates"]) == (2, 9, 9)

@@ -23,7 +23,7 @@ def test_show_says_when_a_part_is_absent(healthy):
 def test_the_zip_is_plain_files_that_match_its_manifest(healthy, machine):
     with zipfile.ZipFile(machine.folder / healthy.send_to(machine)) as archive:
         manifest = json.loads(archive.read("manifest.json"))
-        assert (manifest["version"], len(manifest["candidates"])) == (1, 4)
+        assert (manifest["version"], len(manifest["candidates"])) == (2, 4)
         for candidate in manifest["candidates"]:
             assert "artifact/tvm_tmp_mod.tar" in candidate["files"]
             for name, file in candidate["files"].items():
@@ -35,7 +35,7 @@ def test_the_zip_is_plain_files_that_match_its_manifest(healthy, machine):
 
 
 def test_export_by_number_keeps_every_record_but_only_those_files(healthy, machine):
-    machine.run("export", healthy.bundle, 3, "-o", "one.zip")
+    machine.run("export", healthy.bundle, 3, "--no-redact", "-o", "one.zip")
     assert machine.json("triage", "one.zip") == healthy.triage()
     assert machine.json("show", "one.zip", 3) == healthy.show(3)
     assert machine.json("show", "one.zip", 2)["candidate"]["files"] == {}

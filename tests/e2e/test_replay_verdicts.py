@@ -29,8 +29,21 @@ def test_a_miscompiled_artifact_fails_the_check_and_triage_then_knows(faults):
         "rpc-session-lost": [FLAKY, CRASHING],
         "wrong-result": [MISCOMPILED],
     }
-    words = ["replay", bundle, "--cause", "wrong-result", "--check", "--tolerance", 5]
-    assert outcome(machine.json(*words)) == ("passed", None, "time")
+    words = ["replay", bundle, "--cause", "wrong-result"]
+    assert outcome(machine.json(*words, status=1))[1] == "wrong-result"
+    assert outcome(machine.json(*words, "--check", "--tolerance", 5)) == ("passed", None, "time")
+    assert machine.json("triage", bundle)["candidates"]["failed"] == 2
+
+
+def test_a_poor_reference_is_no_fault_and_one_of_no_numbers_hides_none(machine):
+    report = machine.capture("sums", script="kernels.py").replay(1, 2, "--check", status=1)
+    assert [attempt["cause"] for attempt in report["attempts"]] == [None, "wrong-result"]
+
+
+def test_a_server_that_fails_in_the_upload_reproduces_nothing(faults, faulty_server):
+    words = [CRASHING, "--rpc", faulty_server, "--key", "kill-upload", "--repeat", 2]
+    report = faults.replay(*words, status=1)
+    assert (report["verdict"], report["recurrence"]) == ("different-failure", [])
 
 
 def test_repeats_tell_one_crash_in_three_from_one_that_always_recurs(faults):
@@ -74,7 +87,7 @@ def test_attempts_go_beside_a_bundle_that_cannot_change_and_into_its_export(faul
 
 def test_nothing_to_replay_and_bad_choices(healthy):
     machine = healthy.machine
-    assert machine.refuses("replay", healthy.bundle, "--failed", status=125).endswith(
+    assert machine.refuses("replay", healthy.bundle, "--failed", status=0).endswith(
         "no candidate failed"
     )
     for words, reason in (

@@ -60,12 +60,12 @@ TEST_F(BundleTest, FilesComeBackByteForByte) {
 }
 
 TEST_F(BundleTest, BothFormsHoldTheSame) {
-  write_zip(Bundle::open(path), {}, "summary", zip);
+  write_zip(Bundle::open(path), {}, zip);
   EXPECT_EQ(everything_in(Bundle::open(zip)), everything_in(Bundle::open(path)));
 }
 
 TEST_F(BundleTest, ACutAtAnyLengthIsRefusedByName) {
-  write_zip(Bundle::open(path), {}, "summary", zip);
+  write_zip(Bundle::open(path), {}, zip);
   const fs::path cut = folder.path() / "cut";
   for (const fs::path& whole : {path, zip}) {
     const std::string bytes = read_file(whole, kMiB);
@@ -74,6 +74,37 @@ TEST_F(BundleTest, ACutAtAnyLengthIsRefusedByName) {
       ASSERT_THAT(error_of([&] { Bundle::open(cut); }), StartsWith(cut.native() + ": ")) << size;
     }
   }
+}
+
+TEST_F(BundleTest, WhatIsSalvagedFromACutAtAnyLengthReadsWhole) {
+  write_zip(Bundle::open(path), {}, zip);
+  const fs::path cut = folder.path() / "salvaged";
+  Bundle::salvage_from_now_on(cut);
+  for (const fs::path& whole : {path, zip}) {
+    const std::string bytes = read_file(whole, kMiB);
+    int opened = 0;
+    for (std::size_t size = 0; size < bytes.size(); size += 1 + bytes.size() / 40) {
+      write_file(cut, bytes.substr(0, size));
+      if (error_of([&] { Bundle::open(cut); }).starts_with(cut.native() + ": ")) continue;
+      everything_in(Bundle::open(cut));
+      ++opened;
+    }
+    EXPECT_GT(opened, 0) << whole;
+  }
+}
+
+TEST_F(BundleTest, FilesThatAreAllFillerAreRefusedOnceTheyAddUp) {
+  Bundle bundle = Bundle::resume(path);
+  const FileRef filler = bundle.put_file(std::string(64 * kMiB, 'a'));
+  EXPECT_THAT(error_of([&] {
+                for (int each = 0; each < 17; ++each) bundle.read(filler);
+              }),
+              HasSubstr("over 1000 times"));
+}
+
+TEST_F(BundleTest, AnIndexOfAStrangersOwnIsRefused) {
+  alter("CREATE INDEX odd ON candidates (length(record))");
+  EXPECT_THAT(error_on_reading(), HasSubstr("that no bundle does"));
 }
 
 TEST_F(BundleTest, AFileWithOtherContentIsNoticed) {
@@ -134,6 +165,18 @@ TEST(ReleasedFormats, Version1OpensWholeInBothForms) {
   EXPECT_EQ(bundle.candidate(9).outcome, Outcome::kPassed);
   EXPECT_THAT(bundle.read(bundle.candidate(1).files, file_name::kRunOutput),
               HasSubstr("fast_gelu"));
+}
+
+TEST(ReleasedFormats, Version2OpensWholeInBothForms) {
+  const Bundle bundle = Bundle::open(FIXTURES "/bundles/v2.tvt");
+  const Bundle zip = Bundle::open(FIXTURES "/bundles/v2.zip");
+  EXPECT_EQ(everything_in(bundle).size(), everything_in(zip).size());
+  for (const Bundle* each : {&bundle, &zip}) {
+    EXPECT_EQ(each->candidate(5).like, 4);
+    EXPECT_THAT(each->read(each->candidate(1).files, file_name::kRunOutput),
+                HasSubstr("fast_gelu"));
+    EXPECT_EQ(names_under(each->candidate(4).files, file_name::kAttemptFolder).size(), 1);
+  }
 }
 
 }  // namespace

@@ -43,7 +43,7 @@ TEST_F(RecurrenceTest, ADeviceIsBlamedOnlyBeyondChance) {
   record(Step::kRun, kLost);
   EXPECT_EQ(pattern("A"), "");
   EXPECT_EQ(pattern("AB"), "always fails: failed 2 of 2 times");
-  EXPECT_EQ(pattern("ab"), "never fails: failed 0 of 2 times");
+  EXPECT_EQ(pattern("ab"), "never fails on a and b: failed 0 of 2 times");
   EXPECT_EQ(pattern("Abab"), "flaky: failed 1 of 4 times");
   EXPECT_THAT(pattern("AbAb"), HasSubstr("flaky, or tied to a"));
   EXPECT_EQ(pattern("AbAbAb"), "fails only on a: failed 3 of 6 times");

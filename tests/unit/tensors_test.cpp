@@ -47,9 +47,9 @@ TEST(TensorsTest, TheToleranceFitsTheType) {
 
 TEST(TensorsTest, InputsFollowTheSeedAndAreNeverZero) {
   const std::vector<Argument> arguments = {{"float32", {1000}}, {"bool", {3}}, {"int8x4", {2}}};
-  const Buffers inputs = seeded_inputs(arguments, 1);
-  EXPECT_EQ(inputs, seeded_inputs(arguments, 1));
-  EXPECT_NE(inputs, seeded_inputs(arguments, 2));
+  const Buffers inputs = seeded_inputs(arguments, {1});
+  EXPECT_EQ(inputs, seeded_inputs(arguments, {1}));
+  EXPECT_NE(inputs, seeded_inputs(arguments, {2}));
   EXPECT_EQ(inputs[1].size() + inputs[2].size(), 11);
   std::vector<float> values(1000);
   std::memcpy(values.data(), inputs[0].data(), inputs[0].size());

@@ -49,8 +49,16 @@ def _compile_cuda(source: str, target: Any) -> None:
     compile_cuda, options = programs.support("nvcc").compile_cuda, {}
     if "compiler" in inspect.signature(compile_cuda).parameters:
         options["compiler"] = os.environ.get("TVM_CUDA_COMPILE_MODE", "nvrtc").lower()
-    with target:
-        compile_cuda(source, "cubin", **options)
+    try:
+        with target:
+            compile_cuda(source, "cubin", **options)
+    except Exception:
+        if "No module named 'cuda'" not in traceback.format_exc():
+            raise
+        # Its package goes by another name than the module.
+        raise ModuleNotFoundError(
+            "No module named 'cuda_bindings' (TVM_CUDA_COMPILE_MODE=nvcc does without it)"
+        ) from None
 
 
 def _link(request: Request, module: Any, target: Any, program: dict[str, Any]) -> dict[str, Any]:

@@ -146,3 +146,10 @@ def load_workload(request: Request) -> Any:
     """An unscheduled IRModule, or a Lowering."""
     loaders = {**_config_loaders(request), **_module_loaders(request, "task/workload")}
     return _first_that_loads(request, loaders, "the workload")
+
+
+def widened(request: Request, workload: Any) -> Any:
+    """With float32 for each 16-bit float."""
+    if isinstance(workload, Lowering):
+        raise NotReadyError("a template's types cannot be changed")
+    return _parse(request, re.sub(r"\bb?float16", "float32", workload.script()))

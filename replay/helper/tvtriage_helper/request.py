@@ -76,6 +76,7 @@ class Request:
         self.settings = self.task["settings"]
         self.notes: list[str] = []
         self.form = ""
+        self.chosen_target: Any = None
 
     @property
     def tvm(self) -> Any:

@@ -57,6 +57,7 @@ def prepare_build(request: Request) -> Stage:
     parts.get("initializer", lambda: None)()
     loaded = forms.load_candidate(request, from_trace=request.options["rebuild"])
     target = request.target()
+    request.chosen_target = programs.describe_target(target)["target"]
     arguments = _arguments_of(loaded)
 
     def compile_it() -> Any:
@@ -98,6 +99,8 @@ def prepare_reference(request: Request) -> Stage:
     """The workload with no schedule, for this machine's CPU."""
     tvm, target = request.tvm, request.tvm.target.Target("llvm")
     loaded = forms.load_workload(request)
+    if request.options["widen"]:
+        loaded = forms.widened(request, loaded)
     if isinstance(loaded, Lowering):
         tensors = list(loaded.tensors())
         computed = [each.op for each in tensors if not isinstance(each.op, tvm.te.PlaceholderOp)]

@@ -80,6 +80,26 @@ def cuda():
     tune.shared_memory()
 
 
+def summing(term, dtype="float32", size=8192):
+    a = te.placeholder((size,), dtype, name="a")
+    k = te.reduce_axis((0, size), name="k")
+    return te.create_prim_func(
+        [a, te.compute((1,), lambda _: te.sum(term(a[k]), axis=k), name="out")]
+    )
+
+
+def sums():
+    def in_parts(schedule):
+        k = schedule.get_loops(schedule.get_sblock("out"))[-1]
+        schedule.rfactor(schedule.split(k, [None, 64])[1], 0)
+
+    def build_another(_, target, params):
+        return own_functions.quick_build(summing(tirx.sqrt), target, params)
+
+    once(summing(lambda x: x * x, "float16"), tune.CPU, in_parts)
+    once(summing(tirx.log), tune.CPU, builder=tune.quick_builder(build_another))
+
+
 def aarch64_quickly():
     tune.tune(workloads.matmul(), {**tune.CPU, "mtriple": "aarch64-linux-gnu"}, 1, space=tiles())
 

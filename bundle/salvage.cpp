@@ -1,0 +1,124 @@
+#include "bundle/salvage.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kMostNamed = 20;
+// Of ids in a row that cannot be read, before the search ends.
+constexpr std::int64_t kLongestGap = 5000;
+
+// Look-ups by id get past a bad page, at which a scan would end. Gives the last id found.
+template <typename Read>
+std::int64_t read_each_id(Read read) {
+  std::int64_t last = 0;
+  for (std::int64_t id = 1; id <= last + kLongestGap; ++id) {
+    try {
+      read(id);
+      last = id;
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return last;
+}
+
+}  // namespace
+
+void store_salvaged(Records records, const std::set<std::string>& intact_hashes,
+                    std::vector<std::string> lost, Bundle& bundle) {
+  const auto drop_lost_files = [&](std::string_view folder, std::int64_t id, Files& files) {
+    std::erase_if(files, [&](const auto& file) {
+      if (intact_hashes.contains(file.second.sha256)) return false;
+      lost.push_back(fmt::format("{}/{}/{}", folder, id, file.first));
+      return true;
+    });
+  };
+  std::set<std::int64_t> wanted_tasks;
+  std::int64_t next = 1;
+  for (const Candidate& candidate : records.candidates) {
+    wanted_tasks.insert(candidate.task);
+    if (candidate.number > next && candidate.number - next <= kLongestGap) {
+      lost.push_back(fmt::format("candidates {} to {}", next, candidate.number - 1));
+      for (; next < candidate.number; ++next)
+        bundle.put(Candidate{.number = next, .task = candidate.task});
+    }
+    next = candidate.number + 1;
+  }
+  if (records.runs.empty()) {
+    records.runs.emplace_back();
+    lost.emplace_back("the record of the run");
+  }
+  for (const Task& task : records.tasks) wanted_tasks.erase(task.id);
+  for (const std::int64_t id : wanted_tasks) {
+    records.tasks.push_back({.id = id, .run = records.runs.front().id, .name = "lost"});
+    lost.push_back(fmt::format("task {}", id));
+  }
+  for (Task& task : records.tasks) {
+    drop_lost_files("tasks", task.id, task.files);
+    bundle.put(task);
+  }
+  for (Candidate& candidate : records.candidates) {
+    drop_lost_files("candidates", candidate.number, candidate.files);
+    bundle.put(candidate);
+  }
+  for (Run& run : records.runs) drop_lost_files("runs", run.id, run.files);
+  const std::size_t unnamed = lost.size() - std::min(lost.size(), kMostNamed);
+  lost.resize(lost.size() - unnamed);
+  if (!lost.empty()) {
+    records.runs.front().gaps.push_back(
+        fmt::format("{}{}{}.", kLostToDamage, fmt::join(lost, ", "),
+                    unnamed > 0 ? fmt::format(" and {} more", unnamed) : ""));
+  }
+  for (Run& run : records.runs) {
+    run.spool.path.clear();
+    bundle.put(run);
+  }
+}
+
+Bundle salvage(const Bundle& damaged) {
+  Records records;
+  std::vector<std::string> lost;
+  try {
+    records.runs = damaged.runs();
+  } catch (const Error&) {
+    records.runs.clear();
+  }
+  read_each_id([&](std::int64_t id) { records.tasks.push_back(damaged.task(id)); });
+  const std::int64_t last =
+      read_each_id([&](std::int64_t id) { records.candidates.push_back(damaged.candidate(id)); });
+  try {
+    if (damaged.last_number() > last) throw Error("some are unreadable");
+  } catch (const Error&) {
+    lost.push_back(fmt::format("any candidates after {}", last));
+  }
+  if (records.runs.empty() && records.candidates.empty())
+    throw Error("{}: cut off or damaged, and no record of it can be read; copy it again",
+                damaged.label());
+
+  Bundle bundle = Bundle::create_temporary(damaged.label());
+  std::set<std::string> intact;
+  const auto copy = [&](const Files& files) {
+    for (const auto& [name, file] : files) {
+      try {
+        if (!intact.contains(file.sha256))
+          intact.insert(bundle.put_file(damaged.read(file)).sha256);
+      } catch (const Damaged&) {
+        continue;
+      }
+    }
+  };
+  bundle.transaction([&] {
+    for (const Run& run : records.runs) copy(run.files);
+    for (const Task& task : records.tasks) copy(task.files);
+    for (const Candidate& candidate : records.candidates) copy(candidate.files);
+    store_salvaged(std::move(records), intact, std::move(lost), bundle);
+  });
+  return bundle;
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,218 @@
+#include "report/bug_report.h"
+
+#include "base/text.h"
+#include "report/attribution_report.h"
+#include "report/candidate_parts.h"
+#include "report/findings_report.h"
+#include "report/markdown.h"
+#include "report/recurrence_report.h"
+#include "report/run_report.h"
+
+namespace tvtriage {
+namespace {
+
+using markdown::code;
+using markdown::escaped;
+
+// In bytes, which are no fewer than characters.
+constexpr std::size_t kReportLimit = 29'000;
+constexpr std::size_t kFindingsLimit = 17'000;
+constexpr std::size_t kFindingsInFull = 8;
+
+class BugReport {
+ public:
+  BugReport(const Triage& triage, const Bundle* bundle, const TextFilter& filter)
+      : triage_(triage), bundle_(bundle), filter_(filter) {}
+
+  std::string write() {
+    const auto first = std::find_if(triage_.findings.begin(), triage_.findings.end(),
+                                    [](const Finding& each) { return !each.candidates.empty(); });
+    if (bundle_ != nullptr && first != triage_.findings.end()) {
+      shown_ = &*first;
+      example_ = bundle_->candidate(first->example());
+    }
+    add_behaviour();
+    add_environment();
+    add_steps();
+    add_findings();
+    if (example_) add_example();
+    return text_ + "Written by tvtriage " TVTRIAGE_VERSION ".\n";
+  }
+
+ private:
+  std::string own(std::string_view text, std::size_t limit = 400) const {
+    return clip(filter_(text), limit);
+  }
+
+  bool add(const std::string& part, std::size_t limit = kReportLimit) {
+    if (text_.size() + part.size() > limit) return false;
+    text_ += part;
+    return true;
+  }
+
+  void add_behaviour() {
+    const std::string title = triage_.findings.empty()
+                                  ? "No failure was found"
+                                  : triage_.findings.front().diagnosis.cause->title;
+    add(fmt::format(
+        "## {}\n\n### Expected behaviour\n\nCandidates build, run on the device and are timed.\n\n"
+        "### Actual behaviour\n\n{}.\n\n",
+        escaped(clip(title, 200)), counts_text(triage_)));
+    for (const Finding& finding :
+         std::span(triage_.findings).first(std::min(triage_.findings.size(), kFindingsInFull)))
+      add(fmt::format("- {}: {}\n", code(finding.diagnosis.cause->id), share_of(finding)));
+    add("\n");
+    for (const std::string& note : triage_.notes)
+      add(markdown::with_code(own(note)) + "\n\n", 4000);
+  }
+
+  std::string share_of(const Finding& finding) const {
+    if (finding.count == 0) return "the run itself";
+    return fmt::format("{} of {}", with_commas(finding.count), with_commas(triage_.counts.total));
+  }
+
+  void add_environment() {
+    add("### Environment\n\n");
+    if (bundle_ == nullptr) {
+      add("This report is made from a log, which does not give the versions of TVM, the system or "
+          "the device.\n\n");
+      return;
+    }
+    const std::vector<Run> runs = bundle_->runs();
+    const std::map<std::int64_t, Task> tasks = bundle_->tasks();
+    const Task task = example_        ? tasks.at(example_->task)
+                      : tasks.empty() ? Task()
+                                      : tasks.begin()->second;
+    std::string rows;
+    for (Run run : runs) {
+      if (run.id != task.run) continue;
+      // They say nothing of the fault, and a short one could not be told from an ordinary word.
+      if (run.environment.contains("host") && run.environment["host"].is_object()) {
+        for (const char* key : {"name", "user", "home"}) run.environment["host"].erase(key);
+      }
+      rows = run_text(run);
+    }
+    rows += row("Tuner", task.tuner) + row("Target", tasks.empty() ? "" : dump_json(task.target));
+    Json device = example_ ? example_->device : Json::object();
+    if (device.is_object()) device.erase("host");
+    rows += prose_row("Device", key_values(device));
+    add(markdown::code_block(excerpt(filter_(rows), 3000)), 9000);
+  }
+
+  void add_steps() {
+    add("### Steps to reproduce\n\n");
+    if (!example_) {
+      add(bundle_ != nullptr
+              ? "Run the command above.\n\n"
+              : "Run the tuning script. `tvtriage capture -- python tune.py` would keep a "
+                "failing kernel that others can run.\n\n");
+      return;
+    }
+    add(fmt::format(
+        "Run the command above, or build and run candidate {0}, which is given below. With the zip "
+        "from `tvtriage export run.tvt {0}`, either of these does that:\n\n"
+        "```sh\ntvtriage replay bug.zip {0} --trust\nunzip bug.zip -d bug && python "
+        "bug/reproduce.py {0}\n```\n\n",
+        example_->number));
+  }
+
+  std::string finding_section(const Finding& finding) const {
+    const Diagnosis& diagnosis = finding.diagnosis;
+    std::string text =
+        fmt::format("#### {}: {}\n\n{}. Scope: {}. Confidence: {}.", code(diagnosis.cause->id),
+                    share_of(finding), escaped(diagnosis.cause->title), name_of(diagnosis.scope),
+                    name_of(diagnosis.confidence));
+    if (diagnosis.symptom != nullptr)
+      text += fmt::format(" Seen as {}.", code(diagnosis.symptom->id));
+    text += "\n\n";
+    std::string evidence;
+    for (const Evidence& each : diagnosis.evidence)
+      evidence += fmt::format("[{}] {}\n", own(each.where), own(each.text, 600));
+    if (!evidence.empty()) text += markdown::code_block(evidence);
+    if (!diagnosis.facts.empty())
+      text += fmt::format("- Facts: {}\n", code(own(key_values(diagnosis.facts))));
+    for (const Attribution& each :
+         std::span(finding.attributions)
+             .first(std::min<std::size_t>(finding.attributions.size(), 2)))
+      text += fmt::format("- Pattern: {}\n", escaped(own(attribution_text(each))));
+    if (!finding.recurrences.empty()) {
+      text += fmt::format("- Replayed: candidate {}, {}\n", finding.recurrences[0].candidate,
+                          escaped(own(recurrence_text(finding.recurrences[0]))));
+    }
+    return text + fmt::format("- Next: {}\n\n", markdown::with_code(own(diagnosis.advice, 1000)));
+  }
+
+  void add_findings() {
+    if (!triage_.findings.empty()) add("### Cause and evidence\n\n");
+    std::size_t shown = 0;
+    while (shown < std::min(triage_.findings.size(), kFindingsInFull) &&
+           add(finding_section(triage_.findings[shown]), kFindingsLimit))
+      ++shown;
+    if (shown < triage_.findings.size())
+      add(fmt::format("And {} more, which `tvtriage triage --all` lists.\n\n",
+                      triage_.findings.size() - shown));
+  }
+
+  void add_example() {
+    const CandidateParts parts = parts_of(*bundle_, *example_);
+    const std::vector<Evidence>& evidence = shown_->diagnosis.evidence;
+    const std::string deciding = evidence.empty() ? "" : filter_(evidence.front().text);
+    add(fmt::format("### Candidate {}\n\n", example_->number));
+    // A part that needs less than its share leaves more to the later ones.
+    const auto add_part = [&](std::string_view title, const std::string& text,
+                              std::string_view language, std::size_t shares) {
+      if (text.empty()) return;
+      const std::string whole = printable(filter_(text));
+      std::size_t room = (kReportLimit - text_.size()) / shares;
+      while (room > 100 &&
+             !add(fmt::format("{}:\n\n{}", title,
+                              markdown::code_block(excerpt(whole, room - 60, deciding), language))))
+        room /= 2;
+    };
+    add_part("Error", parts.error, "text", 4);
+    add_part("Device log", parts.log, "text", 5);
+    add_part("Config", parts.config, "python", 3);
+    add_part("Source", parts.source, parts.source_language, 1);
+  }
+
+  const Triage& triage_;
+  const Bundle* bundle_;
+  const TextFilter& filter_;
+  const Finding* shown_ = nullptr;
+  std::optional<Candidate> example_;
+  std::string text_;
+};
+
+constexpr std::string_view kBundleContents = R"(| Path | What |
+|---|---|
+| `reproduce.py` | Repeats a failure with TVM alone: `python reproduce.py [N] [--rpc HOST:PORT]`. It runs code from this zip |
+| `examples.json` | The numbers N that it takes |
+| `candidates/N/` | The trace or config, IR, `source/`, `artifact/`, `error.txt` and the device's `logs/` |
+| `tasks/N/` | The workload, and the run's own build functions |
+| `manifest.json` | The record of every candidate, and the SHA-256 of each file |
+
+`tvtriage triage`, `list`, `show` and `replay` read the zip as it is.
+
+)";
+
+}  // namespace
+
+std::string bug_report(const Triage& triage, const Bundle* bundle, const TextFilter& filter) {
+  return BugReport(triage, bundle, filter).write();
+}
+
+std::string zip_readme(const Triage& triage, const Bundle* bundle,
+                       const std::vector<std::string>& left_out, bool is_redacted) {
+  std::string text = "# A TVM tuning run, exported by tvtriage\n\n";
+  text += bundle != nullptr
+              ? kBundleContents
+              : "The logs are in `runs/1/input/`. `tvtriage triage` reads the zip as it is.\n\n";
+  if (is_redacted)
+    text += "Names such as `user1`, `host1` and `198.18.0.1` stand in for private ones.\n\n";
+  if (!left_out.empty()) text += "Left out:\n\n";
+  for (const std::string& line : left_out) text += fmt::format("- {}\n", escaped(line));
+  return text + "\n" +
+         bug_report(triage, bundle, [](std::string_view each) { return std::string(each); });
+}
+
+}  // namespace tvtriage

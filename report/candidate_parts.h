@@ -1,0 +1,21 @@
+#pragma once
+
+#include "bundle/bundle.h"
+
+namespace tvtriage {
+
+// What a reader wants to see of a candidate. Any may be empty.
+struct CandidateParts {
+  std::string config;
+  std::string source;  // the device's, or else the scheduled IR
+  std::string source_language;
+  std::string error;  // with what its worker printed
+  std::string log;    // without other processes' lines
+};
+
+CandidateParts parts_of(const Bundle& bundle, const Candidate& candidate);
+
+// At most `limit` bytes: whole lines from both ends, and the first line that holds `wanted`.
+std::string excerpt(std::string_view text, std::size_t limit, std::string_view wanted = "");
+
+}  // namespace tvtriage

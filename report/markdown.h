@@ -1,0 +1,16 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+// Text that stays text in CommonMark, as GitHub and Discourse render it.
+namespace tvtriage::markdown {
+
+// One line of prose.
+std::string escaped(std::string_view text);
+std::string code(std::string_view text);
+std::string code_block(std::string_view text, std::string_view language = "text");
+// Prose in which pairs of back-ticks mark code, as in a signature's advice.
+std::string with_code(std::string_view text);
+
+}  // namespace tvtriage::markdown

@@ -1,0 +1,34 @@
+#include "share/private_report.h"
+
+#include "base/host.h"
+#include "report/candidate_parts.h"
+#include "share/redactor.h"
+
+namespace tvtriage {
+
+// Written twice: the first time shows the redactor all the text that the second will hold.
+std::string private_bug_report(const Triage& triage, const Bundle* bundle, bool redacts,
+                               const std::vector<std::string>& patterns) {
+  Redactor redactor(patterns);
+  std::string plain = bug_report(triage, bundle, [&](std::string_view text) {
+    redactor.study(text);
+    return std::string(text);
+  });
+  if (!redacts) return plain;
+  redactor.study_host(describe_host());
+  if (bundle != nullptr) {
+    for (const Run& run : bundle->runs()) redactor.study_record(run);
+    for (const auto& [id, task] : bundle->tasks()) redactor.study_record(task);
+    for (const Finding& finding : triage.findings) {
+      if (finding.candidates.empty()) continue;
+      const Candidate example = bundle->candidate(finding.example());
+      const CandidateParts parts = parts_of(*bundle, example);
+      redactor.study_record(example);
+      redactor.study(parts.error + parts.log);
+      redactor.study_vocabulary(parts.config + parts.source);
+    }
+  }
+  return bug_report(triage, bundle, [&](std::string_view text) { return redactor.clean(text); });
+}
+
+}  // namespace tvtriage

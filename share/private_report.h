@@ -1,0 +1,11 @@
+#pragma once
+
+#include "report/bug_report.h"
+
+namespace tvtriage {
+
+// The bug report, with stand-ins as in an export. `bundle` is null for logs.
+std::string private_bug_report(const Triage& triage, const Bundle* bundle, bool redacts,
+                               const std::vector<std::string>& patterns);
+
+}  // namespace tvtriage
