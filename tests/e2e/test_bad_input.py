@@ -79,7 +79,8 @@ def test_a_bundle_that_is_cut_at_any_length_gives_what_is_intact(healthy, machin
 
 
 def test_a_damaged_file_is_named_and_the_rest_is_read(healthy, machine):
-    spoil = "UPDATE blobs SET data = 'x' WHERE id = (SELECT blob FROM files WHERE name = 'trace.py' AND owner = 4)"
+    blob = "SELECT blob FROM files WHERE name = 'trace.py' AND owner = 4"
+    spoil = f"UPDATE blobs SET data = 'x' WHERE id = ({blob})"
     removed = altered_zip(healthy, machine, lambda members: members.pop("candidates/4/trace.py"))
     for name in (altered_bundle(healthy, machine, spoil), removed):
         assert "candidates/4/trace.py" in machine.run("show", name, 4, "--config").stderr
