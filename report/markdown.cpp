@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <cctype>
+
 #include "base/text.h"
 
 namespace tvtriage::markdown {
@@ -23,11 +25,19 @@ std::string on_one_line(std::string_view text) {
 }  // namespace
 
 std::string escaped(std::string_view text) {
+  const std::string line = on_one_line(text);
+  const auto is_alphanumeric = [&](std::size_t index) {
+    return index < line.size() && std::isalnum(static_cast<unsigned char>(line[index])) != 0;
+  };
+  const std::size_t first_mark = line.find_first_not_of("0123456789 ");
   std::string result;
-  for (const char byte : on_one_line(text)) {
-    const bool starts_list = result.find_first_not_of("0123456789 ") == std::string::npos &&
-                             contains("-+=.)", {&byte, 1});
-    if (starts_list || contains("\\`*_[]<>&#|~$@", {&byte, 1})) result += '\\';
+  for (std::size_t index = 0; index < line.size(); ++index) {
+    const char byte = line[index];
+    const bool starts_list =
+        index == first_mark && contains(is_alphanumeric(index - 1) ? ".)" : "-+=", {&byte, 1});
+    const bool is_inside_word =
+        byte == '_' && is_alphanumeric(index - 1) && is_alphanumeric(index + 1);
+    if (starts_list || (!is_inside_word && contains("\\`*_[]<>&#|~$@", {&byte, 1}))) result += '\\';
     result += byte;
   }
   return result;

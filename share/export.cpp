@@ -10,6 +10,7 @@
 #include "bundle/seal.h"
 #include "bundle/zip_form.h"
 #include "report/bug_report.h"
+#include "report/findings_report.h"
 #include "report/run_report.h"
 #include "share/binaries.h"
 #include "share/selection.h"
@@ -58,10 +59,11 @@ class Exporter {
            selection_.examples.end();
   }
 
+  bool is_selected(std::int64_t number) const {
+    return is_example(number) || selection_.neighbours.contains(number);
+  }
+
   void drop_files(Candidate& candidate) const {
-    if (number_member(candidate.measures, "reader", 0) != kMeasuresVersion &&
-        candidate.outcome != Outcome::kUnfinished)
-      candidate.measures = measure(bundle_, candidate);
     const auto example = selection_.alike.find(candidate.number);
     const bool is_failure = candidate.outcome == Outcome::kFailed;
     const bool is_like = is_failure && example != selection_.alike.end();
@@ -79,8 +81,10 @@ class Exporter {
     std::int64_t stripped = 0;
     bundle_.for_each_candidate([&](const Candidate& original) {
       Candidate& candidate = records_.candidates.emplace_back(original);
-      if (options_.all || is_example(candidate.number) ||
-          selection_.neighbours.contains(candidate.number)) {
+      if (number_member(candidate.measures, "reader", 0) != kMeasuresVersion &&
+          candidate.outcome != Outcome::kUnfinished)
+        candidate.measures = measure(bundle_, candidate);
+      if (options_.all || is_selected(candidate.number)) {
         tasks_in_use.insert(candidate.task);
         if (sealer && sealer->is_own(bundle_.task(candidate.task), candidate))
           own_.insert(candidate.number);
@@ -109,8 +113,7 @@ class Exporter {
 
   int worth_of(const Candidate& candidate, std::string_view name) const {
     if (name == file_name::kError) return is_example(candidate.number) ? 7 : 6;
-    if (!is_example(candidate.number))
-      return selection_.neighbours.contains(candidate.number) ? 1 : 0;
+    if (!is_example(candidate.number)) return is_message_file(name) ? 5 : 1;
     if (name.starts_with("source/host.")) return 2;
     return is_binary_file(name) ? 3 : is_message_file(name) ? 5 : 4;
   }
@@ -179,7 +182,7 @@ class Exporter {
       const std::string content = content_of(item);
       redactor_.study(item.name);
       redactor_.study(is_binary_file(item.name) ? strings_in(content) : content);
-      if (is_generated_code(item.name)) redactor_.study_vocabulary(content);
+      if (is_generated_code(item.name)) redactor_.study_code(content);
     }
   }
 
@@ -237,8 +240,33 @@ class Exporter {
     result_.members = write_zip(copy, pages, zip);
   }
 
+  static std::uint64_t packed_size(std::string_view name, std::uint64_t size) {
+    return 300 + size / (is_binary_file(name) ? 1 : 5);
+  }
+
+  // Those that only --all keeps go whole, so that each can point to its example.
+  bool strip_others(std::uint64_t excess) {
+    std::vector<std::int64_t> numbers;
+    std::uint64_t saved = 0;
+    for (auto each = records_.candidates.rbegin();
+         options_.all && saved < excess && each != records_.candidates.rend(); ++each) {
+      if (is_selected(each->number)) continue;
+      const Files before = each->files;
+      drop_files(*each);
+      if (each->files.size() != before.size()) numbers.push_back(each->number);
+      for (const auto& [name, file] : before)
+        saved += each->files.contains(name) ? 0 : packed_size(name, file.size);
+    }
+    if (numbers.empty()) return false;
+    std::reverse(numbers.begin(), numbers.end());
+    leave_out(fmt::format("the files of candidates {}: to fit {}", number_ranges(numbers),
+                          size_text(options_.max_size)));
+    return true;
+  }
+
   // The largest of the files that are worth least, until about enough have gone.
   void shrink(std::uint64_t size) {
+    if (strip_others(size - options_.max_size)) return;
     std::vector<Item> all = items();
     if (all.empty()) {
       throw Error("the records alone take {}, which is over --max-size {}", size_text(size),
@@ -247,17 +275,16 @@ class Exporter {
     std::stable_sort(all.begin(), all.end(), [](const Item& a, const Item& b) {
       return std::pair(a.worth, b.size()) < std::pair(b.worth, a.size());
     });
-    const auto packed = [](const Item& item) {
-      return 300 + item.size() / (is_binary_file(item.name) ? 1 : 5);
-    };
     std::vector<Item> chosen;
     std::uint64_t saved = 0;
     for (const Item& item : all) {
       if (saved >= size - options_.max_size || item.worth != all.front().worth) break;
-      saved += packed(item);
+      saved += packed_size(item.name, item.size());
       chosen.push_back(item);
     }
-    remove(chosen, "to fit " + size_text(options_.max_size));
+    const bool is_evidence = is_message_file(chosen.front().name);
+    remove(chosen, fmt::format("to fit {}{}", size_text(options_.max_size),
+                               is_evidence ? "; without them, the zip may show other causes" : ""));
   }
 
   void scan_binaries() {

@@ -25,7 +25,7 @@ std::string private_bug_report(const Triage& triage, const Bundle* bundle, bool 
       const CandidateParts parts = parts_of(*bundle, example);
       redactor.study_record(example);
       redactor.study(parts.error + parts.log);
-      redactor.study_vocabulary(parts.config + parts.source);
+      redactor.study_code(parts.config + parts.source);
     }
   }
   return bug_report(triage, bundle, [&](std::string_view text) { return redactor.clean(text); });

@@ -139,6 +139,18 @@ void Redactor::study_record(const Json& record) {
   }
 }
 
+// A quoted phrase is prose, in which a name can change without harm.
+void Redactor::study_code(std::string_view code) {
+  for (const std::string_view line : split_lines(code)) {
+    bool is_quoted = false;
+    for (std::size_t start = 0; start < line.size(); is_quoted = !is_quoted) {
+      const std::string_view part = line.substr(start, line.find('"', start) - start);
+      if (!is_quoted || !contains(part, " ")) study_vocabulary(part);
+      start += part.size() + 1;
+    }
+  }
+}
+
 void Redactor::study_vocabulary(std::string_view code) {
   is_indexed_ = false;
   for (std::size_t start = 0, end = 0; start < code.size(); start = end + 1) {
@@ -170,8 +182,11 @@ void Redactor::index() {
   edges_.clear();
   nodes_.assign(1, {});
   for (auto& [folded, value] : values_) {
+    const bool is_secret =
+        (value.kind == PrivateKind::kSerial || value.kind == PrivateKind::kToken) &&
+        folded.size() >= kShortestInsideWords && folded.find_first_of("0123456789") != kNone;
     value.is_ordinary =
-        value.kind != PrivateKind::kPattern &&
+        value.kind != PrivateKind::kPattern && !is_secret &&
         (folded.size() < kShortestName || vocabulary_.contains(folded) ||
          (folded.find_first_not_of("0123456789") == std::string::npos && folded.size() < 6));
     if (!value.is_ordinary) {

@@ -34,8 +34,8 @@ class Redactor {
   void study_host(const Json& host);
   void study(std::string_view text);
   void study_record(const Json& record);
-  // A name that is also one of these words is replaced only where it shows what it is.
-  void study_vocabulary(std::string_view code);
+  // A name that is also a word of this code is replaced only where it shows what it is.
+  void study_code(std::string_view code);
 
   std::string clean(std::string_view text);
   Json clean_record(Json record);
@@ -61,6 +61,7 @@ class Redactor {
 
   void add(PrivateKind kind, std::string_view value, std::string_view context = "");
   void add_host(std::string_view name, std::string_view context = "");
+  void study_vocabulary(std::string_view code);
   void index();
   void add_literal(std::string_view text, Value& value);
   const Literal* literal_at(std::string_view text, std::size_t start, bool at_edges) const;

@@ -44,7 +44,8 @@ function duration(seconds) {
 
 function clock(seconds) {
   if (seconds === null) return "";
-  const whole = Math.max(0, Math.round(seconds));
+  if (seconds < 60) return `${Math.max(0, seconds).toFixed(1)} s`;
+  const whole = Math.round(seconds);
   const pair = (number) => String(Math.floor(number) % 60).padStart(2, "0");
   return `${Math.floor(whole / 3600)}:${pair(whole / 60)}:${pair(whole)}`;
 }

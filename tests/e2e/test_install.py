@@ -18,6 +18,7 @@ def output_of(*command, **options):
 
 def test_installed_by_pip_from_a_git_url_it_does_the_whole_job(machine, tmp_path, monkeypatch):
     """ccache makes this a copy of the checkout's own build."""
+    monkeypatch.setenv("CXX", os.environ.get("CXX", "c++"))  # CMake's default, unlike Python's
     source, prefix = tmp_path / "source", tmp_path / "venv"
     output_of("git", "init", "-q", source)
     git = ["git", "--git-dir", source / ".git", "-c", "user.name=test", "-c", "user.email=test"]
@@ -98,9 +99,9 @@ def test_completion(machine, typed, offered):
 
     (machine.folder / "_tvtriage").write_text(machine.run("generate", "zsh").stdout)
     zsh = """zmodload zsh/zpty; zpty shell zsh -f
-        zpty -w shell 'fpath=(. $fpath); autoload compinit; compinit -uD'
+        zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -uD'
         zpty -w shell 'tvtriage() { echo got:$@[-1]:end }'
         zpty -w shell "tvtriage $1"$'\\t'; zpty -r shell said '*got:[a-z-]*:end*'; echo $said"""
     assert f"got:{offered}:end" in output_of(
-        "zsh", "-fc", zsh, "-", typed, cwd=machine.folder, timeout=60
+        "zsh", "-fc", zsh, "-", typed, cwd=machine.folder, timeout=30
     )

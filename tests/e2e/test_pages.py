@@ -18,10 +18,10 @@ def events_of(count):
     yield {"event": "task", "task_key": 1, "name": NASTY, "target": {"kind": "metal"}}
     for number in range(1, count + 1):
         size = 8192 * (number * 7 % 6 + 1)
-        launch = {"kernel": "k", "block": [32, 1, 1], "dynamic_shared_bytes": size}
+        launch = {"kernel": "k", "block": [32, 1, 1]}
         files = {
             "config.txt": f"tile = {size}",
-            "source/device.metal": f"kernel void k() {{}} // {NASTY}",
+            "source/device.metal": f"kernel void k() {{ threadgroup char a[{size}]; }} // {NASTY}",
         }
         yield {
             "event": "candidate",
@@ -106,7 +106,9 @@ def test_both_colour_schemes_reach_the_charts(nasty, open_page):
     page.locator("#plots canvas").scroll_into_view_if_needed()
     has_colour = """colour => {
         const canvas = document.querySelector("#plots canvas");
-        const {data} = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+        const copy = new OffscreenCanvas(canvas.width, canvas.height).getContext("2d");
+        copy.drawImage(canvas, 0, 0);
+        const {data} = copy.getImageData(0, 0, canvas.width, canvas.height);
         return data.join().includes(colour);
     }"""
     for scheme, failures in (("light", "209,65,12,255"), ("dark", "255,123,71,255")):

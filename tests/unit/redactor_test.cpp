@@ -57,6 +57,14 @@ TEST(RedactorTest, ANameThatIsAWordOfMessagesIsReplacedOnlyWhereItIsAName) {
   EXPECT_THAT(redactor.ordinary_words(), ElementsAre("max", "pi"));
 }
 
+TEST(RedactorTest, OfAKernelOnlyTheCodeCountsAsOrdinaryWords) {
+  Redactor redactor({});
+  const std::string kernel = R"(T.sblock("dana"); T.call_extern("puts", "built by fmulder"))";
+  redactor.study("/home/dana /home/fmulder");
+  redactor.study_code(kernel);
+  EXPECT_EQ(redactor.clean(kernel), R"(T.sblock("dana"); T.call_extern("puts", "built by user1"))");
+}
+
 TEST(RedactorTest, TheUsersOwnPatterns) {
   EXPECT_EQ(redacted("preProjectX7 ProjectX7 ProjectX8", {R"(ProjectX\d)", "z*"}),
             "preredacted1 redacted1 redacted2");
@@ -66,6 +74,13 @@ TEST(RedactorTest, TheUsersOwnPatterns) {
 TEST(RedactorTest, ACleanedTextStaysAsItIs) {
   const std::string once = redacted("/home/alice bob@box7:~ 10.1.1.1 TOKEN=abcdef12");
   EXPECT_EQ(redacted(once), once);
+}
+
+TEST(MarkdownTest, OnlyWhatCouldBeMarkupIsEscaped) {
+  EXPECT_EQ(markdown::with_code("`f`. Use call_extern, _not_ this"),
+            R"(`f`. Use call_extern, \_not\_ this)");
+  EXPECT_EQ(markdown::escaped("12. a"), R"(12\. a)");
+  EXPECT_EQ(markdown::escaped(" - a"), R"( \- a)");
 }
 
 TEST(MarkdownTest, FencesOutgrowTheText) {

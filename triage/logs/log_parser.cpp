@@ -49,7 +49,7 @@ LogParser::LogParser(const Catalogue& catalogue, const MarkerFinder& finder, Log
 void LogParser::read(LineReader& lines) {
   tally_.start_file(file_);
   for (Line line; lines.next(line);) {
-    if (dump_ != Dump::kNone && skips_dump(line)) continue;
+    if (dump_ != Dump::kNothing && skips_dump(line)) continue;
     if (!failure_ && loose_.is_idle() && is_table_or_rule(line.text)) continue;
     const Line bare{failure_ && indent_ == 0 ? line.text : trim(line.text), line.number};
     if (!may_be_record(bare.text) || !read_record(bare)) read_line(line);
@@ -72,7 +72,7 @@ bool LogParser::skips_dump(const Line& line) {
     return true;
   }
   if (text.starts_with("    ")) return true;
-  if (dump_ == Dump::kTrace || line.stamps > dump_stamps_) dump_ = Dump::kNone;
+  if (dump_ == Dump::kTrace || line.stamps > dump_stamps_) dump_ = Dump::kNothing;
   return false;
 }
 
@@ -142,8 +142,8 @@ bool LogParser::divides(Marker marker) const {
 void LogParser::read_text(const Line& line, const Markers& markers) {
   if (failure_) {
     error_.add(line.text, line.number, catalogue_);
-  } else if (dump_ == Dump::kNone || markers.has_exception_syntax()) {
-    dump_ = Dump::kNone;
+  } else if (dump_ == Dump::kNothing || markers.has_exception_syntax()) {
+    dump_ = Dump::kNothing;
     loose_.read(line, markers);
   }
 }
@@ -151,7 +151,7 @@ void LogParser::read_text(const Line& line, const Markers& markers) {
 void LogParser::act_on(const TunerLine& said, Line& rest) {
   close_failure();
   loose_.close();
-  dump_ = Dump::kNone;
+  dump_ = Dump::kNothing;
   switch (said.marker) {
     case Marker::kNumberedResult:
       add_result(said, rest,

@@ -28,7 +28,7 @@ class LogParser {
   };
 
   // MetaSchedule prints a failed candidate's IR and trace, which are no evidence.
-  enum class Dump { kNone, kModule, kTrace };
+  enum class Dump { kNothing, kModule, kTrace };
 
   bool skips_dump(const Line& line);
   Markers find_markers(std::string_view text, std::size_t from) const;
@@ -52,7 +52,7 @@ class LogParser {
   std::optional<OpenFailure> failure_;
   ErrorBlock error_;
   std::size_t indent_ = 0;  // of the tuner's last line
-  Dump dump_ = Dump::kNone;
+  Dump dump_ = Dump::kNothing;
   int dump_stamps_ = 0;
 };
 
