@@ -54,7 +54,7 @@ def main() -> None:
         print(f"write: {time.perf_counter() - start:.1f} s, {path.stat().st_size / 1e6:.1f} MB")
         offline = ["--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
-        page = browser.new_page(viewport={"width": 1070, "height": 940})
+        page = browser.new_page(viewport={"width": 1070, "height": 1010})
         measure(page, path)
         if options.screenshots:
             take_screenshots(page, path, options.screenshots)

@@ -81,6 +81,10 @@ class Merger {
     if (replaces) std::swap(kept, other);
     if constexpr (std::is_same_v<Record, Candidate>) {
       if (kept.outcome == Outcome::kPassed) other.files.erase(std::string(file_name::kError));
+      if (kept.files.empty() && !other.files.empty()) {
+        kept.seal = other.seal;
+        kept.like.reset();
+      }
     }
     kept.files.merge(other.files);
     Files fresh = kept.files;

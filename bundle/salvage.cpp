@@ -94,7 +94,7 @@ Bundle salvage(const Bundle& damaged) {
   try {
     if (damaged.last_number() > last) throw Error("some are unreadable");
   } catch (const Error&) {
-    lost.push_back(fmt::format("any candidates after {}", last));
+    lost.push_back(last == 0 ? "all candidates" : fmt::format("any candidates after {}", last));
   }
   if (records.runs.empty() && records.candidates.empty())
     throw Error("{}: cut off or damaged, and no record of it can be read; copy it again",

@@ -55,7 +55,14 @@ void ZipWriter::check(bool ok) const {
 
 ZipReader::ZipReader(const fs::path& path, bool may_lack_index) : path_(path) {
   // The seekable reader starts from the index at the end, and so notices a cut-off file.
-  if (open(archive_read_support_format_zip_seekable)) return;
+  bool has_index = open(archive_read_support_format_zip_seekable);
+  if (has_index && may_lack_index) {
+    // The index is parsed only with the first header.
+    archive_entry* entry = nullptr;
+    has_index = archive_read_next_header(archive_.get(), &entry) >= ARCHIVE_WARN &&
+                open(archive_read_support_format_zip_seekable);
+  }
+  if (has_index) return;
   if (may_lack_index && open(archive_read_support_format_zip_streamable)) return;
   throw Damaged(path.native(), "cut off or damaged: the zip has no index; copy it again");
 }

@@ -24,7 +24,8 @@ Run new_run(const RecordingOptions& options) {
           .command = options.command,
           .directory = fs::current_path(ignored),
           .started = seconds_since_1970(),
-          .trimming = {.max_size = options.max_size}};
+          .trimming = {.max_size = options.max_size},
+          .environment = options.environment};
   run.environment["host"] = describe_host();
   return run;
 }

@@ -19,6 +19,7 @@ struct RecordingOptions {
   OutputBundle::Notify notify;
   BatchListener on_batch;
   Analysis analysis;
+  Json environment = Json::object();  // what is known before the command starts
 };
 
 // Drains a spool into the bundle, on a thread of its own so that signals are relayed at once.

@@ -11,6 +11,7 @@
 #include "triage/bundle_triage.h"
 #include "triage/device_logs/device_logs.h"
 #include "triage/early_warning.h"
+#include "triage/inspection/given_device.h"
 
 namespace tvtriage::cli {
 namespace {
@@ -101,6 +102,7 @@ CaptureOptions options_of(const CaptureRequest& request) {
       .recording = {.command = request.command,
                     .max_size = request.max_size ? parse_size(*request.max_size) : 0,
                     .notify = tell}};
+  if (request.device) remember_device(*request.device, options.recording.environment);
   std::set<std::string> names;
   for (const std::string& text : request.remote_logs) {
     const RemoteLog& log = options.remote_logs.emplace_back(RemoteLog::parse(text));

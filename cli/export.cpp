@@ -105,23 +105,26 @@ int run(const ExportRequest& request, const Catalogue& catalogue) {
   const ExportOptions options{
       request.numbers,       request.all,     !request.no_redact,           request.patterns,
       !request.no_artifacts, request.weights, parse_size(request.max_size), request.device};
+  if (request.output == "-") throw Error("-o needs a file's name; a zip is not written to a pipe");
+  std::error_code ignored;
+  const fs::path wanted = fs::is_directory(request.output, ignored)
+                              ? fs::path(request.output) / "bug.zip"
+                              : fs::path(request.output);
   // The zip is written aside and renamed, so that its name never holds half of one.
-  const fs::path folder = fs::absolute(request.output).parent_path();
+  const fs::path folder = fs::absolute(wanted).parent_path();
   if (std::error_code failed; !request.dry_run && !fs::is_directory(folder, failed))
     throw Error("{}: {}", request.output, failed ? failed.message() : "No such folder");
   const TempDir aside(request.dry_run ? temporary_root() : folder);
   const fs::path draft = aside.path() / "bug.zip";
   const ExportResult result =
-      is_bundle_file(request.input)
+      request.input != "-" && is_bundle_file(request.input)
           ? export_bundle(open_bundle(request.input), options, catalogue, draft)
           : export_logs(request.input, options, catalogue, draft);
   const std::uint64_t size = fs::file_size(draft);
-  const fs::path path =
-      request.dry_run ? fs::path(request.output) : create_at_free_name(request.output);
+  const fs::path path = request.dry_run ? wanted : create_at_free_name(wanted);
   if (!request.dry_run) fs::rename(draft, path);
 
-  if (path != request.output)
-    tell(fmt::format("{} exists; wrote {}", request.output, path.native()));
+  if (path != wanted) tell(fmt::format("{} exists; wrote {}", wanted.native(), path.native()));
   if (request.wants_json()) {
     print_json(export_json(result, request.dry_run ? Json() : Json(path.native()), size));
   } else {

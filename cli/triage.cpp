@@ -1,7 +1,9 @@
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <array>
 
 #include "cli/bundles.h"
 #include "cli/commands.h"
@@ -15,6 +17,17 @@
 namespace tvtriage::cli {
 
 namespace {
+
+// Puts a file in place of standard input, so that it can be read twice.
+void make_input_seekable() {
+  const TempDir folder;
+  const Fd copy = open_file(folder.path() / "input", O_RDWR | O_CREAT, 0600);
+  std::array<char, 64 * kKiB> chunk;
+  while (const std::size_t count = read_fully(STDIN_FILENO, chunk.data(), chunk.size()))
+    write_fully(copy.get(), {chunk.data(), count});
+  ::dup2(copy.get(), STDIN_FILENO);
+  ::lseek(STDIN_FILENO, 0, SEEK_SET);
+}
 
 Triage read_inputs(const TriageRequest& request, const Catalogue& catalogue) {
   for (const std::string& input : request.inputs) recover_if_killed(input);
@@ -33,8 +46,8 @@ std::string page_for(const TriageRequest& request, const Triage& triage,
   std::optional<Bundle> bundle;
   if (triage.of_one_bundle) bundle.emplace(Bundle::open(request.inputs.front()));
   if (request.format == "markdown")
-    return private_bug_report(triage, bundle ? &*bundle : nullptr, !request.no_redact,
-                              request.patterns);
+    return private_bug_report(triage, bundle ? &*bundle : nullptr, request.inputs,
+                              !request.no_redact, request.patterns);
   const std::string name = name_of_inputs(request.inputs);
   if (!bundle) return triage_html(triage, name, nullptr, nullptr);
   Examiner examiner(*bundle, catalogue, request.device);
@@ -46,7 +59,11 @@ std::string page_for(const TriageRequest& request, const Triage& triage,
 int run(const TriageRequest& request, const Catalogue& catalogue) {
   if (!request.patterns.empty() && request.format != "markdown")
     throw Error("--redact applies to --format markdown; for the others, export first");
+  const bool reads_twice = request.format == "markdown" &&
+                           std::count(request.inputs.begin(), request.inputs.end(), "-") > 0;
+  if (reads_twice) make_input_seekable();
   const Triage triage = read_inputs(request, catalogue);
+  if (reads_twice) ::lseek(STDIN_FILENO, 0, SEEK_SET);
   if (request.wants_json()) {
     print_json(triage_json(triage));
   } else if (request.format != "text") {

@@ -51,13 +51,10 @@ class BugReport {
   }
 
   void add_behaviour() {
-    const std::string title = triage_.findings.empty()
-                                  ? "No failure was found"
-                                  : triage_.findings.front().diagnosis.cause->title;
     add(fmt::format(
         "## {}\n\n### Expected behaviour\n\nCandidates build, run on the device and are timed.\n\n"
         "### Actual behaviour\n\n{}.\n\n",
-        escaped(clip(title, 200)), counts_text(triage_)));
+        escaped(clip(verdict_text(triage_), 200)), counts_text(triage_)));
     for (const Finding& finding :
          std::span(triage_.findings).first(std::min(triage_.findings.size(), kFindingsInFull)))
       add(fmt::format("- {}: {}\n", code(finding.diagnosis.cause->id), share_of(finding)));

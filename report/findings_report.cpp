@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/text.h"
+#include "bundle/salvage.h"
 #include "report/attribution_report.h"
 #include "report/recurrence_report.h"
 
@@ -106,6 +107,16 @@ Json findings_json(const std::vector<Finding>& findings) {
   Json json = Json::array();
   for (const Finding& finding : findings) json.push_back(finding_json(finding));
   return json;
+}
+
+std::string verdict_text(const Triage& triage) {
+  if (!triage.findings.empty()) return triage.findings.front().diagnosis.cause->title;
+  const bool is_damaged =
+      std::any_of(triage.notes.begin(), triage.notes.end(),
+                  [](const auto& note) { return note.starts_with(kLostToDamage); });
+  if (is_damaged) return "The bundle is damaged, and what is left of it shows no failure";
+  return triage.of_one_bundle && triage.counts.total == 0 ? "No candidate was recorded"
+                                                          : "No failure was found";
 }
 
 std::string counts_text(const Triage& triage) {

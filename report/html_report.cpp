@@ -56,6 +56,7 @@ class PageData {
   PageData(const Triage& triage, std::string_view input) : triage_(triage) {
     data_ = {{"input", printable_line(input)},
              {"headline", counts_text(triage)},
+             {"verdict", verdict_text(triage)},
              {"unit", triage.counts_errors ? "error" : "candidate"},
              {"counts", counts_json(triage.counts)},
              {"notes", triage.notes},

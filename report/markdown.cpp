@@ -37,7 +37,10 @@ std::string escaped(std::string_view text) {
         index == first_mark && contains(is_alphanumeric(index - 1) ? ".)" : "-+=", {&byte, 1});
     const bool is_inside_word =
         byte == '_' && is_alphanumeric(index - 1) && is_alphanumeric(index + 1);
-    if (starts_list || (!is_inside_word && contains("\\`*_[]<>&#|~$@", {&byte, 1}))) result += '\\';
+    const bool makes_link =
+        line.compare(index, 3, "://") == 0 || (byte == '.' && result.ends_with("www"));
+    if (starts_list || makes_link || (!is_inside_word && contains("\\`*_[]<>&#|~$@", {&byte, 1})))
+      result += '\\';
     result += byte;
   }
   return result;

@@ -13,9 +13,9 @@
 #include "report/findings_report.h"
 #include "report/run_report.h"
 #include "share/binaries.h"
-#include "share/selection.h"
+#include "share/evidence.h"
 #include "triage/bundle_triage.h"
-#include "triage/measures.h"
+#include "triage/inspection/given_device.h"
 
 namespace tvtriage {
 namespace {
@@ -23,6 +23,17 @@ namespace {
 bool is_generated_code(std::string_view name) {
   return name == file_name::kIrScript || name == "workload.py" || name.starts_with("trace.") ||
          name.starts_with(file_name::kSourceFolder);
+}
+
+// The length of the part of a file's name that says what it is, which no stand-in may change.
+std::size_t fixed_part_of(std::string_view name) {
+  if (starts_with_any(
+          name, {"source/device.", "source/host.", "error.", "earlier-error.", "build-output.",
+                 "run-output.", "rejection.", "ir.", "trace.", "config.", "config-space.",
+                 "pass-context.", "workload.", "task.", "builder.", "runner.", "extractor."}) &&
+      std::count(name.begin(), name.end(), '.') == 1)
+    return name.size();
+  return name.find('/') + 1;
 }
 
 // One file of the zip, while it is still in the input.
@@ -41,28 +52,20 @@ class Exporter {
       : bundle_(bundle), options_(options), catalogue_(catalogue), redactor_(options.patterns) {}
 
   ExportResult run(const fs::path& zip) {
-    selection_ = select_examples(bundle_, triage_bundle(bundle_, catalogue_, options_.device),
-                                 options_.numbers);
+    original_ = triage_bundle(bundle_, catalogue_, options_.device);
+    selection_ = select_examples(bundle_, original_, options_.numbers);
     choose_records();
     withhold();
     if (options_.redacts) study();
     for (write(zip); fs::file_size(zip) > options_.max_size; write(zip)) shrink(fs::file_size(zip));
     if (options_.redacts) scan_binaries();
+    result_.left_out = all_left_out();
     result_.replacements = redactor_.replacements();
     result_.ordinary_words = redactor_.ordinary_words();
     return std::move(result_);
   }
 
  private:
-  bool is_example(std::int64_t number) const {
-    return std::find(selection_.examples.begin(), selection_.examples.end(), number) !=
-           selection_.examples.end();
-  }
-
-  bool is_selected(std::int64_t number) const {
-    return is_example(number) || selection_.neighbours.contains(number);
-  }
-
   void drop_files(Candidate& candidate) const {
     const auto example = selection_.alike.find(candidate.number);
     const bool is_failure = candidate.outcome == Outcome::kFailed;
@@ -75,24 +78,45 @@ class Exporter {
     });
   }
 
+  // A device's whole log holds other apps' lines too, unless the captured command wrote it all.
+  bool has_only_own_logs(const Run& run) const {
+    std::map<std::string, bool> is_own;
+    for_each_log_line(bundle_, run, [&](const LogLine& line) {
+      is_own[line.source] |= !line.mark.empty() || line.source == "output";
+    });
+    return std::all_of(is_own.begin(), is_own.end(), [](const auto& each) { return each.second; });
+  }
+
+  void choose_runs() {
+    for (Run& run : records_.runs = bundle_.runs()) {
+      run.spool.path.clear();
+      if (options_.device) remember_device(*options_.device, run.environment);
+      if (records_.candidates.empty() && has_only_own_logs(run)) continue;
+      const std::size_t dropped = std::erase_if(run.files, [](const auto& file) {
+        return file.first.starts_with(file_name::kLogFolder);
+      });
+      if (dropped > 0)
+        leave_out(
+            fmt::format("the device log lines of run {} that belong to no kept candidate", run.id));
+    }
+  }
+
   void choose_records() {
+    bundle_.for_each_candidate([&](const Candidate& each) { records_.candidates.push_back(each); });
+    measure_for_export(bundle_, selection_, records_);
     const std::optional<Sealer> sealer = Sealer::load();
     std::set<std::int64_t> tasks_in_use;
     std::int64_t stripped = 0;
-    bundle_.for_each_candidate([&](const Candidate& original) {
-      Candidate& candidate = records_.candidates.emplace_back(original);
-      if (number_member(candidate.measures, "reader", 0) != kMeasuresVersion &&
-          candidate.outcome != Outcome::kUnfinished)
-        candidate.measures = measure(bundle_, candidate);
-      if (options_.all || is_selected(candidate.number)) {
+    for (Candidate& candidate : records_.candidates) {
+      if (options_.all || selection_.keeps(candidate.number)) {
         tasks_in_use.insert(candidate.task);
         if (sealer && sealer->is_own(bundle_.task(candidate.task), candidate))
           own_.insert(candidate.number);
-        return;
+        continue;
       }
       drop_files(candidate);
       ++stripped;
-    });
+    }
     if (stripped > 0)
       leave_out(
           fmt::format("the files of {} (--all keeps them)", counted(stripped, "other candidate")));
@@ -102,18 +126,12 @@ class Exporter {
       if (!tasks_in_use.contains(id) && !records_.candidates.empty())
         records_.tasks.back().files.clear();
     }
-    for (Run& run : records_.runs = bundle_.runs()) {
-      run.spool.path.clear();
-      // A device's whole log holds other apps' lines too. A server's own bundle has nothing else.
-      if (records_.candidates.empty()) continue;
-      std::erase_if(run.files,
-                    [](const auto& file) { return file.first.starts_with(file_name::kLogFolder); });
-    }
+    choose_runs();
   }
 
   int worth_of(const Candidate& candidate, std::string_view name) const {
-    if (name == file_name::kError) return is_example(candidate.number) ? 7 : 6;
-    if (!is_example(candidate.number)) return is_message_file(name) ? 5 : 1;
+    if (name == file_name::kError) return selection_.is_example(candidate.number) ? 7 : 6;
+    if (!selection_.is_example(candidate.number)) return is_message_file(name) ? 5 : 1;
     if (name.starts_with("source/host.")) return 2;
     return is_binary_file(name) ? 3 : is_message_file(name) ? 5 : 4;
   }
@@ -139,6 +157,13 @@ class Exporter {
   }
 
   void leave_out(std::string what) { result_.left_out.push_back(std::move(what)); }
+
+  std::vector<std::string> all_left_out() const {
+    std::vector<std::string> lines = result_.left_out;
+    if (std::string lost = lost_causes(original_, result_.triage); !lost.empty())
+      lines.push_back(std::move(lost));
+    return lines;
+  }
 
   void remove(const std::vector<Item>& chosen, std::string_view why) {
     constexpr std::size_t kMostListed = 8;
@@ -198,10 +223,7 @@ class Exporter {
     for (const auto& [name, file] : original.files) {
       std::string bytes = bundle_.read(file);
       if (name.starts_with(file_name::kLogFolder)) bytes = without_foreign_lines(bytes);
-      // Folders and the names outside them say what a file is.
-      const std::size_t start = contains(name, "/") && !name.starts_with(file_name::kSourceFolder)
-                                    ? name.find('/')
-                                    : name.size();
+      const std::size_t start = fixed_part_of(name);
       record.files[name.substr(0, start) + cleaned(name.substr(start))] =
           copy.put_file(is_binary_file(name) ? bytes : cleaned(bytes));
     }
@@ -225,10 +247,9 @@ class Exporter {
         copy.put(candidate);
       }
     });
-    result_.triage = triage_bundle(copy, catalogue_, options_.device);
-    std::vector<std::string> left_out;
-    left_out.reserve(result_.left_out.size());
-    for (const std::string& line : result_.left_out) left_out.push_back(cleaned(line));
+    result_.triage = triage_bundle(copy, catalogue_, std::nullopt);
+    std::vector<std::string> left_out = all_left_out();
+    for (std::string& line : left_out) line = cleaned(line);
     std::vector<ZipPage> pages = {
         {"README.md", zip_readme(result_.triage, &copy, left_out, options_.redacts)},
         {"summary.txt", export_summary(copy, result_.triage, "bug.zip")}};
@@ -250,7 +271,7 @@ class Exporter {
     std::uint64_t saved = 0;
     for (auto each = records_.candidates.rbegin();
          options_.all && saved < excess && each != records_.candidates.rend(); ++each) {
-      if (is_selected(each->number)) continue;
+      if (selection_.keeps(each->number)) continue;
       const Files before = each->files;
       drop_files(*each);
       if (each->files.size() != before.size()) numbers.push_back(each->number);
@@ -282,9 +303,7 @@ class Exporter {
       saved += packed_size(item.name, item.size());
       chosen.push_back(item);
     }
-    const bool is_evidence = is_message_file(chosen.front().name);
-    remove(chosen, fmt::format("to fit {}{}", size_text(options_.max_size),
-                               is_evidence ? "; without them, the zip may show other causes" : ""));
+    remove(chosen, "to fit " + size_text(options_.max_size));
   }
 
   void scan_binaries() {
@@ -299,6 +318,7 @@ class Exporter {
   const ExportOptions& options_;
   const Catalogue& catalogue_;
   Redactor redactor_;
+  Triage original_;
   Selection selection_;
   Records records_;
   std::set<std::int64_t> own_;  // sealed by this user, and so to be sealed again once cleaned

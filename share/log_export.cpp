@@ -1,19 +1,13 @@
 // The export of a user who has only logs: a bundle with no candidates, whose run holds them.
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <array>
-
 #include "base/host.h"
 #include "base/text.h"
-#include "bundle/log_lines.h"
 #include "bundle/zip_form.h"
 #include "report/bug_report.h"
 #include "report/findings_report.h"
+#include "share/binaries.h"
 #include "share/export.h"
+#include "share/log_texts.h"
 #include "triage/inputs.h"
-#include "triage/logs/decompression.h"
-#include "triage/logs/encoding.h"
 
 namespace tvtriage {
 namespace {
@@ -21,69 +15,13 @@ namespace {
 // Of all logs together. Under what any zip may unpack to.
 constexpr std::size_t kMostLogText = 200 * kMiB;
 
-struct LogText {
-  std::string name;
-  std::string text;
-  bool is_cut = false;
-
-  void keep_ends(std::size_t size) {
-    if (text.size() <= size) return;
-    // Whole lines, so that no private value is cut in two, past recognition.
-    const std::size_t from = text.rfind('\n', size / 2) + 1;
-    const std::size_t to = std::min(text.find('\n', text.size() - size / 2), text.size());
-    text.replace(from, std::max(from, to) - from, "[lines left out]");
-    is_cut = true;
-  }
-};
-
-LogText read_log(const fs::path& path, std::size_t limit) {
-  const bool piped = path == "-";
-  const Fd file = piped ? Fd() : open_file(path, O_RDONLY);
-  LogText log;
-  try {
-    bool damaged = false;
-    const Source source = as_utf8(decompressed(
-        source_of_descriptor(piped ? STDIN_FILENO : file.get(), [](auto) {}), damaged));
-    std::array<char, 64 * kKiB> chunk;
-    while (const std::size_t count = source->read(chunk.data(), chunk.size())) {
-      if (log.text.append(chunk.data(), count).size() > limit + limit / 2) log.keep_ends(limit);
-    }
-  } catch (const Error& error) {
-    throw Error("{}: not a tvtriage bundle, nor a log ({})",
-                piped ? "standard input" : path.native(), error.what());
-  }
-  log.keep_ends(limit);
-  return log;
-}
-
-std::string plain_name(fs::path relative) {
-  if (relative.extension() == ".gz" || relative.extension() == ".zst") relative.replace_extension();
-  fs::path name;
-  for (const fs::path& part : relative) name /= source_name(part.native());
-  return name;
-}
-
-std::vector<LogText> read_logs(const std::string& input, ExportResult& result) {
-  std::error_code ignored;
-  if (input == "-" || !fs::is_directory(input, ignored)) {
-    LogText log = read_log(input, kMostLogText);
-    if (log.text.empty()) throw Error("{}: the file is empty", input);
-    log.name = input == "-" ? "pasted.log" : plain_name(fs::path(input).filename());
-    return {std::move(log)};
-  }
-  Tally skipped;
-  const std::vector<fs::path> paths = logs_under(input, skipped);
-  std::vector<LogText> logs;
-  for (const fs::path& path : paths) {
-    try {
-      logs.push_back(read_log(path, kMostLogText / paths.size()));
-      logs.back().name = plain_name(path.lexically_relative(input));
-    } catch (const Error&) {
-      result.left_out.push_back(path.lexically_relative(input).native() + ": it is no text");
-    }
-  }
-  if (logs.empty()) throw Error("{}: no file there could be read as a log", input);
-  return logs;
+void withhold_tensors(std::vector<LogText>& logs, const std::string& input, ExportResult& result) {
+  std::erase_if(logs, [&](const LogText& log) {
+    if (!holds_tensors(log.text)) return false;
+    result.left_out.push_back(log.name + ": weights or constants (--weights keeps them)");
+    return true;
+  });
+  if (logs.empty()) throw Error("{}: it holds weights or constants; --weights exports them", input);
 }
 
 void clean_logs(std::vector<LogText>& logs, const ExportOptions& options, ExportResult& result) {
@@ -116,8 +54,9 @@ Bundle bundle_of(const std::vector<LogText>& logs) {
 ExportResult export_logs(const std::string& input, const ExportOptions& options,
                          const Catalogue& catalogue, const fs::path& zip) {
   ExportResult result;
-  std::vector<LogText> logs = read_logs(input, result);
+  std::vector<LogText> logs = read_logs(input, kMostLogText, result.left_out);
   if (!options.numbers.empty()) throw Error("{}: only a bundle has candidates to pick", input);
+  if (!options.with_weights) withhold_tensors(logs, input, result);
   if (options.redacts) clean_logs(logs, options, result);
   result.triage = triage_exported_logs(bundle_of(logs), catalogue);
   const std::size_t always_left_out = result.left_out.size();

@@ -31,11 +31,12 @@ bool is_letter_or_digit(char byte) { return byte != '_' && is_word_character(byt
 
 // Also after "\n" in quoted text, and after the code that sets a colour.
 bool starts_word(std::string_view text, std::size_t start) {
-  if (start == 0 || !is_letter_or_digit(text[start]) || !is_letter_or_digit(text[start - 1]))
+  if (start == 0 || start == text.size() || !is_letter_or_digit(text[start]) ||
+      !is_letter_or_digit(text[start - 1]))
     return true;
   if (start < 2) return false;
-  return text[start - 2] == '\\' ||
-         (text[start - 1] == 'm' && std::isdigit(static_cast<unsigned char>(text[start - 2])) != 0);
+  return text[start - 2] == '\\' || (contains("mK", text.substr(start - 1, 1)) &&
+                                     contains("0123456789[", text.substr(start - 2, 1)));
 }
 
 bool is_stand_in(std::string_view value) {
@@ -49,6 +50,14 @@ bool is_structural(std::string_view key) {
   return key == "outcome" || key == "step" || key == "dtype" || key == "uid" || key == "verdict" ||
          key == "linkage" || key == "signal" || key == "tuner";
 }
+
+bool names_code(std::string_view key) {
+  return key == "tag" || key == "mcpu" || key == "mtriple" || key == "arch" || key == "model" ||
+         key == "entry" || key == "kernel";
+}
+
+// Our own keys are plain words; any other is the run's text.
+bool is_free_key(std::string_view key) { return key.find_first_of("/\\@:. ") != kNone; }
 
 }  // namespace
 
@@ -66,6 +75,10 @@ Redactor::Redactor(const std::vector<std::string>& patterns) {
 
 void Redactor::add(PrivateKind kind, std::string_view value, std::string_view context) {
   if (value.empty() || (kind != PrivateKind::kPattern && is_stand_in(value))) return;
+  // A target has a "host" too, and an IPv6 address starts like a host with a port.
+  const bool is_no_host = value == "llvm" || value == "c" || value.starts_with("llvm ") ||
+                          value.find_first_not_of("0123456789") == kNone;
+  if (kind == PrivateKind::kHost && is_no_host) return;
   if (is_ip_address(value) && kind != PrivateKind::kPattern) {
     if (value == "127.0.0.1" || value == "0.0.0.0" || value == "::1") return;
     kind = PrivateKind::kAddress;
@@ -104,8 +117,11 @@ void Redactor::study_host(const Json& host) {
 void Redactor::study(std::string_view text) {
   // Records repeat their short strings many thousand times.
   if (text.size() < 200 && !studied_.insert(std::hash<std::string_view>()(text)).second) return;
-  find_private_shapes(text,
-                      [&](const Sighting& seen) { add(seen.kind, seen.value, seen.context); });
+  const auto note = [&](const Sighting& seen) { add(seen.kind, seen.value, seen.context); };
+  find_private_shapes(text, note);
+  static const RE2 colour(R"((?:\x1b|\\(?:x1b|u001b|033))\[[\d;]*[mK])", RE2::Latin1);
+  if (std::string plain(text); RE2::GlobalReplace(&plain, colour, "") > 0)
+    find_private_shapes(plain, note);
   const re2::StringPiece whole(text.data(), text.size());
   for (const std::shared_ptr<RE2>& pattern : patterns_) {
     re2::StringPiece match;
@@ -116,26 +132,33 @@ void Redactor::study(std::string_view text) {
   }
 }
 
+void Redactor::study_member(const std::string& key, const Json& value) {
+  if (is_free_key(key)) study(key);
+  if (key == "host" && value.contains("user")) study_host(value);
+  if (key == "host" && value.contains("kernel")) add_host(text_member(value, "name"));
+  if (key == "command" && value.is_array()) {
+    std::string line;
+    for (const Json& word : value) line += plain_text(word) + " ";
+    study(line);
+  }
+  if (!value.is_string()) return;
+  const std::string text = value;
+  if (key == "host" || key == "tracker_host") add_host(text);
+  if (key == "address") add_host(text.substr(0, text.rfind(':')), text);
+  if (names_code(key) && !contains(text, " ") && code_names_.insert(in_lower_case(text)).second)
+    is_indexed_ = false;
+}
+
 void Redactor::study_record(const Json& record) {
   if (record.is_string()) study(record.get_ref<const std::string&>());
   if (!record.is_structured()) return;
   for (const auto& entry : record.items()) {
-    const Json& value = entry.value();
     const std::string& key = entry.key();
     if (is_structural(key)) continue;
-    if (key == "host" && value.contains("user")) study_host(value);
-    if (key == "host" && value.contains("kernel")) add_host(text_member(value, "name"));
-    if (value.is_string() && (key == "host" || key == "tracker_host")) add_host(plain_text(value));
-    if (value.is_string() && key == "address") {
-      const std::string address = value;
-      add_host(address.substr(0, address.rfind(':')), address);
-    }
-    if (key == "command" && value.is_array()) {
-      std::string line;
-      for (const Json& word : value) line += plain_text(word) + " ";
-      study(line);
-    }
-    study_record(value);
+    study_member(key, entry.value());
+    // A version of four numbers has the shape of an address.
+    const bool is_version = key.ends_with("version") && is_ip_address(plain_text(entry.value()));
+    if (!is_version && key != "packages") study_record(entry.value());
   }
 }
 
@@ -177,18 +200,26 @@ void Redactor::add_literal(std::string_view text, Value& value) {
   nodes_[node] = {&value, is_first ? 0 : folded.rfind(own), folded.size()};
 }
 
+bool Redactor::is_ordinary(const std::string& folded, PrivateKind kind) const {
+  const bool is_secret = (kind == PrivateKind::kSerial || kind == PrivateKind::kToken) &&
+                         folded.size() >= kShortestInsideWords &&
+                         folded.find_first_of("0123456789") != kNone;
+  if (kind == PrivateKind::kPattern || is_secret) return false;
+  const auto is_part = [&](const std::string& name) {
+    const std::size_t start = name.find(folded);
+    return start != kNone && starts_word(name, start) && starts_word(name, start + folded.size());
+  };
+  return folded.size() < kShortestName || vocabulary_.contains(folded) ||
+         (folded.find_first_not_of("0123456789") == kNone && folded.size() < 6) ||
+         std::any_of(code_names_.begin(), code_names_.end(), is_part);
+}
+
 void Redactor::index() {
   if (std::exchange(is_indexed_, true)) return;
   edges_.clear();
   nodes_.assign(1, {});
   for (auto& [folded, value] : values_) {
-    const bool is_secret =
-        (value.kind == PrivateKind::kSerial || value.kind == PrivateKind::kToken) &&
-        folded.size() >= kShortestInsideWords && folded.find_first_of("0123456789") != kNone;
-    value.is_ordinary =
-        value.kind != PrivateKind::kPattern && !is_secret &&
-        (folded.size() < kShortestName || vocabulary_.contains(folded) ||
-         (folded.find_first_not_of("0123456789") == std::string::npos && folded.size() < 6));
+    value.is_ordinary = is_ordinary(folded, value.kind);
     if (!value.is_ordinary) {
       add_literal(value.value, value);
       continue;
@@ -267,6 +298,14 @@ std::string Redactor::clean(std::string_view text) {
 
 void Redactor::clean_member(const std::string& key, Json& value) {
   if (is_structural(key)) return;
+  if (value.is_object() &&
+      std::any_of(value.items().begin(), value.items().end(),
+                  [](const auto& entry) { return is_free_key(entry.key()); })) {
+    Json renamed = Json::object();
+    for (const auto& entry : value.items())
+      renamed[is_free_key(entry.key()) ? clean(entry.key()) : entry.key()] = entry.value();
+    value = std::move(renamed);
+  }
   if (value.is_structured()) {
     const bool is_host = key == "host" && value.contains("kernel");
     for (const auto& entry : value.items())

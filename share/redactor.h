@@ -62,6 +62,8 @@ class Redactor {
   void add(PrivateKind kind, std::string_view value, std::string_view context = "");
   void add_host(std::string_view name, std::string_view context = "");
   void study_vocabulary(std::string_view code);
+  void study_member(const std::string& key, const Json& value);
+  bool is_ordinary(const std::string& folded, PrivateKind kind) const;
   void index();
   void add_literal(std::string_view text, Value& value);
   const Literal* literal_at(std::string_view text, std::size_t start, bool at_edges) const;
@@ -71,6 +73,7 @@ class Redactor {
   std::vector<std::shared_ptr<re2::RE2>> patterns_;
   std::map<std::string, Value> values_;  // by their lower case
   std::unordered_set<std::string> vocabulary_;
+  std::set<std::string> code_names_;  // of targets and kernels, which a stand-in would break
   std::unordered_set<std::size_t> studied_;
   std::vector<const Value*> used_;
   std::map<PrivateKind, int> counts_;

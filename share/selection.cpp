@@ -33,8 +33,12 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
                           const std::vector<std::int64_t>& numbers) {
   Selection selection;
   for (const std::int64_t number : numbers) {
-    if (std::count(selection.examples.begin(), selection.examples.end(), number) == 0)
-      selection.examples.push_back(bundle.candidate(number).number);
+    const Candidate named = bundle.candidate(number);
+    if (named.like && named.files.empty()) {
+      throw Error("an earlier export left out the files of candidate {}; it failed like {}", number,
+                  *named.like);
+    }
+    if (!selection.is_example(number)) selection.examples.push_back(number);
   }
   for (const Finding& finding : triage.findings) {
     if (finding.candidates.empty()) continue;

@@ -13,7 +13,7 @@ add_layer(triage
           inspection/elf.cpp inspection/elf_machines.cpp inspection/kernel.cpp
           inspection/kernel_source.cpp inspection/linkage.cpp inspection/mach_o.cpp
           inspection/machines.cpp inspection/proofs.cpp inspection/shared_variables.cpp
-          inspection/tokens.cpp
+          inspection/tokens.cpp inspection/given_device.cpp inspection/outline.cpp
           logs/auto_scheduler.cpp logs/autotvm.cpp logs/byte_source.cpp logs/cleaning.cpp
           logs/decompression.cpp logs/encoding.cpp logs/error_block.cpp logs/judged_error.cpp
           logs/line_reader.cpp logs/log_parser.cpp logs/log_tally.cpp logs/log_triage.cpp

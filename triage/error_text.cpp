@@ -16,6 +16,7 @@ bool is_plumbing(const Frame& frame) {
       "base.pxi",      "error.pxi",      "_base.py",        "thread.py",    "threading.py",
       "contextlib.py", "popen_pool.py",  "popen_worker.py", "packed_func.h"};
   const std::string_view name = base_name(frame.file);
+  if (name == "<dynamic-code>") return false;  // the user's own function, sent by cloudpickle
   return name.starts_with("rpc_") || name.starts_with('<') ||
          std::find(kNames.begin(), kNames.end(), name) != kNames.end();
 }

@@ -7,6 +7,7 @@
 #include "base/hashing.h"
 #include "base/text.h"
 #include "triage/findings.h"
+#include "triage/inspection/given_device.h"
 #include "triage/inspection/linkage.h"
 #include "triage/replays.h"
 
@@ -50,16 +51,17 @@ std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate
   return diagnose(failure_of(bundle, candidate.step, candidate.worker, candidate.files), catalogue);
 }
 
-Examiner::Examiner(const Bundle& bundle, const Catalogue& catalogue, std::optional<Device> given,
-                   Peers peers)
+Examiner::Examiner(const Bundle& bundle, const Catalogue& catalogue,
+                   const std::optional<Device>& given, Peers peers)
     : bundle_(bundle),
       catalogue_(catalogue),
-      given_(std::move(given)),
       peers_(std::move(peers)),
       passes_(bundle),
       assessment_(catalogue) {
-  for (const Run& run : bundle.runs())
+  for (const Run& run : bundle.runs()) {
     host_machines_[run.id] = text_member(member(run.environment, "host"), "machine");
+    given_[run.id] = given ? given : remembered_device(run.environment);
+  }
 }
 
 const Task& Examiner::task_of(std::int64_t id) {
@@ -117,12 +119,13 @@ Device Examiner::claimed_device(const Candidate& candidate) {
 
 Device Examiner::claimed_device(std::int64_t task, const Json& record) {
   const std::string kind = text_member(task_of(task).target, "kind");
-  if (given_ && !given_->runs(kind)) {
+  const std::optional<Device>& given = given_[task_of(task).run];
+  if (given && !given->runs(kind)) {
     notes_.insert(
         fmt::format("The figures for {} do not apply to the {} target, and were not used.",
-                    given_->name, clip(kind, 40)));
+                    given->name, clip(kind, 40)));
   }
-  return device_of(record, kind, given_ ? &*given_ : nullptr);
+  return device_of(record, kind, given ? &*given : nullptr);
 }
 
 Device Examiner::believed_device(const Candidate& candidate) {

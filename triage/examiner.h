@@ -18,8 +18,9 @@ std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate
 // device's limits, and how other candidates fared.
 class Examiner {
  public:
-  // `given` is the user's word on the device. With no `peers`, all candidates are compared.
-  Examiner(const Bundle& bundle, const Catalogue& catalogue, std::optional<Device> given,
+  // `given` is the user's word on the device, in place of any that a run remembers. With no
+  // `peers`, all candidates are compared.
+  Examiner(const Bundle& bundle, const Catalogue& catalogue, const std::optional<Device>& given,
            Peers peers = {});
 
   // Reads the peers once; the other methods do so if they need to. Failures with one `likeness`
@@ -65,11 +66,11 @@ class Examiner {
 
   const Bundle& bundle_;
   const Catalogue& catalogue_;
-  std::optional<Device> given_;
   Peers peers_;
   Passes passes_;
   std::map<std::int64_t, Task> tasks_;
-  std::map<std::int64_t, std::string> host_machines_;  // by run
+  std::map<std::int64_t, std::string> host_machines_;    // by run
+  std::map<std::int64_t, std::optional<Device>> given_;  // by run
   bool surveyed_ = false;
   Assessment assessment_;
   std::unordered_map<std::uint64_t, Message> messages_;  // by a hash of their texts

@@ -60,11 +60,6 @@ std::string run_of(const fs::path& path) {
   return folder.filename() == "logs" ? folder.parent_path() : folder;
 }
 
-bool is_bundle(ByteSource& bytes) {
-  const std::string_view start = bytes.peek(15);
-  return start.starts_with("PK\3\4") || start.starts_with("PK\5\6") || start == "SQLite format 3";
-}
-
 // False if the bundle holds none.
 bool read_exported_logs(const Bundle& bundle, LogTriage& logs) {
   bool found = false;
@@ -175,6 +170,11 @@ class InputReader {
 };
 
 }  // namespace
+
+bool is_bundle(ByteSource& bytes) {
+  const std::string_view start = bytes.peek(15);
+  return start.starts_with("PK\3\4") || start.starts_with("PK\5\6") || start == "SQLite format 3";
+}
 
 std::vector<fs::path> logs_under(const fs::path& folder, Tally& tally) {
   std::vector<fs::path> paths = files_under(folder, tally);

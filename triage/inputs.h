@@ -7,12 +7,15 @@
 
 #include "bundle/bundle.h"
 #include "triage/inspection/device.h"
+#include "triage/logs/byte_source.h"
 #include "triage/tally.h"
 
 namespace tvtriage {
 
 // `total` is 0 if a pipe leaves it unknown.
 using ProgressListener = std::function<void(std::uint64_t bytes_read, std::uint64_t total)>;
+
+bool is_bundle(ByteSource& bytes);
 
 // The files of a folder that may be logs, in order. Notes what it skips. Throws Error for none.
 std::vector<fs::path> logs_under(const fs::path& folder, Tally& tally);

@@ -8,6 +8,7 @@
 #include "bundle/digest.h"
 #include "bundle/log_lines.h"
 #include "triage/inspection/linkage.h"
+#include "triage/inspection/outline.h"
 #include "triage/logs/margins.h"
 
 namespace tvtriage {
@@ -54,7 +55,7 @@ std::vector<Kernel> kernels_of(const Bundle& bundle, const Candidate& candidate)
 
 std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate& candidate) {
   const std::optional<std::string> name = artifact_of(candidate);
-  if (!name) return std::nullopt;
+  if (!name) return artifact_from_outline(member(candidate.measures, "outline"));
   const std::string bytes = bundle.read(candidate.files, *name);
   try {
     return read_artifact(bytes);
@@ -82,6 +83,7 @@ Failure failure_of(const Bundle& bundle, std::optional<Step> step, const Ending&
 
 Json measure(const Bundle& bundle, const Candidate& candidate) {
   Json measures = {{"reader", kMeasuresVersion}};
+  if (candidate.measures.contains("outline")) measures["outline"] = candidate.measures["outline"];
   for (const Kernel& kernel : kernels_of(bundle, candidate)) {
     measures["kernels"].push_back({kernel.name, or_null(kernel.static_shared_bytes),
                                    or_null(kernel.dynamic_shared_bytes), or_null(kernel.threads),

@@ -15,7 +15,7 @@ constexpr int kMeasuresVersion = 1;
 
 // From its stored source and launches, or from its measures if the source was dropped.
 std::vector<Kernel> kernels_of(const Bundle& bundle, const Candidate& candidate);
-// Nothing if it has none, or one that cannot be read.
+// Or the outline that an export left of it. Nothing if it has neither, or one that cannot be read.
 std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate& candidate);
 // Its error, its worker's output and its device's lines. `files` may hold only the messages.
 Failure failure_of(const Bundle& bundle, std::optional<Step> step, const Ending& worker,

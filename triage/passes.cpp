@@ -35,7 +35,8 @@ Amount Passes::largest(Resource resource, const Candidate& like) {
 std::optional<Artifact> Passes::first_artifact(std::vector<std::int64_t>& numbers) const {
   for (const std::int64_t number : numbers) {
     const Candidate pass = bundle_.candidate(number);
-    if (artifact_of(pass)) return built_artifact_of(bundle_, pass);
+    if (artifact_of(pass) || pass.measures.contains("outline"))
+      return built_artifact_of(bundle_, pass);
   }
   numbers.clear();
   return std::nullopt;

@@ -18,7 +18,7 @@ function addVerdict() {
   const [first] = data.findings;
   document.title = `${data.input}: ${data.headline}`;
   section("verdict", element("p", {className: "quiet"}, document.title),
-    element("h1", {}, first ? first.title : "No failures found"),
+    element("h1", {}, data.verdict),
     ...(first ? [prose(first.advice)] : []),
     ...data.notes.map((note) => prose(note, {className: "quiet"})));
 }

@@ -36,7 +36,7 @@ def own_functions(task: Any, role: str) -> Any:
     try:
         return pickle.loads(path.read_bytes()) if path.exists() and same_python else {}
     except ImportError as error:
-        print(f"The run's own {role} is not used: {error}")
+        print(f"The run's own {role} is not used ({error}), so the result may differ.")
         return {}
 
 
@@ -109,7 +109,8 @@ def main() -> None:
             extract_features(task, module)
         else:
             artifact = shutil.copy(stored[0], folder) if stored else build(task, module, folder)
-            run(task, candidate, str(artifact), options)
+            if candidate["step"] != "build":
+                run(task, candidate, str(artifact), options)
     print("It did not fail.")
 
 

@@ -92,13 +92,13 @@ class Machine:
         done = self.run("capture", *options, "--", "sh", "-c", append, input=lines)
         return Captured(self, done.stdout, done.stderr)
 
-    def reproduce(self, *words):
+    def reproduce(self, *words, also=()):
         """Runs the script in bug.zip with a Python that has TVM and what its wheel requires."""
         packages = self.folder / "only-tvm"
         if not packages.exists():
             packages.mkdir()
-            for pattern in ("tvm*", "apache_tvm*", "numpy*", "ml_dtypes*", "typing_extensions*"):
-                for path in Path(sysconfig.get_path("purelib")).glob(pattern):
+            for name in ("tvm", "apache_tvm", "numpy", "ml_dtypes", "typing_extensions", *also):
+                for path in Path(sysconfig.get_path("purelib")).glob(name + "*"):
                     (packages / path.name).symlink_to(path)
             shutil.unpack_archive(self.folder / "bug.zip", self.folder / "bug")
         return subprocess.run(

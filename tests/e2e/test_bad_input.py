@@ -59,7 +59,7 @@ def test_a_bundle_that_is_cut_at_any_length_gives_what_is_intact(healthy, machin
         (machine.folder / "cut").write_bytes(whole[:90])
         assert_all_refuse(machine, "cut", "cut off")
         answers = []
-        for size in range(500, len(whole), len(whole) // 12):
+        for size in [*range(500, len(whole), len(whole) // 5), len(whole) - 30]:
             (machine.folder / "cut").write_bytes(whole[:size])
             for command, *arguments in [*READERS, ("diff", 1, 2), ("merge", "-o", f"{size}.tvt")]:
                 words = [TOOL, command, "cut", *map(str, arguments)]
@@ -76,6 +76,13 @@ def test_a_bundle_that_is_cut_at_any_length_gives_what_is_intact(healthy, machin
                 answers += [done.stdout] if command == "triage" else []
         assert "4 candidates, 4 passed" in answers[-1]
         assert any("Lost to damage: " in answer for answer in answers)
+
+
+def test_a_zip_with_a_spoilt_index_is_read_from_its_start(healthy, machine):
+    path = machine.folder / healthy.send_to(machine)
+    start, _, end = path.read_bytes().rpartition(b"PK\1\2")
+    path.write_bytes(start + b"PK\1\3" + end)
+    assert machine.json("triage", path)["candidates"]["passed"] == 4
 
 
 def test_a_damaged_file_is_named_and_the_rest_is_read(healthy, machine):

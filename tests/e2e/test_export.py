@@ -57,7 +57,7 @@ def test_planted_values_are_in_no_text_and_are_reported_in_binaries(machine, str
     }
     for name in ("candidates/3/artifact/tvm_tmp_mod.tar", "tasks/1/builder.pickle"):
         assert all(
-            value in reported[name] for value in (str(home), HOST, ADDRESS, TOKEN[:5], SERIAL)
+            value in reported[name] for value in (str(home)[:40], HOST, ADDRESS, TOKEN[:5], SERIAL)
         )
         assert f"warning: {name} holds the " in done.stderr
     assert TOKEN not in done.stdout + done.stderr
@@ -99,6 +99,7 @@ def test_one_example_of_each_cause_stands_for_the_others(machine):
     assert machine.reproduce(4).returncode == -11
 
     assert machine.json("export", EXAMPLE, 6, "-o", "six.zip")["kept"] == [1, 6]
+    assert "it failed like 6" in machine.refuses("export", "six.zip", 5)
     machine.run("merge", ROOT / "fixtures/bundles/v2.tvt", "six.zip", "-o", "both.tvt")
     rows = machine.json("list", "both.tvt", "--cause", "worker-crash")["candidates"]
     assert [row["number"] for row in rows] == [4, 5, 6, 13, 14, 15]
@@ -139,3 +140,52 @@ def test_a_plain_log_as_people_save_it(machine):
     assert not any(USER.encode() in each or ADDRESS.encode() in each for each in members.values())
     assert gist(machine.json("triage", "bug.zip")) == gist(machine.json("triage", f"{USER}.log.gz"))
     assert machine.json("export", "-", input=error)["candidates"]["failed"] == 1
+
+
+def test_the_markdown_of_a_log_hides_names_that_only_other_lines_give_away(machine):
+    log = f"{USER}@gpubox7:~$ ls\n\nOSError: /srv/{USER}/gpubox7/m.so: undefined symbol: f\n"
+    (machine.folder / "a.log").write_text(log)
+    for name in ("a.log", "-"):
+        report = machine.run("triage", name, "--format", "markdown", input=log).stdout
+        assert "/srv/user1/host1/m.so" in report
+
+
+def test_of_a_folder_only_text_without_weights_goes_in(machine):
+    work = machine.folder / "work"
+    work.mkdir()
+    (work / "tune.log").write_text("OSError: m.so: undefined symbol: f\n")
+    (work / "run.tvt").write_bytes(EXAMPLE.read_bytes())
+    (work / "run.gz").write_bytes(gzip.compress(EXAMPLE.read_bytes()))
+    (work / "noise").write_bytes(b"text " * 100_000 + random.Random(1).randbytes(100_000))
+    (work / "workload.json").write_text('{"b64ndarrays": ["P6G0lvBAXt0AAAAA"]}\n')
+    left_out = machine.json("export", "work", "-o", ".")["left_out"]
+    assert [line.split(":")[0] for line in left_out] == [
+        "noise",
+        "run.gz",
+        "run.tvt",
+        "workload.json",
+    ]
+    inputs = [name for name in members_of(machine.folder / "bug.zip") if "/" in name]
+    assert inputs == ["runs/1/input/tune.log"]
+    assert "only if you name it" in machine.refuses("export", "work/run.gz")
+
+
+def test_a_phones_log_stays_here_even_if_the_run_had_no_candidate(machine):
+    follow = ["--remote-log", "phone=echo a message from Mum; touch said; sleep 60"]
+    machine.run("capture", *follow, "--", "sh", "-c", "until [ -e said ]; do sleep 0.1; done")
+    assert "device log lines" in machine.json("export", "run.tvt")["left_out"][0]
+    assert not any(b"Mum" in each for each in members_of(machine.folder / "bug.zip").values())
+
+
+def test_it_says_when_the_zip_cannot_show_the_same_causes(machine):
+    error = "OSError: m.so: undefined symbol: f"
+    machine.capture_events(
+        [
+            {"event": "task", "task_key": 1},
+            {"event": "candidate", "candidate": "1", "task_key": 1},
+            {"event": "result", "candidate": "1", "files": {"error.txt": error}},
+        ]
+    )
+    assert machine.json("export", "run.tvt", "--redact", "undefined symbol")["left_out"] == [
+        "evidence. The whole run shows missing-symbol (1); this zip alone shows unknown (1)"
+    ]

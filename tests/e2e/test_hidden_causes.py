@@ -45,7 +45,7 @@ def test_the_ios_message_is_the_symptom_of_an_oversized_tile(metal, stranger):
         f"in main, all {failed} failures use more than 32,768 bytes of shared memory; "
         f"none of the {12 - failed} passes does"
     ]
-    assert gist(stranger.json("triage", metal.send_to(stranger, A14), *A14)) == gist(report)
+    assert gist(stranger.json("triage", metal.send_to(stranger, A14))) == gist(report)
     listed = metal.machine.json("list", metal.bundle, "--cause", finding["cause"], *A14)
     assert [each["number"] for each in listed["candidates"]] == finding["candidates"]
 

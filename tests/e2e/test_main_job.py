@@ -108,7 +108,7 @@ def test_cuda_kernel_over_the_shared_memory_limit(machine, stranger):
     assert (finding["facts"]["requested"], finding["facts"]["limit"]) == (53504, 49152)
     assert "__shared__" in run.part(1, "--source")
     assert_reproduced(stranger, finding, "build")
-    assert "uses too much shared data" in stranger.reproduce().stderr
+    assert "uses too much shared data" in stranger.reproduce(also=["cloudpickle"]).stderr
 
 
 def test_thread_extents_that_differ(machine, stranger):

@@ -70,14 +70,14 @@ def test_a_failure_that_is_tied_to_one_device(faults, pool):
 
 def test_attempts_go_beside_a_bundle_that_cannot_change_and_into_its_export(faults, healthy):
     machine = faults.machine
-    machine.run("export", faults.bundle, "-o", "bug.zip")
+    machine.run("export", faults.bundle, CRASHING, "-o", "bug.zip")
     read_only = faults.copy("read-only.tvt")
     read_only.chmod(0o444)
     for path in (machine.folder / "bug.zip", read_only):
         before = path.read_bytes()
         assert f"{path}.attempts.jsonl" in machine.run("replay", path, CRASHING, status=1).stderr
         assert path.read_bytes() == before
-        again = machine.json("export", path, "-o", "again.zip")["path"]
+        again = machine.json("export", path, CRASHING, "-o", "again.zip")["path"]
         for each in (path, again):
             assert machine.json("show", each, CRASHING)["findings"][0]["cause"] == "worker-crash"
     read_only.unlink()

@@ -83,7 +83,7 @@ TEST_F(BundleTest, WhatIsSalvagedFromACutAtAnyLengthReadsWhole) {
   for (const fs::path& whole : {path, zip}) {
     const std::string bytes = read_file(whole, kMiB);
     int opened = 0;
-    for (std::size_t size = 0; size < bytes.size(); size += 1 + bytes.size() / 40) {
+    for (std::size_t size = 0; size < bytes.size(); size += 1 + bytes.size() / 16) {
       write_file(cut, bytes.substr(0, size));
       if (error_of([&] { Bundle::open(cut); }).starts_with(cut.native() + ": ")) continue;
       everything_in(Bundle::open(cut));

@@ -37,6 +37,53 @@ TEST(RedactorTest, Tokens) {
     EXPECT_THAT(redacted(text), testing::Not(HasSubstr(random.substr(0, 8)))) << text;
 }
 
+TEST(RedactorTest, WhatTvmSshAdbAndPipPrint) {
+  const std::vector<std::pair<std::string, std::string>> lines = {
+      {"labpi", "ssh: connect to host @@ port 22: Connection refused"},
+      {"labpi", "ssh: Could not resolve hostname @@: Name or service not known"},
+      {"labpi", "pi@@@: Permission denied (publickey)."},
+      {"dana", "@@@pi's password:"},
+      {"labpi", "Warning: Permanently added '@@' (ED25519) to the list of known hosts."},
+      {"labpi", "Connection to @@ closed."},
+      {"labpi", "--remote-log board=ssh -p 22 @@ journalctl -f"},
+      {"labpi", "Linux @@ 5.10.104-tegra #1 SMP"},
+      {"labpi", "May 01 10:00:00.123456 @@ kernel: Out of memory"},
+      {"labpi", "2024-05-01T10:00:00.123456+02:00 @@ python3[123]: hi"},
+      {"labpi", R"(rpc.connect_tracker("@@", 9190))"},
+      {"labpi", "RPCConfig(tracker_host='@@', tracker_port=9190)"},
+      {"labpi", "tune.py --rpc-host @@"},
+      {"labpi", "Check failed: cannot obtain address of @@"},
+      {"labpi", "\x1b[01;32mdana@@@\x1b[00m:\x1b[01;34m~/tvm\x1b[00m$ ls"},
+      {"mirror.acme.example", "HTTPSConnectionPool(host='@@', port=443)"},
+      {"ip-10-1-2-45", "@@.ec2.internal"},
+      {"10.1.2.46", "tvm_@@.log"},
+      {"10.1.2.56", "\x1b[31m@@\x1b[0m"},
+      {"470:1f0b:43::2", "connect to 2001:@@: refused"},
+      {"R58M12ABCDE", "adb: device '@@' not found"},
+      {"R58M12ABCDE", "@@\tdevice\r\n"},
+      {"Dana Scully", "/mnt/c/Users/@@/tvm"},
+      {"dana", "uid=1000(@@)"},
+      {"hunter41", "sshpass -p @@ ssh board"},
+      {"correcthorse", "password: @@\n"}};
+  for (auto [value, line] : lines) {
+    const std::size_t slot = value == "dana" ? line.find("@@") : line.rfind("@@");
+    line.replace(slot, 2, value);
+    EXPECT_THAT(redacted(line), testing::Not(HasSubstr(value.substr(value.size() - 4)))) << line;
+  }
+}
+
+TEST(RedactorTest, ARecordsKeysAreCleanedAndItsTargetIsNot) {
+  Json record = parse_json(R"({"target": {"tag": "nvidia/jetson-nano", "host": "llvm"},
+      "device": {"address": "jetson:9090", "driver_version": "27.20.100.8"},
+      "paths": {"/home/dana/lib": 1}})");
+  Redactor redactor({});
+  redactor.study_record(record);
+  const Json cleaned = redactor.clean_record(record);
+  record["device"]["address"] = "host1:9090";
+  record["paths"] = {{"/home/user1/lib", 1}};
+  EXPECT_EQ(cleaned, record);
+}
+
 TEST(RedactorTest, CodeVersionsAndPublicSitesStay) {
   for (const char* text :
        {"driver 535.104.05.1, cuda-12.2.0.1, v1.2.3.4, 1.2.3.4.5",
@@ -45,7 +92,9 @@ TEST(RedactorTest, CodeVersionsAndPublicSitesStay) {
         "https://github.com/apache/tvm/issues", "token = self.token; password=None",
         "fused_nn_conv2d_add_nn_relu_12_kernel0 Conv2dNCHWcInt8WinogradTransform3x3Kernel",
         R"(T.sblock("root") T.serial(128) for i in serial: 0)",
-        "error: unexpected token: identifier"})
+        "error: unexpected token: identifier", "eos_token=151643 pad_token=blockIdx_x",
+        "undefined symbol: cblas_sgemm@libblas.so", R"(Target("cuda", host="llvm"))",
+        "cuDNN 8.9.2.26, TensorRT version: 10.0.1.6, nvidia-cublas-cu12==12.1.3.1"})
     EXPECT_EQ(redacted(text), text);
 }
 
@@ -80,6 +129,7 @@ TEST(MarkdownTest, OnlyWhatCouldBeMarkupIsEscaped) {
   EXPECT_EQ(markdown::with_code("`f`. Use call_extern, _not_ this"),
             R"(`f`. Use call_extern, \_not\_ this)");
   EXPECT_EQ(markdown::escaped("12. a"), R"(12\. a)");
+  EXPECT_EQ(markdown::escaped("www.a.example http://b"), R"(www\.a.example http\://b)");
   EXPECT_EQ(markdown::escaped(" - a"), R"( \- a)");
 }
 

@@ -94,7 +94,10 @@ class Request:
 
     def unpickle(self, stem: str, what: str) -> dict[str, Any]:
         if not self.has(f"task/{stem}.pickle"):
-            raise NotReadyError(f"the run's own {what} could not be saved in the bundle")
+            raise NotReadyError(
+                f"the run's own {what} is not in the bundle (capture could not save it, or "
+                "export left it out); --rebuild goes without it"
+            )
         # Pickled functions are byte code, which crashes any other release of Python.
         recorded = self.settings.get("python_version", "").split(".")[:2]
         if recorded != list(platform.python_version_tuple()[:2]):

@@ -28,7 +28,7 @@ CUDA = {
     "registers_per_block": 65536,
 }
 CUDA_WITHOUT_TENSOR_CORES = {**CUDA, "arch": "sm_61"}
-NEED_INTRINSICS = ("defaults", "aarch64", "aarch64_rpc")
+NEED_INTRINSICS = ("defaults",)
 QUICK = ms.runner.EvaluatorConfig(number=2, repeat=2, min_repeat_ms=0)
 
 
@@ -80,12 +80,15 @@ def healthy_rpc():
     tune(workloads.matmul(), trials=3, runner=rpc_runner())
 
 
-def aarch64():
-    tune(workloads.matmul(), {**CPU, "mtriple": "aarch64-linux-gnu"})
+def aarch64(trials=2, **options):
+    # The default rules for Arm need the tensor intrinsics.
+    space = ms.space_generator.ScheduleFn(lambda _: None, [], [], {})
+    target = {**CPU, "mtriple": "aarch64-linux-gnu"}
+    tune(workloads.matmul(), target, trials, space=space, **options)
 
 
 def aarch64_rpc():
-    tune(workloads.matmul(), {**CPU, "mtriple": "aarch64-linux-gnu"}, runner=rpc_runner())
+    aarch64(runner=rpc_runner())
 
 
 def missing_symbol():
@@ -228,9 +231,7 @@ def symbol_only_in_the_run():
 
 
 def passes_on_a_board():
-    space = ms.space_generator.ScheduleFn(lambda _: None, [], [], {})
-    target = {**CPU, "mtriple": "aarch64-linux-gnu"}
-    tune(workloads.matmul(), target, trials=1, space=space, runner=InstantRunner())
+    aarch64(trials=1, runner=InstantRunner())
 
 
 def relax_model():

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace tvtriage {
+
+// A log as plain UTF-8, however it was saved.
+struct LogText {
+  std::string name;
+  std::string text;
+  bool is_cut = false;
+
+  void keep_ends(std::size_t size);
+};
+
+// Of a file, a folder or "-", with about `limit` bytes in all. Adds to `skipped` the files of a
+// folder that are no text. Throws Error if there is no log.
+std::vector<LogText> read_logs(const std::string& input, std::size_t limit,
+                               std::vector<std::string>& skipped);
+
+}  // namespace tvtriage
