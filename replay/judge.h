@@ -17,8 +17,8 @@ struct Place {
 // Holds the bundle for all of replay's threads, and weighs their attempts against its record.
 class Judge {
  public:
-  Judge(const Bundle& bundle, const Catalogue& catalogue, std::optional<Device> device)
-      : bundle_(bundle), catalogue_(catalogue), examiner_(bundle, catalogue, std::move(device)) {}
+  Judge(const Bundle& bundle, const Catalogue& catalogue, const std::optional<Device>& device)
+      : bundle_(bundle), catalogue_(catalogue), examiner_(bundle, catalogue, device) {}
 
   Subject subject(std::int64_t number);
   // Sets the verdict and both diagnoses. Throws NotRun if the place, not the candidate, is at

@@ -47,7 +47,7 @@ std::string escaped(std::string_view text) {
 }
 
 std::string code(std::string_view text) {
-  const std::string line = on_one_line(text);
+  std::string line = on_one_line(text);
   if (trim(line).empty()) return line;
   const std::string fence = fence_for(line, 1);
   return fmt::format("{0}{1}{2}{1}{0}", fence, fence.size() > 1 ? " " : "", line);

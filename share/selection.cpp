@@ -27,6 +27,21 @@ std::int64_t small_example(const Bundle& bundle, const Finding& finding) {
   return best;
 }
 
+void add_neighbours(const Bundle& bundle, Selection& selection) {
+  const std::span examples(selection.examples);
+  for (const std::int64_t number : examples.first(std::min(examples.size(), kMostNeighbours))) {
+    const Candidate example = bundle.candidate(number);
+    try {
+      if (example.outcome == Outcome::kFailed)
+        selection.neighbours.insert(nearest_pass(bundle, example).number);
+    } catch (const Damaged&) {
+      throw;
+    } catch (const Error&) {
+      continue;  // nothing in its task passed
+    }
+  }
+}
+
 }  // namespace
 
 Selection select_examples(const Bundle& bundle, const Triage& triage,
@@ -52,18 +67,7 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
     }
   }
   if (selection.examples.empty() && bundle.last_number() > 0) selection.examples.push_back(1);
-  const std::span examples(selection.examples);
-  for (const std::int64_t number : examples.first(std::min(examples.size(), kMostNeighbours))) {
-    const Candidate example = bundle.candidate(number);
-    try {
-      if (example.outcome == Outcome::kFailed)
-        selection.neighbours.insert(nearest_pass(bundle, example).number);
-    } catch (const Damaged&) {
-      throw;
-    } catch (const Error&) {
-      continue;  // nothing in its task passed
-    }
-  }
+  add_neighbours(bundle, selection);
   return selection;
 }
 
