@@ -100,7 +100,7 @@ def test_completion(machine, typed, offered):
     (machine.folder / "_tvtriage").write_text(machine.run("generate", "zsh").stdout)
     zsh = """zmodload zsh/zpty; zpty shell zsh -f
         zpty -w shell 'fpath=($PWD $fpath); autoload compinit; compinit -u -D'
-        zpty -w shell 'tvtriage() { echo got:$@[-1]:end }'
+        zpty -w shell 'tvtriage() { echo got:${@[-1]}:end }'
         zpty -w shell "tvtriage $1"$'\\t'; zpty -r shell said '*got:[a-z-]*:end*'; echo $said"""
     assert f"got:{offered}:end" in output_of(
         "zsh", "-fc", zsh, "-", typed, cwd=machine.folder, timeout=30
