@@ -51,8 +51,10 @@ void Rows::bind(int index, std::optional<std::int64_t> value) {
 }
 
 void Rows::bind(int index, std::string_view text) {
-  database_.check(sqlite3_bind_text64(statement_, index, data_of(text), text.size(), SQLITE_STATIC,
-                                      SQLITE_UTF8));
+  // Copied, since the rows may be read after a temporary has gone.
+  const auto copy = SQLITE_TRANSIENT;  // NOLINT(performance-no-int-to-ptr)
+  database_.check(
+      sqlite3_bind_text64(statement_, index, data_of(text), text.size(), copy, SQLITE_UTF8));
 }
 
 void Rows::bind(int index, Blob blob) {

@@ -19,7 +19,7 @@ struct Blob {
 
 class Database;
 
-// One execution of a statement. Bound text must outlive it.
+// One execution of a statement. A bound Blob must outlive it.
 class Rows {
  public:
   Rows(const Database& database, sqlite3_stmt* statement)
