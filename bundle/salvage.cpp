@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <limits>
+
 #include "base/error.h"
 
 namespace tvtriage {
@@ -12,19 +14,37 @@ constexpr std::size_t kMostNamed = 20;
 // Of ids in a row that cannot be read, before the search ends.
 constexpr std::int64_t kLongestGap = 5000;
 
-// Look-ups by id get past a bad page, at which a scan would end. Gives the last id found.
+// False if `read` throws Error.
 template <typename Read>
-std::int64_t read_each_id(Read read) {
-  std::int64_t last = 0;
-  for (std::int64_t id = 1; id <= last + kLongestGap; ++id) {
-    try {
-      read(id);
-      last = id;
-    } catch (const Error&) {
-      continue;
-    }
+bool can_read(Read read) {
+  try {
+    read();
+    return true;
+  } catch (const Error&) {
+    return false;
   }
-  return last;
+}
+
+// Look-ups by number get past a bad page, at which a scan would end.
+void read_candidates(const Bundle& damaged, Records& records, std::vector<std::string>& lost) {
+  std::int64_t stated_last = std::numeric_limits<std::int64_t>::max();
+  can_read([&] { stated_last = damaged.last_number(); });
+  std::int64_t last = 0;
+  for (std::int64_t id = 1; id <= std::min(stated_last, last + kLongestGap); ++id) {
+    if (can_read([&] { records.candidates.push_back(damaged.candidate(id)); })) last = id;
+  }
+  if (stated_last > last)
+    lost.push_back(last == 0 ? "all candidates" : fmt::format("any candidates after {}", last));
+}
+
+void read_tasks(const Bundle& damaged, Records& records) {
+  if (can_read([&] {
+        for (const auto& [id, task] : damaged.tasks()) records.tasks.push_back(task);
+      }))
+    return;
+  std::set<std::int64_t> wanted;
+  for (const Candidate& candidate : records.candidates) wanted.insert(candidate.task);
+  for (const std::int64_t id : wanted) can_read([&] { records.tasks.push_back(damaged.task(id)); });
 }
 
 }  // namespace
@@ -83,19 +103,9 @@ void store_salvaged(Records records, const std::set<std::string>& intact_hashes,
 Bundle salvage(const Bundle& damaged) {
   Records records;
   std::vector<std::string> lost;
-  try {
-    records.runs = damaged.runs();
-  } catch (const Error&) {
-    records.runs.clear();
-  }
-  read_each_id([&](std::int64_t id) { records.tasks.push_back(damaged.task(id)); });
-  const std::int64_t last =
-      read_each_id([&](std::int64_t id) { records.candidates.push_back(damaged.candidate(id)); });
-  try {
-    if (damaged.last_number() > last) throw Error("some are unreadable");
-  } catch (const Error&) {
-    lost.push_back(last == 0 ? "all candidates" : fmt::format("any candidates after {}", last));
-  }
+  can_read([&] { records.runs = damaged.runs(); });
+  read_candidates(damaged, records, lost);
+  read_tasks(damaged, records);
   if (records.runs.empty() && records.candidates.empty())
     throw Error("{}: cut off or damaged, and no record of it can be read; copy it again",
                 damaged.label());

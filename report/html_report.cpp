@@ -15,8 +15,8 @@ namespace {
 
 constexpr int kRowPassed = -1;
 constexpr int kRowUnfinished = -2;
-constexpr std::size_t kTextBudget = 24 * kMiB;
-constexpr std::size_t kMostDetailed = 20'000;
+constexpr std::size_t kTextBudget = 6 * kMiB;
+constexpr std::size_t kMostDetailed = 5'000;
 constexpr std::size_t kPartLimit = 24 * kKiB;
 constexpr std::size_t kMostPlots = 6;
 
