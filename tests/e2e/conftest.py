@@ -1,10 +1,15 @@
 import json
+import signal
 import subprocess
 import sys
 from types import SimpleNamespace
 
 import pytest
 from harness import SCRIPTS, Machine
+
+# A background job starts with Ctrl-C ignored, and would pass that on to the commands under test.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 
 
 @pytest.fixture

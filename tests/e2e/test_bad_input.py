@@ -82,7 +82,7 @@ def test_a_zip_with_a_spoilt_index_is_read_from_its_start(healthy, machine):
     path = machine.folder / healthy.send_to(machine)
     start, _, end = path.read_bytes().rpartition(b"PK\1\2")
     path.write_bytes(start + b"PK\1\3" + end)
-    assert machine.json("triage", path)["candidates"]["passed"] == 4
+    assert machine.json("triage", path)["candidates"] == healthy.triage()["candidates"]
 
 
 def test_a_damaged_file_is_named_and_the_rest_is_read(healthy, machine):

@@ -37,7 +37,9 @@ def test_the_zip_is_plain_files_that_match_its_manifest(healthy, machine):
 def test_export_by_number_keeps_every_record_but_only_those_files(healthy, machine):
     machine.run("export", healthy.bundle, 3, "--no-redact", "-o", "one.zip")
     assert machine.json("triage", "one.zip") == healthy.triage()
-    assert machine.json("show", "one.zip", 3) == healthy.show(3)
+    shown = machine.json("show", "one.zip", 3)
+    assert shown["candidate"]["measures"].pop("outline")  # kept for those that lose their files
+    assert shown == healthy.show(3)
     assert machine.json("show", "one.zip", 2)["candidate"]["files"] == {}
     assert "export it by number" in machine.refuses("replay", "one.zip", 2, "--trust", status=125)
 
