@@ -11,8 +11,14 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMostNamed = 20;
-// Of ids in a row that cannot be read, before the search ends.
+// Of numbers in a row that cannot be read, before the search ends.
 constexpr std::int64_t kLongestGap = 5000;
+
+// Bounds the gaps together too, so that a few far-flung records cannot stand for millions.
+std::int64_t furthest_number(std::int64_t last, std::size_t found) {
+  constexpr std::int64_t kNumbersPerRecord = 10;
+  return kLongestGap + std::min(last, kNumbersPerRecord * static_cast<std::int64_t>(found));
+}
 
 // False if `read` throws Error.
 template <typename Read>
@@ -30,7 +36,8 @@ void read_candidates(const Bundle& damaged, Records& records, std::vector<std::s
   std::int64_t stated_last = std::numeric_limits<std::int64_t>::max();
   can_read([&] { stated_last = damaged.last_number(); });
   std::int64_t last = 0;
-  for (std::int64_t id = 1; id <= std::min(stated_last, last + kLongestGap); ++id) {
+  for (std::int64_t id = 1;
+       id <= std::min(stated_last, furthest_number(last, records.candidates.size())); ++id) {
     if (can_read([&] { records.candidates.push_back(damaged.candidate(id)); })) last = id;
   }
   if (stated_last > last)
@@ -59,15 +66,19 @@ void store_salvaged(Records records, const std::set<std::string>& intact_hashes,
     });
   };
   std::set<std::int64_t> wanted_tasks;
-  std::int64_t next = 1;
+  std::int64_t last = 0;
+  std::size_t found = 0;
   for (const Candidate& candidate : records.candidates) {
     wanted_tasks.insert(candidate.task);
-    if (candidate.number > next && candidate.number - next <= kLongestGap) {
-      lost.push_back(fmt::format("candidates {} to {}", next, candidate.number - 1));
-      for (; next < candidate.number; ++next)
-        bundle.put(Candidate{.number = next, .task = candidate.task});
+    if (candidate.number - 1 > last) {
+      lost.push_back(fmt::format("candidates {} to {}", last + 1, candidate.number - 1));
+      if (candidate.number <= furthest_number(last, found)) {
+        while (++last < candidate.number)
+          bundle.put(Candidate{.number = last, .task = candidate.task});
+      }
     }
-    next = candidate.number + 1;
+    last = candidate.number;
+    ++found;
   }
   if (records.runs.empty()) {
     records.runs.emplace_back();

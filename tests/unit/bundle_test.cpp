@@ -93,6 +93,22 @@ TEST_F(BundleTest, WhatIsSalvagedFromACutAtAnyLengthReadsWhole) {
   }
 }
 
+TEST_F(BundleTest, SalvageDoesNotMakeManyCandidatesOfAFewFarApart) {
+  Bundle bundle = Bundle::resume(path);
+  bundle.transaction([&] {
+    for (std::int64_t each = 1; each <= 20; ++each)
+      bundle.put(Candidate{.number = each * 4000, .task = 1});
+  });
+  write_zip(bundle, {}, zip);
+  for (const fs::path& damaged : {path, zip}) {
+    Bundle::salvage_from_now_on(damaged);
+    const Bundle salvaged = Bundle::open(damaged);
+    EXPECT_EQ(salvaged.candidate(3999).outcome, Outcome::kUnfinished);
+    EXPECT_THAT(error_of([&] { salvaged.candidate(7999); }), HasSubstr("no candidate 7999"));
+    EXPECT_THAT(salvaged.runs().front().gaps.back(), HasSubstr("3 to 3999"));
+  }
+}
+
 TEST_F(BundleTest, FilesThatAreAllFillerAreRefusedOnceTheyAddUp) {
   Bundle bundle = Bundle::resume(path);
   const FileRef filler = bundle.put_file(std::string(64 * kMiB, 'a'));
