@@ -113,11 +113,18 @@ def test_a_target_that_claims_too_much(machine):
     assert subprocess.check_output([sys.executable, "-c", check, target]) == b"32768\n"
 
 
-def test_an_empty_error_from_a_phone_that_got_this_hosts_code(machine):
+def test_a_device_named_at_capture_is_remembered(machine):
+    run = machine.capture("metal", script="devices.py", options=A14)
+    assert causes(run.triage()) == ["memory-limit-overflow"]
+
+
+def test_an_empty_error_from_a_phone_that_got_this_hosts_code(machine, stranger):
     run = capture(machine, "metal_for_this_host")
     assert causes(run.triage()) == ["unknown"]
     (finding,) = run.triage(*A14)["findings"]
     assert (finding["cause"], finding["facts"]["e_machine"]) == ("relocation-format", 62)
+    without_the_proof = run.send_to(stranger, (*A14, "--no-artifacts"))
+    assert causes(stranger.json("triage", without_the_proof)) == ["relocation-format"]
 
 
 def test_a_lost_session_is_explained_by_an_undefined_symbol(machine, farm):
