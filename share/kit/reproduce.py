@@ -96,7 +96,9 @@ def main() -> None:
     files = HERE / f"candidates/{options.number}"
     stored = [] if candidate["step"] == "cost-model" else list(files.glob("artifact/*"))
     if not stored and not (files / "ir.json").exists():
-        parser.error(f"the zip has no code for candidate {options.number}; try one of {examples}")
+        others = [number for number in examples if number != options.number]
+        advice = f"try one of {others}" if others else "README.md has its error"
+        parser.error(f"the zip has no code for candidate {options.number}; {advice}")
     print(f"Candidate {options.number}, with TVM {tvm.__version__}", flush=True)
     faulthandler.enable()
     limit = (candidate.get("worker") or {}).get("timeout_seconds")

@@ -102,6 +102,8 @@ def test_a_rejected_gpu_kernel_says_why_and_a_built_one_has_its_launch(machine):
     assert (launch["grid"], launch["block"]) == ([16, 1, 1], [1, 1, 1])
     assert f"__kernel void {launch['kernel']}(" in run.part(1, "--source")
     assert "tile_rows[1]" in machine.run("diff", run.bundle, 3).stdout
+    machine.run("export", run.bundle)
+    assert "no code for candidate 2; README.md has its error" in machine.reproduce().stderr
 
 
 def test_a_later_tvm_is_not_handed_the_artifact_and_rebuilds_it(machine):
