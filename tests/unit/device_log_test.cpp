@@ -29,7 +29,11 @@ struct Weather {
   int backlog = 0;          // sessions of an earlier run
   bool ends_early = false;  // with the backlog
   double drift = 0;
-  double jump = 0;  // of the clock, half way
+  double jump = 0;     // of the clock, half way
+  bool brief = false;  // kernels take milliseconds
+  int port_shift = 0;  // half way, each server comes back on the port that is this far from its own
+  bool moves_quietly = false;
+  unsigned scenes = 20;
   double least_found = 0.95;
 };
 
@@ -44,17 +48,20 @@ class Scene {
     for (int each = 0; each < weather.backlog; ++each) log_session(next_session(earlier), 0);
     std::vector<double> clocks(weather.devices, kStart);
     for (int number = 1; number <= weather.candidates; ++number) {
+      if (number == weather.candidates / 2) {
+        offset_ += weather.jump;
+        if (weather.port_shift != 0) restart(clocks);
+      }
       const auto device = std::min_element(clocks.begin(), clocks.end());
-      if (number == weather.candidates / 2) offset_ += weather.jump;
       const Session session = next_session(*device);
-      bundle_.put(
-          Candidate{.number = number,
-                    .task = 1,
-                    .outcome = Outcome::kPassed,
-                    .step = Step::kRun,
-                    .device = {{"address", fmt::format("board:{}", device - clocks.begin())}},
-                    .session = session,
-                    .files = {{"artifact/tvm_tmp_mod.tar", bundle_.put_file("")}}});
+      const auto port = first_port_ + (device - clocks.begin());
+      bundle_.put(Candidate{.number = number,
+                            .task = 1,
+                            .outcome = Outcome::kPassed,
+                            .step = Step::kRun,
+                            .device = {{"address", fmt::format("board:{}", port)}},
+                            .session = session,
+                            .files = {{"artifact/tvm_tmp_mod.tar", bundle_.put_file("")}}});
       if (device == clocks.begin() && !weather.ends_early) log_session(session, number);
     }
     bundle_.put(tvtriage::Run{.files = {{"logs/0.jsonl", bundle_.put_file(log_)}}});
@@ -79,13 +86,21 @@ class Scene {
                             : std::uniform_real_distribution(least, most)(chance_);
   }
 
+  void restart(std::vector<double>& clocks) {
+    for (double& clock : clocks) clock += between(3, 5);
+    first_port_ += weather_.port_shift;
+    if (!weather_.moves_quietly)
+      log(clocks.front(), fmt::format("bind to 0.0.0.0:{}", first_port_));
+  }
+
   Session next_session(double& clock) {
     Session session{.client_port = std::uniform_int_distribution(32768, 60999)(chance_)};
     session.dialled = clock += between(0.01, 0.3);
     session.connected = clock += between(0.01, 0.05);
     session.loading = clock += between(0.005, 0.05);
     session.loaded = clock += between(0.05, 0.3);
-    session.ended = clock += between(0.1, weather_.whole_seconds ? 9 : 2);
+    session.ended = clock +=
+        weather_.brief ? between(0.012, 0.03) : between(0.1, weather_.whole_seconds ? 9 : 2);
     return session;
   }
 
@@ -116,6 +131,7 @@ class Scene {
   double offset_ = std::uniform_real_distribution(0.0, kSecondsInDay)(chance_);
   double seen_ = 0;
   int spoken_ = 0;
+  int first_port_ = 9090;
   std::string log_;
   Bundle bundle_ = Bundle::create_temporary("test");
 };
@@ -126,7 +142,8 @@ TEST_P(LogMatchingTest, LinesReachTheirCandidatesAndNoOthers) {
   int spoken = 0;
   int found = 0;
   int wrong = 0;
-  for (unsigned seed = 0; seed < 20; ++seed) Scene(GetParam(), seed).score(spoken, found, wrong);
+  for (unsigned seed = 0; seed < GetParam().scenes; ++seed)
+    Scene(GetParam(), seed).score(spoken, found, wrong);
   EXPECT_EQ(wrong, 0);
   EXPECT_GE(found, GetParam().least_found * spoken);
 }
@@ -161,6 +178,26 @@ INSTANTIATE_TEST_SUITE_P(
         Weather{.name = "JumpAhead", .backlog = 5, .jump = 17.3},
         Weather{.name = "JumpBack", .backlog = 5, .jump = -21.7},
         Weather{.name = "JumpFollowed", .followed = true, .jump = 3600}),
+    [](const auto& each) { return each.param.name; });
+
+// Two servers on one host, so busy that their loads often coincide.
+Weather neighbours(Weather weather) {
+  weather.candidates = 24;
+  weather.devices = 2;
+  weather.brief = true;
+  weather.scenes = 150;
+  return weather;
+}
+
+INSTANTIATE_TEST_SUITE_P(
+    Neighbours, LogMatchingTest,
+    testing::Values(
+        neighbours({.name = "BackOnNewPorts", .followed = true, .port_shift = 2}),
+        neighbours(
+            {.name = "BackUnannounced", .followed = true, .port_shift = 2, .moves_quietly = true}),
+        neighbours({.name = "BackOnTheOthersPort", .followed = true, .port_shift = 1}),
+        neighbours({.name = "OtherIsBackOnOurPort", .followed = true, .port_shift = -1}),
+        neighbours({.name = "Saved", .port_shift = 1, .least_found = 0.4})),
     [](const auto& each) { return each.param.name; });
 
 // Four loads, two seconds apart, of which the last never ends.

@@ -59,7 +59,7 @@ class Matcher {
   void settle(std::size_t index, const Visit& visit, std::optional<double> guess = {}) {
     matches_[index] = {{&visit}, offset_of(index, visit, guess)};
     if (spans_[index].loads()) taken_.insert(&visit);
-    if (visit.device != 0) devices_.insert(visit.device);
+    if (visit.device != 0) devices_[spans_[index].moves].insert(visit.device);
   }
 
   void match_names() {
@@ -123,13 +123,22 @@ class Matcher {
     return false;
   }
 
+  bool is_known(const Span& span, std::size_t device) const {
+    const auto known = devices_.find(span.moves);
+    return known != devices_.end() && known->second.contains(device);
+  }
+
   // A server that comes back may have another port, and so count as another device.
-  bool may_have_logged(std::size_t device, double time) const {
-    return devices_.contains(device) ||
-           std::all_of(devices_.begin(), devices_.end(), [&](std::size_t known) {
-             const std::vector<const Visit*>& loads = timeline_.devices().at(known);
-             return loads.empty() || loads.back()->load.start < time;
-           });
+  bool may_have_logged(const Span& span, std::size_t device, double offset) const {
+    const auto known = devices_.find(span.moves);
+    if (known == devices_.end() || known->second.contains(device)) return true;
+    return std::all_of(known->second.begin(), known->second.end(), [&](std::size_t each) {
+      const std::vector<const Visit*>& loads = timeline_.devices().at(each);
+      if (loads.empty()) return true;
+      const Visit& last = *loads.back();
+      const double gone = last.loaded ? last.load.end + tolerance_of(span) : last.load.start;
+      return gone < *span.time + offset;
+    });
   }
 
   // Carries a matched span's offset over to `index`, unless that would skip a visit.
@@ -144,13 +153,17 @@ class Matcher {
       const Visit* between = timeline_.previous(*later);
       return between == nullptr || taken_.contains(between) || between->began() <= earlier->began();
     };
-    std::vector<const Visit*> found;
+    std::vector<const Visit*> possible;
     for (const auto& [device, loads] : timeline_.devices()) {
-      if (!may_have_logged(device, *span.time + offset)) continue;
+      if (!may_have_logged(span, device, offset)) continue;
       for (const Visit* visit : timeline_.visits_at(span, device, offset)) {
-        if (!(span.loads() && taken_.contains(visit)) && follows_on(visit)) found.push_back(visit);
+        if (!(span.loads() && taken_.contains(visit))) possible.push_back(visit);
       }
     }
+    std::vector<const Visit*> found;
+    std::copy_if(possible.begin(), possible.end(), std::back_inserter(found), follows_on);
+    // A device that is new to the log must be the only one that fits: its order proves nothing.
+    if (!found.empty() && !is_known(span, found.front()->device)) found = possible;
     if (found.size() == 1) settle(index, *found.front(), offset);
     if (found.size() > 1) doubts_[index].insert(found.begin(), found.end());
   }
@@ -189,7 +202,7 @@ class Matcher {
     const auto is_weak = [&](const Fit& fit) {
       if (fit.pairs.size() >= kConvincingPairs) return false;
       const Span& span = spans_[fit.pairs.front().span];
-      return !may_have_logged(fit.device, *span.time + fit.offset) ||
+      return !may_have_logged(span, fit.device, fit.offset) ||
              (lag ? *lag - fit.offset > kLoneDelay + span.resolution : !devices_.empty());
     };
     if (fits.empty() || is_weak(fits.front())) {
@@ -219,6 +232,7 @@ class Matcher {
     for (std::size_t next = 0; next < spans_.size();) {
       std::vector<std::size_t> block;
       for (; next < spans_.size() && block.size() < kBlock; ++next) {
+        if (!block.empty() && spans_[next].moves != spans_[block.front()].moves) break;
         if (is_open(next) && spans_[next].time) block.push_back(next);
       }
       if (block.empty() || !search(block)) continue;
@@ -279,8 +293,9 @@ class Matcher {
   bool same_clock_;
   Timeline timeline_;
   std::vector<Match> matches_;
-  std::set<const Visit*> taken_;   // their loads are accounted for
-  std::set<std::size_t> devices_;  // that this log is known to speak of
+  std::set<const Visit*> taken_;  // their loads are accounted for
+  // Those that this log is known to speak of, after each number of moves.
+  std::map<int, std::set<std::size_t>> devices_;
   std::map<std::size_t, std::set<const Visit*>> doubts_;
 };
 

@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <cmath>
+#include <utility>
 
 #include "base/scanning.h"
 #include "base/text.h"
@@ -62,6 +63,14 @@ SpanReader::Mark SpanReader::mark_of(const LogLine& line, const std::string& tex
   return told_.contains(mark.kind) ? Mark() : mark;
 }
 
+// A server takes the first free port, which may be one that its neighbour has just left.
+void SpanReader::note_move(const std::string& text) {
+  static const re2::RE2 listening(R"(\b[Bb]ind to \S*:(\d{1,5})\b)");
+  int port = 0;
+  if (!contains(text, "ind to ") || !re2::RE2::PartialMatch(text, listening, &port)) return;
+  if (std::exchange(server_port_, port) != port) ++moves_;
+}
+
 // With two connections open, as when servers share a log, a load could be either's.
 bool SpanReader::continues_connection() const {
   const auto is_open = [](const Span& span) {
@@ -81,6 +90,7 @@ PlacedLine SpanReader::add(const LogLine& line) {
   simplify(text, placed.text);
   std::replace(placed.text.begin(), placed.text.end(), '\n', ' ');
   const Mark mark = mark_of(line, placed.text);
+  note_move(placed.text);
   const std::optional<TimeStamp> stamp = leading_time_stamp(placed.text);
   placed.process = process_of(std::string_view(placed.text).substr(stamp ? stamp->end : 0));
   // A mark that the server states is noted at once, so its arrival is as good as a stamp.
@@ -96,7 +106,7 @@ PlacedLine SpanReader::add(const LogLine& line) {
 
   const bool is_load = mark.kind == "load";
   const bool is_connection = mark.kind == "connect" || mark.kind == "wait";
-  if (is_connection || (is_load && !continues_connection())) spans_.emplace_back();
+  if (is_connection || (is_load && !continues_connection())) spans_.push_back({.moves = moves_});
   Span& span = spans_.back();
   if (is_connection) {
     span.has_connection = true;

@@ -16,7 +16,8 @@ struct Span {
   Anchor anchor = Anchor::kNone;  // the line whose time is given
   bool has_connection = false;
   bool has_ended = false;
-  int port = 0;  // the client's
+  int port = 0;   // the client's
+  int moves = 0;  // how often the server had begun to listen on another port by then
   int connecting_process = 0;
   int loading_process = 0;
   std::optional<double> time;  // by the log's clock, counting on past midnight
@@ -60,10 +61,13 @@ class SpanReader {
   };
 
   Mark mark_of(const LogLine& line, const std::string& text);
+  void note_move(const std::string& text);
   bool continues_connection() const;
 
   std::vector<Span> spans_ = {Span()};
   std::size_t forgotten_ = 0;
+  int server_port_ = 0;
+  int moves_ = 0;
   std::optional<double> clock_;
   std::set<std::string, std::less<>> told_;  // the kinds of mark that the server states
 };
