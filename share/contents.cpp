@@ -130,11 +130,11 @@ void ZipContents::remove(const std::vector<Item>& chosen, std::string_view why) 
 }
 
 void ZipContents::withhold() {
-  std::vector<Item> binaries = items();
-  std::erase_if(binaries, [&](const Item& item) {
-    return options_.with_artifacts || !is_binary_file(item.name);
-  });
-  remove(binaries, "binaries (--no-artifacts)");
+  if (!options_.with_artifacts) {
+    std::vector<Item> binaries = items();
+    std::erase_if(binaries, [](const Item& item) { return !is_binary_file(item.name); });
+    remove(binaries, "binaries (--no-artifacts)");
+  }
   if (options_.with_weights) return;
   std::vector<Item> with_tensors;
   for (const Item& item : items()) {

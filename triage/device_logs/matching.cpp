@@ -123,16 +123,17 @@ class Matcher {
     return false;
   }
 
-  bool is_known(const Span& span, std::size_t device) const {
+  const std::set<std::size_t>& known_devices(const Span& span) const {
+    static const std::set<std::size_t> none;
     const auto known = devices_.find(span.moves);
-    return known != devices_.end() && known->second.contains(device);
+    return known == devices_.end() ? none : known->second;
   }
 
   // A server that comes back may have another port, and so count as another device.
   bool may_have_logged(const Span& span, std::size_t device, double offset) const {
-    const auto known = devices_.find(span.moves);
-    if (known == devices_.end() || known->second.contains(device)) return true;
-    return std::all_of(known->second.begin(), known->second.end(), [&](std::size_t each) {
+    const std::set<std::size_t>& known = known_devices(span);
+    if (known.contains(device)) return true;
+    return std::all_of(known.begin(), known.end(), [&](std::size_t each) {
       const std::vector<const Visit*>& loads = timeline_.devices().at(each);
       if (loads.empty()) return true;
       const Visit& last = *loads.back();
@@ -163,7 +164,7 @@ class Matcher {
     std::vector<const Visit*> found;
     std::copy_if(possible.begin(), possible.end(), std::back_inserter(found), follows_on);
     // A device that is new to the log must be the only one that fits: its order proves nothing.
-    if (!found.empty() && !is_known(span, found.front()->device)) found = possible;
+    if (!found.empty() && !known_devices(span).contains(found.front()->device)) found = possible;
     if (found.size() == 1) settle(index, *found.front(), offset);
     if (found.size() > 1) doubts_[index].insert(found.begin(), found.end());
   }
