@@ -27,7 +27,7 @@ add_subdirectory(capture)
 add_subdirectory(triage)
 add_subdirectory(replay)
 add_subdirectory(report)
-add_subdirectory(share)
+add_subdirectory(export)
 add_subdirectory(cli)
 include(cmake/Install.cmake)
 

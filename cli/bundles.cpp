@@ -7,7 +7,7 @@
 #include "capture/recovery.h"
 #include "cli/terminal.h"
 #include "triage/device_logs/device_logs.h"
-#include "triage/measures.h"
+#include "triage/inspection/kernel_resources.h"
 
 namespace tvtriage::cli {
 

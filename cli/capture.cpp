@@ -8,9 +8,9 @@
 #include "cli/terminal.h"
 #include "report/findings_report.h"
 #include "report/log_report.h"
-#include "triage/bundle_triage.h"
 #include "triage/device_logs/device_logs.h"
-#include "triage/early_warning.h"
+#include "triage/diagnosis/bundle_triage.h"
+#include "triage/diagnosis/early_warning.h"
 #include "triage/inspection/given_device.h"
 
 namespace tvtriage::cli {

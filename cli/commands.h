@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "triage/catalogue.h"
 #include "triage/inspection/device.h"
+#include "triage/matching/catalogue.h"
 
 // One request type and one `run` for each subcommand. `run` returns the exit status, and throws
 // Error for bad usage or unreadable input.

@@ -1,4 +1,4 @@
-#include "share/export.h"
+#include "export/export.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "triage/catalogue.h"
+#include "triage/matching/catalogue.h"
 
 namespace tvtriage::cli {
 

@@ -6,7 +6,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/candidate_report.h"
-#include "triage/examiner.h"
+#include "triage/diagnosis/diagnoser.h"
 
 namespace tvtriage::cli {
 namespace {

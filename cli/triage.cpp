@@ -9,10 +9,10 @@
 #include "cli/commands.h"
 #include "cli/progress_bar.h"
 #include "cli/terminal.h"
+#include "export/private_report.h"
 #include "report/findings_report.h"
 #include "report/html_report.h"
-#include "share/private_report.h"
-#include "triage/inputs.h"
+#include "triage/diagnosis/inputs.h"
 
 namespace tvtriage::cli {
 

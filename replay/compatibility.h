@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
+#include "replay/replay_case.h"
 #include "replay/rpc/client.h"
-#include "replay/subject.h"
 
 // Which servers can call which artifacts. The protocol does not check it, and a mismatch crashes.
 namespace tvtriage {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "replay/subject.h"
-#include "triage/attempt.h"
+#include "replay/replay_case.h"
+#include "triage/diagnosis/attempt.h"
 
 namespace tvtriage {
 

@@ -2,7 +2,7 @@
 
 #include "replay/local_tvm.h"
 #include "replay/rpc/servers.h"
-#include "triage/checkup.h"
+#include "triage/diagnosis/doctor_step.h"
 #include "triage/inspection/device.h"
 
 namespace tvtriage {

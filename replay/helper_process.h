@@ -5,7 +5,7 @@
 
 #include "base/process.h"
 #include "replay/rpc/channel.h"
-#include "triage/diagnosis.h"
+#include "triage/matching/diagnosis.h"
 
 namespace tvtriage {
 

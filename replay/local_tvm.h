@@ -7,7 +7,7 @@
 
 #include "base/embedded.h"
 #include "replay/helper_process.h"
-#include "replay/subject.h"
+#include "replay/replay_case.h"
 
 namespace tvtriage {
 

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "replay/replay_case.h"
 #include "replay/rpc/client.h"
 #include "replay/step_log.h"
-#include "replay/subject.h"
 #include "replay/tensors.h"
 
 namespace tvtriage {

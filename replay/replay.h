@@ -4,8 +4,8 @@
 #include <string>
 
 #include "replay/driver/driver_replay.h"
-#include "replay/judge.h"
 #include "replay/local_tvm.h"
+#include "replay/replay_verdict.h"
 #include "replay/rpc/servers.h"
 
 namespace tvtriage {

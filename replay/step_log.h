@@ -4,7 +4,7 @@
 
 #include "base/deadline.h"
 #include "base/error.h"
-#include "triage/attempt.h"
+#include "triage/diagnosis/attempt.h"
 
 namespace tvtriage {
 

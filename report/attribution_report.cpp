@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "report/layout.h"
-#include "triage/attribution/features.h"
+#include "triage/comparison/features.h"
 
 namespace tvtriage {
 namespace {

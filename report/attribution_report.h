@@ -3,7 +3,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "triage/attribution/attribution.h"
+#include "triage/comparison/attribution.h"
 
 namespace tvtriage {
 

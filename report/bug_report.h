@@ -3,7 +3,7 @@
 #include <functional>
 
 #include "bundle/bundle.h"
-#include "triage/tally.h"
+#include "triage/diagnosis/triage_builder.h"
 
 // Markdown for people who do not have the bundle, or do not have tvtriage.
 namespace tvtriage {

@@ -5,8 +5,8 @@
 
 #include "bundle/records.h"
 #include "report/layout.h"
-#include "triage/diagnosis.h"
 #include "triage/inspection/kernel.h"
+#include "triage/matching/diagnosis.h"
 
 namespace tvtriage {
 

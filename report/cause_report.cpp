@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "report/markdown.h"
-#include "triage/facts.h"
+#include "triage/matching/facts.h"
 
 namespace tvtriage {
 namespace {

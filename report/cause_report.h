@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "report/layout.h"
-#include "triage/signature.h"
+#include "triage/matching/signature.h"
 
 namespace tvtriage {
 

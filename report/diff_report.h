@@ -3,7 +3,7 @@
 #include <string>
 
 #include "report/layout.h"
-#include "triage/comparison.h"
+#include "triage/comparison/candidate_diff.h"
 
 namespace tvtriage {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/layout.h"
-#include "triage/checkup.h"
+#include "triage/diagnosis/doctor_step.h"
 
 namespace tvtriage {
 

@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "report/layout.h"
-#include "triage/tally.h"
+#include "triage/diagnosis/triage_builder.h"
 
 namespace tvtriage {
 

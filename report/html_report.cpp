@@ -8,7 +8,7 @@
 #include "report/findings_report.h"
 #include "report/recurrence_report.h"
 #include "report/run_report.h"
-#include "triage/attribution/features.h"
+#include "triage/comparison/features.h"
 
 namespace tvtriage {
 namespace {

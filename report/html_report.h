@@ -3,8 +3,8 @@
 #include <span>
 
 #include "base/embedded.h"
-#include "triage/examiner.h"
-#include "triage/tally.h"
+#include "triage/diagnosis/diagnoser.h"
+#include "triage/diagnosis/triage_builder.h"
 
 namespace tvtriage {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "report/layout.h"
-#include "triage/findings.h"
+#include "triage/diagnosis/findings.h"
 #include "triage/inspection/artifact.h"
 
 namespace tvtriage {

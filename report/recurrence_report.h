@@ -1,7 +1,7 @@
 #pragma once
 
 #include "report/layout.h"
-#include "triage/attempt.h"
+#include "triage/diagnosis/attempt.h"
 
 namespace tvtriage {
 

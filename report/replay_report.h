@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "report/layout.h"
-#include "triage/attempt.h"
+#include "triage/diagnosis/attempt.h"
 
 namespace tvtriage {
 

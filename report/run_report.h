@@ -3,7 +3,7 @@
 #include <string>
 
 #include "bundle/bundle.h"
-#include "triage/bundle_triage.h"
+#include "triage/diagnosis/bundle_triage.h"
 
 namespace tvtriage {
 

@@ -13,7 +13,7 @@ join_sources(sources
   unit/bundle_test.cpp
   unit/device_log_test.cpp
   unit/diagnosis_test.cpp
-  unit/examiner_test.cpp
+  unit/diagnoser_test.cpp
   unit/kernel_test.cpp
   unit/literals_test.cpp
   unit/log_bytes_test.cpp
@@ -31,7 +31,7 @@ join_sources(sources
   unit/triage_test.cpp)
 add_executable(unit_tests ${sources})
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/fixtures")
-target_link_libraries(unit_tests PRIVATE capture replay share GTest::gtest_main GTest::gmock)
+target_link_libraries(unit_tests PRIVATE capture export replay GTest::gtest_main GTest::gmock)
 gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
 
 # Test code gains nothing from optimisation, which doubles its build time.

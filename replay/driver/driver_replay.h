@@ -1,8 +1,8 @@
 #pragma once
 
 #include "replay/differences.h"
+#include "replay/replay_case.h"
 #include "replay/step_log.h"
-#include "replay/subject.h"
 #include "replay/tensors.h"
 
 namespace tvtriage {

@@ -2,7 +2,7 @@
 #include "base/error.h"
 #include "report/bug_report.h"
 #include "report/findings_report.h"
-#include "triage/bundle_triage.h"
+#include "triage/diagnosis/bundle_triage.h"
 
 // NOLINTNEXTLINE(readability-identifier-naming)
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {

@@ -3,7 +3,7 @@
 
 #include "logs.h"
 #include "report/attribution_report.h"
-#include "triage/attribution/attribute.h"
+#include "triage/comparison/attribute.h"
 
 namespace tvtriage {
 namespace {

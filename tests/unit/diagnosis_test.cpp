@@ -1,6 +1,6 @@
-#include "triage/diagnosis.h"
+#include "triage/matching/diagnosis.h"
 
-#include "replay/judge.h"
+#include "replay/replay_verdict.h"
 #include "support.h"
 
 namespace tvtriage {

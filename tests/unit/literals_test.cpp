@@ -1,8 +1,8 @@
 #include <random>
 
 #include "support.h"
-#include "triage/catalogue.h"
-#include "triage/required_literals.h"
+#include "triage/matching/catalogue.h"
+#include "triage/matching/required_literals.h"
 
 namespace tvtriage {
 namespace {

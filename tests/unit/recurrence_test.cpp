@@ -1,6 +1,6 @@
 #include "report/recurrence_report.h"
 #include "support.h"
-#include "triage/replays.h"
+#include "triage/diagnosis/saved_replays.h"
 
 namespace tvtriage {
 namespace {

@@ -1,4 +1,4 @@
-#include "share/redactor.h"
+#include "export/redactor.h"
 
 #include "report/markdown.h"
 #include "support.h"

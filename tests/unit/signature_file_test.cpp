@@ -1,5 +1,5 @@
 #include "support.h"
-#include "triage/signature.h"
+#include "triage/matching/signature.h"
 
 namespace tvtriage {
 namespace {

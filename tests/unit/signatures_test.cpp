@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "triage/logs/log_triage.h"
-#include "triage/required_literals.h"
+#include "triage/matching/required_literals.h"
 
 namespace tvtriage {
 namespace {

@@ -1,6 +1,6 @@
 #include "report/findings_report.h"
 #include "support.h"
-#include "triage/bundle_triage.h"
+#include "triage/diagnosis/bundle_triage.h"
 
 namespace tvtriage {
 namespace {

@@ -1,6 +1,6 @@
 #include "triage/inspection/device_file.h"
 
-#include "triage/toml_file.h"
+#include "base/toml_file.h"
 
 namespace tvtriage {
 namespace {

@@ -6,9 +6,9 @@
 #include <algorithm>
 
 #include "base/text.h"
-#include "triage/facts.h"
-#include "triage/fingerprint.h"
 #include "triage/inspection/linkage.h"
+#include "triage/matching/facts.h"
+#include "triage/matching/fingerprint.h"
 
 namespace tvtriage {
 namespace {

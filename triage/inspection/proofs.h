@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "triage/diagnosis.h"
 #include "triage/inspection/artifact.h"
 #include "triage/inspection/device.h"
+#include "triage/matching/diagnosis.h"
 
 // The faults that an artifact or a kernel shows by itself, whatever was printed.
 namespace tvtriage {

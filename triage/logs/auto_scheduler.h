@@ -3,7 +3,7 @@
 #include <array>
 #include <string_view>
 
-#include "triage/logs/log_tally.h"
+#include "triage/logs/log_results.h"
 #include "triage/logs/tuner_lines.h"
 
 namespace tvtriage {

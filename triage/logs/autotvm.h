@@ -1,6 +1,6 @@
 #pragma once
 
-#include "triage/logs/log_tally.h"
+#include "triage/logs/log_results.h"
 #include "triage/logs/tuner_lines.h"
 
 namespace tvtriage {

@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "triage/catalogue.h"
+#include "triage/matching/catalogue.h"
 
 namespace tvtriage {
 

@@ -7,7 +7,7 @@
 #include "base/scanning.h"
 #include "base/text.h"
 #include "triage/logs/cleaning.h"
-#include "triage/logs/margins.h"
+#include "triage/logs/line_prefixes.h"
 #include "triage/logs/plain_bytes.h"
 #include "triage/logs/records.h"
 

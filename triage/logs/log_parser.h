@@ -5,8 +5,8 @@
 
 #include "triage/logs/auto_scheduler.h"
 #include "triage/logs/autotvm.h"
-#include "triage/logs/loose_text.h"
 #include "triage/logs/record_file.h"
+#include "triage/logs/traceback_splitter.h"
 
 namespace tvtriage {
 

@@ -4,8 +4,8 @@
 #include <string>
 
 #include "triage/logs/byte_source.h"
-#include "triage/logs/log_tally.h"
-#include "triage/logs/markers.h"
+#include "triage/logs/line_keywords.h"
+#include "triage/logs/log_results.h"
 #include "triage/logs/meta_schedule.h"
 
 namespace tvtriage {

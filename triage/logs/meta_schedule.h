@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "triage/logs/log_tally.h"
+#include "triage/logs/log_results.h"
 #include "triage/logs/tuner_lines.h"
 
 namespace tvtriage {

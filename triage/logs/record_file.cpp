@@ -1,6 +1,6 @@
 #include "triage/logs/record_file.h"
 
-#include "triage/attribution/attribute.h"
+#include "triage/comparison/attribute.h"
 
 namespace tvtriage {
 namespace {

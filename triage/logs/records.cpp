@@ -6,8 +6,8 @@
 #include <array>
 #include <charconv>
 
-#include "triage/attribution/features.h"
-#include "triage/fast_json.h"
+#include "triage/comparison/fast_json.h"
+#include "triage/comparison/features.h"
 
 namespace tvtriage {
 namespace {

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "triage/attribution/samples.h"
+#include "triage/comparison/samples.h"
 
 // The JSON lines in which the tuners store their measurements.
 namespace tvtriage {

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "triage/logs/markers.h"
+#include "triage/logs/line_keywords.h"
 
 namespace tvtriage {
 

@@ -4,9 +4,9 @@
 #include <tuple>
 
 #include "base/text.h"
-#include "triage/facts.h"
 #include "triage/logs/line_reader.h"
 #include "triage/logs/tuner_lines.h"
+#include "triage/matching/facts.h"
 
 namespace tvtriage {
 namespace {

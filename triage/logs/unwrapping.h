@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "triage/logs/markers.h"
+#include "triage/logs/line_keywords.h"
 #include "triage/logs/wrapping.h"
 
 namespace tvtriage {

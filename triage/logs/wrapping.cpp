@@ -6,8 +6,8 @@
 
 #include "base/scanning.h"
 #include "base/text.h"
-#include "triage/logs/margins.h"
-#include "triage/traceback.h"
+#include "triage/logs/line_prefixes.h"
+#include "triage/matching/traceback.h"
 
 namespace tvtriage {
 namespace {

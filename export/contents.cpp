@@ -1,0 +1,193 @@
+#include "export/contents.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/text.h"
+#include "bundle/log_lines.h"
+#include "bundle/seal.h"
+#include "export/binaries.h"
+#include "export/evidence.h"
+#include "report/layout.h"
+#include "triage/inspection/given_device.h"
+
+namespace tvtriage {
+namespace {
+
+std::uint64_t packed_size(std::string_view name, std::uint64_t size) {
+  return 300 + size / (is_binary_file(name) ? 1 : 5);
+}
+
+}  // namespace
+
+ZipContents::ZipContents(const Bundle& bundle, const Triage& triage, const ExportOptions& options)
+    : bundle_(bundle),
+      options_(options),
+      selection_(select_examples(bundle, triage, options.numbers)) {
+  choose_records();
+  withhold();
+}
+
+void ZipContents::drop_files(Candidate& candidate) const {
+  const auto example = selection_.alike.find(candidate.number);
+  const bool is_failure = candidate.outcome == Outcome::kFailed;
+  const bool is_like = is_failure && example != selection_.alike.end();
+  if (is_like) candidate.like = example->second;
+  // A pass that a replay showed to be wrong keeps that evidence.
+  const bool needs_messages = !is_like && (is_failure || example != selection_.alike.end());
+  std::erase_if(candidate.files,
+                [&](const auto& file) { return !needs_messages || !is_message_file(file.first); });
+}
+
+// A device's whole log holds other apps' lines too, unless the captured command wrote it all.
+bool ZipContents::has_only_own_logs(const Run& run) const {
+  std::map<std::string, bool> is_own;
+  for_each_log_line(bundle_, run, [&](const LogLine& line) {
+    is_own[line.source] |= !line.mark.empty() || line.source == "output";
+  });
+  return std::all_of(is_own.begin(), is_own.end(), [](const auto& each) { return each.second; });
+}
+
+void ZipContents::choose_runs() {
+  for (Run& run : records_.runs = bundle_.runs()) {
+    run.spool.path.clear();
+    if (options_.device) remember_device(*options_.device, run.environment);
+    if (records_.candidates.empty() && has_only_own_logs(run)) continue;
+    const std::size_t dropped = std::erase_if(
+        run.files, [](const auto& file) { return file.first.starts_with(file_name::kLogFolder); });
+    if (dropped > 0)
+      leave_out(
+          fmt::format("the device log lines of run {} that belong to no kept candidate", run.id));
+  }
+}
+
+void ZipContents::choose_records() {
+  bundle_.for_each_candidate([&](const Candidate& each) { records_.candidates.push_back(each); });
+  measure_for_export(bundle_, selection_, records_);
+  const std::optional<Sealer> sealer = Sealer::load();
+  std::set<std::int64_t> tasks_in_use;
+  std::int64_t stripped = 0;
+  for (Candidate& candidate : records_.candidates) {
+    if (options_.all || selection_.keeps(candidate.number)) {
+      tasks_in_use.insert(candidate.task);
+      if (sealer && sealer->is_own(bundle_.task(candidate.task), candidate))
+        own_.insert(candidate.number);
+      continue;
+    }
+    drop_files(candidate);
+    ++stripped;
+  }
+  if (stripped > 0)
+    leave_out(
+        fmt::format("the files of {} (--all keeps them)", counted(stripped, "other candidate")));
+  // Read after the candidates, so that a capture under way cannot leave one without its task.
+  for (const auto& [id, task] : bundle_.tasks()) {
+    records_.tasks.push_back(task);
+    if (!tasks_in_use.contains(id) && !records_.candidates.empty())
+      records_.tasks.back().files.clear();
+  }
+  choose_runs();
+}
+
+int ZipContents::worth_of(const Candidate& candidate, std::string_view name) const {
+  if (name == file_name::kError) return selection_.is_example(candidate.number) ? 7 : 6;
+  if (!selection_.is_example(candidate.number)) return is_message_file(name) ? 5 : 1;
+  if (name.starts_with("source/host.")) return 2;
+  return is_binary_file(name) ? 3 : is_message_file(name) ? 5 : 4;
+}
+
+std::vector<ZipContents::Item> ZipContents::items() {
+  std::vector<Item> all;
+  const auto add = [&](std::string_view folder, std::int64_t id, Files& files, auto worth) {
+    for (const auto& [name, file] : files)
+      all.push_back({&files, name, fmt::format("{}/{}/{}", folder, id, name), worth(name)});
+  };
+  for (Run& run : records_.runs) add("runs", run.id, run.files, [](auto&) { return 5; });
+  for (Task& task : records_.tasks) add("tasks", task.id, task.files, [](auto&) { return 4; });
+  for (Candidate& each : records_.candidates)
+    add("candidates", each.number, each.files,
+        [&](const std::string& name) { return worth_of(each, name); });
+  return all;
+}
+
+std::string ZipContents::content_of(const Item& item) const {
+  std::string bytes = bundle_.read(*item.owner, item.name);
+  if (is_binary_file(item.name)) return unwrapped(bytes);
+  return item.name.starts_with(file_name::kLogFolder) ? without_foreign_lines(bytes) : bytes;
+}
+
+void ZipContents::remove(const std::vector<Item>& chosen, std::string_view why) {
+  constexpr std::size_t kMostListed = 8;
+  std::vector<std::string> members;
+  for (const Item& item : chosen) {
+    if (members.size() < kMostListed) members.push_back(item.member);
+    item.owner->erase(item.name);
+  }
+  if (chosen.empty()) return;
+  const std::size_t more = chosen.size() - members.size();
+  leave_out(fmt::format("{}{}: {}", fmt::join(members, ", "),
+                        more > 0 ? fmt::format(" and {} more", more) : "", why));
+}
+
+void ZipContents::withhold() {
+  if (!options_.with_artifacts) {
+    std::vector<Item> binaries = items();
+    std::erase_if(binaries, [](const Item& item) { return !is_binary_file(item.name); });
+    remove(binaries, "binaries (--no-artifacts)");
+  }
+  if (options_.with_weights) return;
+  std::vector<Item> with_tensors;
+  for (const Item& item : items()) {
+    // A code generator spells out the IR's constants in forms that cannot be told from code.
+    const bool is_built = item.name.starts_with(file_name::kArtifactFolder) ||
+                          item.name.starts_with(file_name::kSourceFolder);
+    if (!is_message_file(item.name) &&
+        (holds_tensors(content_of(item)) ||
+         (is_built && holds_tensors(bundle_.read(*item.owner, file_name::kIrJson)))))
+      with_tensors.push_back(item);
+  }
+  remove(with_tensors, "weights or constants (--weights keeps them)");
+}
+
+// Those that only --all keeps go whole, so that each can point to its example.
+bool ZipContents::strip_others(std::uint64_t excess) {
+  std::vector<std::int64_t> numbers;
+  std::uint64_t saved = 0;
+  for (auto each = records_.candidates.rbegin();
+       options_.all && saved < excess && each != records_.candidates.rend(); ++each) {
+    if (selection_.keeps(each->number)) continue;
+    const Files before = each->files;
+    drop_files(*each);
+    if (each->files.size() != before.size()) numbers.push_back(each->number);
+    for (const auto& [name, file] : before)
+      saved += each->files.contains(name) ? 0 : packed_size(name, file.size);
+  }
+  if (numbers.empty()) return false;
+  std::reverse(numbers.begin(), numbers.end());
+  leave_out(fmt::format("the files of candidates {}: to fit {}", number_ranges(numbers),
+                        size_text(options_.max_size)));
+  return true;
+}
+
+// The largest of the files that are worth least, until about enough have gone.
+void ZipContents::shrink(std::uint64_t size) {
+  if (strip_others(size - options_.max_size)) return;
+  std::vector<Item> all = items();
+  if (all.empty()) {
+    throw Error("the records alone take {}, which is over --max-size {}", size_text(size),
+                size_text(options_.max_size));
+  }
+  std::stable_sort(all.begin(), all.end(), [](const Item& a, const Item& b) {
+    return std::pair(a.worth, b.size()) < std::pair(b.worth, a.size());
+  });
+  std::vector<Item> chosen;
+  std::uint64_t saved = 0;
+  for (const Item& item : all) {
+    if (saved >= size - options_.max_size || item.worth != all.front().worth) break;
+    saved += packed_size(item.name, item.size());
+    chosen.push_back(item);
+  }
+  remove(chosen, "to fit " + size_text(options_.max_size));
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,55 @@
+#pragma once
+
+#include "bundle/salvage.h"
+#include "export/export.h"
+#include "export/selection.h"
+
+namespace tvtriage {
+
+// Decides which of a bundle's files go into its zip, and keeps a list of what does not.
+class ZipContents {
+ public:
+  // One file of the zip, while it is still in the input.
+  struct Item {
+    Files* owner;
+    std::string name;
+    std::string member;
+    int worth = 0;  // the least goes first if the zip is too large
+
+    std::uint64_t size() const { return owner->at(name).size; }
+  };
+
+  ZipContents(const Bundle& bundle, const Triage& triage, const ExportOptions& options);
+
+  const Records& records() const { return records_; }
+  const std::vector<std::int64_t>& examples() const { return selection_.examples; }
+  const std::vector<std::string>& left_out() const { return left_out_; }
+  // Whether this user sealed it, so that it is to be sealed again once cleaned.
+  bool is_own(std::int64_t candidate) const { return own_.contains(candidate); }
+
+  std::vector<Item> items();
+  // Of a binary, what a scan should look at.
+  std::string content_of(const Item& item) const;
+  // Leaves out about enough for a zip of `size` to fit. Throws Error if no file is left.
+  void shrink(std::uint64_t size);
+
+ private:
+  void drop_files(Candidate& candidate) const;
+  bool has_only_own_logs(const Run& run) const;
+  void choose_runs();
+  void choose_records();
+  int worth_of(const Candidate& candidate, std::string_view name) const;
+  void leave_out(std::string what) { left_out_.push_back(std::move(what)); }
+  void remove(const std::vector<Item>& chosen, std::string_view why);
+  void withhold();
+  bool strip_others(std::uint64_t excess);
+
+  const Bundle& bundle_;
+  const ExportOptions& options_;
+  Selection selection_;
+  Records records_;
+  std::set<std::int64_t> own_;
+  std::vector<std::string> left_out_;
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,52 @@
+#include "export/evidence.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "triage/inspection/kernel_resources.h"
+#include "triage/inspection/outline.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kLargestOutline = 64 * kKiB;
+
+std::string causes_of(const Triage& triage) {
+  std::map<std::string_view, std::int64_t> counts;
+  for (const Finding& finding : triage.findings)
+    counts[finding.diagnosis.cause->id] += finding.count;
+  std::vector<std::string> parts;
+  parts.reserve(counts.size());
+  for (const auto& [cause, count] : counts) parts.push_back(fmt::format("{} ({})", cause, count));
+  return parts.empty() ? "none" : fmt::format("{}", fmt::join(parts, ", "));
+}
+
+}  // namespace
+
+void measure_for_export(const Bundle& bundle, const Selection& selection, Records& records) {
+  // A pass's artifact shows what its device can load, which can rule a cause out.
+  std::set<std::pair<std::int64_t, std::string>> shown_to_load;
+  for (Candidate& candidate : records.candidates) {
+    if (candidate.outcome == Outcome::kUnfinished) continue;
+    if (number_member(candidate.measures, "reader", 0) != kMeasuresVersion)
+      candidate.measures = measure(bundle, candidate);
+    if (!artifact_of(candidate)) continue;
+    const bool is_witness =
+        candidate.outcome == Outcome::kPassed &&
+        shown_to_load.emplace(candidate.task, text_member(candidate.device, "key")).second;
+    if (!is_witness && !selection.is_example(candidate.number)) continue;
+    const std::optional<Artifact> artifact = built_artifact_of(bundle, candidate);
+    Json outline = artifact ? outline_of(*artifact) : Json();
+    if (artifact && dump_json(outline).size() <= kLargestOutline)
+      candidate.measures["outline"] = std::move(outline);
+  }
+}
+
+std::string lost_causes(const Triage& original, const Triage& exported) {
+  const std::string before = causes_of(original);
+  const std::string after = causes_of(exported);
+  if (before == after) return "";
+  return fmt::format("evidence. The whole run shows {}; this zip alone shows {}", before, after);
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,152 @@
+#include "export/export.h"
+
+#include "base/host.h"
+#include "base/text.h"
+#include "bundle/log_lines.h"
+#include "bundle/seal.h"
+#include "bundle/zip_form.h"
+#include "export/binaries.h"
+#include "export/contents.h"
+#include "export/evidence.h"
+#include "report/bug_report.h"
+#include "report/findings_report.h"
+#include "report/run_report.h"
+#include "triage/diagnosis/bundle_triage.h"
+
+namespace tvtriage {
+namespace {
+
+bool is_generated_code(std::string_view name) {
+  return name == file_name::kIrScript || name == "workload.py" || name.starts_with("trace.") ||
+         name.starts_with(file_name::kSourceFolder);
+}
+
+// The length of the part of a file's name that says what it is, which no stand-in may change.
+std::size_t fixed_part_of(std::string_view name) {
+  if (starts_with_any(
+          name, {"source/device.", "source/host.", "error.", "earlier-error.", "build-output.",
+                 "run-output.", "rejection.", "ir.", "trace.", "config.", "config-space.",
+                 "pass-context.", "workload.", "task.", "builder.", "runner.", "extractor."}) &&
+      std::count(name.begin(), name.end(), '.') == 1)
+    return name.size();
+  return name.find('/') + 1;
+}
+
+class Exporter {
+ public:
+  Exporter(const Bundle& bundle, const ExportOptions& options, const Catalogue& catalogue)
+      : bundle_(bundle),
+        options_(options),
+        catalogue_(catalogue),
+        redactor_(options.patterns),
+        original_(triage_bundle(bundle, catalogue, options.device)),
+        contents_(bundle, original_, options) {}
+
+  ExportResult run(const fs::path& zip) {
+    if (options_.redacts) study();
+    for (write(zip); fs::file_size(zip) > options_.max_size; write(zip))
+      contents_.shrink(fs::file_size(zip));
+    if (options_.redacts) scan_binaries();
+    result_.left_out = all_left_out();
+    result_.replacements = redactor_.replacements();
+    result_.ordinary_words = redactor_.ordinary_words();
+    return std::move(result_);
+  }
+
+ private:
+  std::vector<std::string> all_left_out() const {
+    std::vector<std::string> lines = contents_.left_out();
+    if (std::string lost = lost_causes(original_, result_.triage); !lost.empty())
+      lines.push_back(std::move(lost));
+    return lines;
+  }
+
+  void study() {
+    redactor_.study_host(describe_host());
+    for (const Run& run : contents_.records().runs) redactor_.study_record(run);
+    for (const Task& task : contents_.records().tasks) redactor_.study_record(task);
+    for (const Candidate& candidate : contents_.records().candidates)
+      redactor_.study_record(candidate);
+    for (const ZipContents::Item& item : contents_.items()) {
+      const std::string content = contents_.content_of(item);
+      redactor_.study(item.name);
+      redactor_.study(is_binary_file(item.name) ? strings_in(content) : content);
+      if (is_generated_code(item.name)) redactor_.study_code(content);
+    }
+  }
+
+  std::string cleaned(const std::string& text) {
+    return options_.redacts ? redactor_.clean(text) : text;
+  }
+
+  template <typename Record>
+  Record copied(const Record& original, Bundle& copy) {
+    Record record =
+        options_.redacts ? redactor_.clean_record(original).template get<Record>() : original;
+    record.files.clear();
+    for (const auto& [name, file] : original.files) {
+      std::string bytes = bundle_.read(file);
+      if (name.starts_with(file_name::kLogFolder)) bytes = without_foreign_lines(bytes);
+      const std::size_t start = fixed_part_of(name);
+      record.files[name.substr(0, start) + cleaned(name.substr(start))] =
+          copy.put_file(is_binary_file(name) ? bytes : cleaned(bytes));
+    }
+    return record;
+  }
+
+  void write(const fs::path& zip) {
+    const std::optional<Sealer> sealer = Sealer::load();
+    Bundle copy = Bundle::create_temporary(bundle_.label());
+    result_.kept.clear();
+    copy.transaction([&] {
+      for (const Run& run : contents_.records().runs) copy.put(copied(run, copy));
+      for (const Task& task : contents_.records().tasks) copy.put(copied(task, copy));
+      for (const Candidate& original : contents_.records().candidates) {
+        Candidate candidate = copied(original, copy);
+        const bool is_own = sealer && contents_.is_own(candidate.number);
+        candidate.seal = is_own ? sealer->seal(copy.task(candidate.task), candidate)
+                         : candidate.files.empty() ? ""
+                                                   : original.seal;
+        if (!candidate.files.empty()) result_.kept.push_back(candidate.number);
+        copy.put(candidate);
+      }
+    });
+    result_.triage = triage_bundle(copy, catalogue_, std::nullopt);
+    std::vector<std::string> left_out = all_left_out();
+    for (std::string& line : left_out) line = cleaned(line);
+    std::vector<ZipPage> pages = {
+        {"README.md", zip_readme(result_.triage, &copy, left_out, options_.redacts)},
+        {"summary.txt", export_summary(copy, result_.triage, "bug.zip")}};
+    if (!contents_.examples().empty()) {
+      pages.push_back({"examples.json", dump_json(contents_.examples()) + "\n"});
+      for (const EmbeddedFile& file : kit_files())
+        pages.push_back({std::string(file.name), std::string(file.text)});
+    }
+    result_.members = write_zip(copy, pages, zip);
+  }
+
+  void scan_binaries() {
+    for (const ZipContents::Item& item : contents_.items()) {
+      if (!is_binary_file(item.name)) continue;
+      std::vector<Redactor::Replacement> holds = redactor_.found_in(contents_.content_of(item));
+      if (!holds.empty()) result_.exposures.push_back({cleaned(item.member), std::move(holds)});
+    }
+  }
+
+  const Bundle& bundle_;
+  const ExportOptions& options_;
+  const Catalogue& catalogue_;
+  Redactor redactor_;
+  Triage original_;
+  ZipContents contents_;
+  ExportResult result_;
+};
+
+}  // namespace
+
+ExportResult export_bundle(const Bundle& bundle, const ExportOptions& options,
+                           const Catalogue& catalogue, const fs::path& zip) {
+  return Exporter(bundle, options, catalogue).run(zip);
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,84 @@
+// The export of a user who has only logs: a bundle with no candidates, whose run holds them.
+#include "base/host.h"
+#include "base/text.h"
+#include "bundle/zip_form.h"
+#include "export/binaries.h"
+#include "export/export.h"
+#include "export/log_texts.h"
+#include "report/bug_report.h"
+#include "report/findings_report.h"
+#include "triage/diagnosis/inputs.h"
+
+namespace tvtriage {
+namespace {
+
+// Of all logs together. Under what any zip may unpack to.
+constexpr std::size_t kMostLogText = 200 * kMiB;
+
+void withhold_tensors(std::vector<LogText>& logs, const std::string& input, ExportResult& result) {
+  std::erase_if(logs, [&](const LogText& log) {
+    if (!holds_tensors(log.text)) return false;
+    result.left_out.push_back(log.name + ": weights or constants (--weights keeps them)");
+    return true;
+  });
+  if (logs.empty()) throw Error("{}: it holds weights or constants; --weights exports them", input);
+}
+
+void clean_logs(std::vector<LogText>& logs, const ExportOptions& options, ExportResult& result) {
+  Redactor redactor(options.patterns);
+  redactor.study_host(describe_host());
+  for (const LogText& log : logs) {
+    redactor.study(log.name);
+    redactor.study(log.text);
+  }
+  for (LogText& log : logs) log = {redactor.clean(log.name), redactor.clean(log.text), log.is_cut};
+  for (std::string& line : result.left_out) line = redactor.clean(line);
+  result.replacements = redactor.replacements();
+  result.ordinary_words = redactor.ordinary_words();
+}
+
+Bundle bundle_of(const std::vector<LogText>& logs) {
+  Bundle bundle = Bundle::create_temporary("logs");
+  Run run{.tvtriage_version = TVTRIAGE_VERSION};
+  for (const LogText& log : logs) {
+    std::string name = fmt::format("{}{}", file_name::kInputFolder, log.name);
+    while (run.files.contains(name)) name += "_";
+    run.files[name] = bundle.put_file(log.text);
+  }
+  bundle.put(run);
+  return bundle;
+}
+
+}  // namespace
+
+ExportResult export_logs(const std::string& input, const ExportOptions& options,
+                         const Catalogue& catalogue, const fs::path& zip) {
+  ExportResult result;
+  std::vector<LogText> logs = read_logs(input, kMostLogText, result.left_out);
+  if (!options.numbers.empty()) throw Error("{}: only a bundle has candidates to pick", input);
+  if (!options.with_weights) withhold_tensors(logs, input, result);
+  if (options.redacts) clean_logs(logs, options, result);
+  result.triage = triage_exported_logs(bundle_of(logs), catalogue);
+  const std::size_t always_left_out = result.left_out.size();
+  std::size_t limit = 0;
+  for (const LogText& log : logs) limit = std::max(limit, log.text.size());
+  for (;; limit /= 2) {
+    result.left_out.resize(always_left_out);
+    for (LogText& log : logs) {
+      log.keep_ends(limit);
+      if (log.is_cut)
+        result.left_out.push_back(
+            fmt::format("the middle of {}: to fit {}", log.name, size_text(options.max_size)));
+    }
+    result.members = write_zip(
+        bundle_of(logs),
+        {{"README.md", zip_readme(result.triage, nullptr, result.left_out, options.redacts)},
+         {"summary.txt", triage_text(result.triage, "bug.zip", Style(), Length::kAll)}},
+        zip);
+    if (fs::file_size(zip) <= options.max_size) return result;
+    if (limit < kKiB)
+      throw Error("even the report alone is over --max-size {}", size_text(options.max_size));
+  }
+}
+
+}  // namespace tvtriage

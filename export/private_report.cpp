@@ -1,0 +1,54 @@
+#include "export/private_report.h"
+
+#include "base/host.h"
+#include "export/log_texts.h"
+#include "export/redactor.h"
+#include "report/candidate_parts.h"
+
+namespace tvtriage {
+namespace {
+
+// A name in a quoted line may show what it is only in some other line.
+void study_input(const std::string& input, Redactor& redactor) {
+  constexpr std::size_t kMostStudied = 32 * kMiB;
+  try {
+    std::vector<std::string> skipped;
+    for (const LogText& log : read_logs(input, kMostStudied, skipped)) redactor.study(log.text);
+  } catch (const Error&) {
+    return;  // it is a bundle
+  }
+}
+
+}  // namespace
+
+// Written twice: the first time shows the redactor all the text that the second will hold.
+std::string private_bug_report(const Triage& triage, const Bundle* bundle,
+                               const std::vector<std::string>& inputs, bool redacts,
+                               const std::vector<std::string>& patterns) {
+  Redactor redactor(patterns);
+  std::string plain = bug_report(triage, bundle, [&](std::string_view text) {
+    redactor.study(text);
+    return std::string(text);
+  });
+  if (!redacts) return plain;
+  redactor.study_host(describe_host());
+  for (const std::string& input : inputs) {
+    if (input == "-" || fs::is_regular_file(input) || fs::is_directory(input))
+      study_input(input, redactor);
+  }
+  if (bundle != nullptr) {
+    for (const Run& run : bundle->runs()) redactor.study_record(run);
+    for (const auto& [id, task] : bundle->tasks()) redactor.study_record(task);
+    for (const Finding& finding : triage.findings) {
+      if (finding.candidates.empty()) continue;
+      const Candidate example = bundle->candidate(finding.example());
+      const CandidateParts parts = parts_of(*bundle, example);
+      redactor.study_record(example);
+      redactor.study(parts.error + parts.log);
+      redactor.study_code(parts.config + parts.source);
+    }
+  }
+  return bug_report(triage, bundle, [&](std::string_view text) { return redactor.clean(text); });
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,355 @@
+#include "export/redactor.h"
+
+#include <re2/re2.h>
+
+#include "base/error.h"
+#include "base/scanning.h"
+#include "base/text.h"
+#include "triage/matching/catalogue.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kShortestName = 3;
+constexpr std::size_t kShortestInsideWords = 8;
+constexpr std::size_t kMostContexts = 200;
+
+// Accounts and hosts that name nobody, but stand in every other path.
+constexpr std::string_view kCommonNames =
+    "root user users admin home host tvm python lib bin tmp usr opt src build work data test dev "
+    "ubuntu debian linux android runner docker server worker local main master git conda cuda";
+
+char lower(char byte) { return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte; }
+
+std::string in_lower_case(std::string_view text) {
+  std::string result(text);
+  std::transform(result.begin(), result.end(), result.begin(), lower);
+  return result;
+}
+
+bool is_letter_or_digit(char byte) { return byte != '_' && is_word_character(byte); }
+
+// Also after "\n" in quoted text, and after the code that sets a colour.
+bool starts_word(std::string_view text, std::size_t start) {
+  if (start == 0 || start == text.size() || !is_letter_or_digit(text[start]) ||
+      !is_letter_or_digit(text[start - 1]))
+    return true;
+  if (start < 2) return false;
+  return text[start - 2] == '\\' || (contains("mK", text.substr(start - 1, 1)) &&
+                                     contains("0123456789[", text.substr(start - 2, 1)));
+}
+
+bool is_stand_in(std::string_view value) {
+  static const RE2 form(
+      R"((?:/home/)?(?:user|host|serial|token|redacted)\d+|localhost|198\.1[89]\..*|127\.255\..*|2001:db8::\w+)");
+  return RE2::FullMatch(std::string(value), form);
+}
+
+// Keys whose values are ours, and that a reader must still understand.
+bool is_structural(std::string_view key) {
+  return key == "outcome" || key == "step" || key == "dtype" || key == "uid" || key == "verdict" ||
+         key == "linkage" || key == "signal" || key == "tuner";
+}
+
+bool names_code(std::string_view key) {
+  return key == "tag" || key == "mcpu" || key == "mtriple" || key == "arch" || key == "model" ||
+         key == "entry" || key == "kernel";
+}
+
+// Our own keys are plain words; any other is the run's text.
+bool is_free_key(std::string_view key) { return key.find_first_of("/\\@:. ") != kNone; }
+
+}  // namespace
+
+Redactor::Redactor(const std::vector<std::string>& patterns) {
+  for (const std::string& pattern : patterns) {
+    const auto& regex = patterns_.emplace_back(std::make_shared<RE2>(pattern, RE2::Quiet));
+    if (!regex->ok()) throw Error("--redact '{}': {}", clip(pattern, 80), regex->error());
+  }
+  study_vocabulary(kCommonNames);
+  for (const Signature& cause : Catalogue::builtin().signatures()) {
+    for (const Pattern& pattern : cause.patterns) study_vocabulary(pattern.regex.source());
+  }
+  add(PrivateKind::kHome, "/root");
+}
+
+void Redactor::add(PrivateKind kind, std::string_view value, std::string_view context) {
+  if (value.empty() || (kind != PrivateKind::kPattern && is_stand_in(value))) return;
+  // A target has a "host" too, and an IPv6 address starts like a host with a port.
+  const bool is_no_host = value == "llvm" || value == "c" || value.starts_with("llvm ") ||
+                          value.find_first_not_of("0123456789") == kNone;
+  if (kind == PrivateKind::kHost && is_no_host) return;
+  if (is_ip_address(value) && kind != PrivateKind::kPattern) {
+    if (value == "127.0.0.1" || value == "0.0.0.0" || value == "::1") return;
+    kind = PrivateKind::kAddress;
+  }
+  const auto [entry, is_new] =
+      values_.try_emplace(in_lower_case(value), Value{{kind, std::string(value)}});
+  // In a URL, a password also has the shape of an e-mail address's user.
+  if (kind == PrivateKind::kPattern ||
+      (kind == PrivateKind::kToken && entry->second.kind == PrivateKind::kUser))
+    entry->second.kind = kind;
+  const bool has_new_context = !context.empty() && entry->second.contexts.size() < kMostContexts &&
+                               entry->second.contexts.emplace(context).second;
+  is_indexed_ = is_indexed_ && !is_new && !has_new_context;
+}
+
+void Redactor::add_host(std::string_view name, std::string_view context) {
+  add(PrivateKind::kHost, name, context);
+  if (!is_ip_address(name) && contains(name, "."))
+    add(PrivateKind::kHost, name.substr(0, name.find('.')));
+}
+
+void Redactor::study_host(const Json& host) {
+  add_host(text_member(host, "name"));
+  const std::string user = text_member(host, "user");
+  add(PrivateKind::kUser, user, user + "@");
+  std::string home = text_member(host, "home");
+  while (home.ends_with('/')) home.pop_back();
+  if (starts_with_any(home, {"/home/", "/Users/"}) &&
+      std::count(home.begin(), home.end(), '/') == 2) {
+    study(home);
+  } else if (std::count(home.begin(), home.end(), '/') > 1) {
+    add(PrivateKind::kHome, home);
+  }
+}
+
+void Redactor::study(std::string_view text) {
+  // Records repeat their short strings many thousand times.
+  if (text.size() < 200 && !studied_.insert(std::hash<std::string_view>()(text)).second) return;
+  const auto note = [&](const Sighting& seen) { add(seen.kind, seen.value, seen.context); };
+  find_private_shapes(text, note);
+  static const RE2 colour(R"((?:\x1b|\\(?:x1b|u001b|033))\[[\d;]*[mK])", RE2::Latin1);
+  if (std::string plain(text); RE2::GlobalReplace(&plain, colour, "") > 0)
+    find_private_shapes(plain, note);
+  const re2::StringPiece whole(text.data(), text.size());
+  for (const std::shared_ptr<RE2>& pattern : patterns_) {
+    re2::StringPiece match;
+    for (std::size_t from = 0; from < whole.size() && pattern->Match(whole, from, whole.size(),
+                                                                     RE2::UNANCHORED, &match, 1);
+         from = match.data() - whole.data() + std::max<std::size_t>(match.size(), 1))
+      add(PrivateKind::kPattern, {match.data(), match.size()});
+  }
+}
+
+void Redactor::study_member(const std::string& key, const Json& value) {
+  if (is_free_key(key)) study(key);
+  if (key == "host" && value.contains("user")) study_host(value);
+  if (key == "host" && value.contains("kernel")) add_host(text_member(value, "name"));
+  if (key == "command" && value.is_array()) {
+    std::string line;
+    for (const Json& word : value) line += plain_text(word) + " ";
+    study(line);
+  }
+  if (!value.is_string()) return;
+  const std::string text = value;
+  if (key == "host" || key == "tracker_host") add_host(text);
+  if (key == "address") add_host(text.substr(0, text.rfind(':')), text);
+  if (names_code(key) && !contains(text, " ") && code_names_.insert(in_lower_case(text)).second)
+    is_indexed_ = false;
+}
+
+void Redactor::study_record(const Json& record) {
+  if (record.is_string()) study(record.get_ref<const std::string&>());
+  if (!record.is_structured()) return;
+  for (const auto& entry : record.items()) {
+    const std::string& key = entry.key();
+    if (is_structural(key)) continue;
+    study_member(key, entry.value());
+    // A version of four numbers has the shape of an address.
+    const bool is_version = key.ends_with("version") && is_ip_address(plain_text(entry.value()));
+    if (!is_version && key != "packages") study_record(entry.value());
+  }
+}
+
+// A quoted phrase is prose, in which a name can change without harm.
+void Redactor::study_code(std::string_view code) {
+  for (const std::string_view line : split_lines(code)) {
+    bool is_quoted = false;
+    for (std::size_t start = 0; start < line.size(); is_quoted = !is_quoted) {
+      const std::string_view part = line.substr(start, line.find('"', start) - start);
+      if (!is_quoted || !contains(part, " ")) study_vocabulary(part);
+      start += part.size() + 1;
+    }
+  }
+}
+
+void Redactor::study_vocabulary(std::string_view code) {
+  is_indexed_ = false;
+  for (std::size_t start = 0, end = 0; start < code.size(); start = end + 1) {
+    for (end = start; end < code.size() && is_letter_or_digit(code[end]);) ++end;
+    const bool is_in_path =
+        (start > 0 && code[start - 1] == '/') || (end < code.size() && code[end] == '/');
+    if (end - start < kShortestInsideWords * 2 && !is_in_path)
+      vocabulary_.insert(in_lower_case(code.substr(start, end - start)));
+  }
+}
+
+void Redactor::add_literal(std::string_view text, Value& value) {
+  const std::string folded = in_lower_case(text);
+  std::uint32_t node = 0;
+  for (const char byte : folded) {
+    const auto [edge, is_new] = edges_.try_emplace(
+        std::uint64_t{node} << 8 | static_cast<unsigned char>(byte), nodes_.size());
+    if (is_new) nodes_.emplace_back();
+    node = edge->second;
+  }
+  // In "/home/home" or "/Users/user", it is the last.
+  const std::string own = in_lower_case(value.value);
+  const bool is_first = value.kind == PrivateKind::kUser && folded.starts_with(own + "@");
+  nodes_[node] = {&value, is_first ? 0 : folded.rfind(own), folded.size()};
+}
+
+bool Redactor::is_ordinary(const std::string& folded, PrivateKind kind) const {
+  const bool is_secret = (kind == PrivateKind::kSerial || kind == PrivateKind::kToken) &&
+                         folded.size() >= kShortestInsideWords &&
+                         folded.find_first_of("0123456789") != kNone;
+  if (kind == PrivateKind::kPattern || is_secret) return false;
+  const auto is_part = [&](const std::string& name) {
+    const std::size_t start = name.find(folded);
+    return start != kNone && starts_word(name, start) && starts_word(name, start + folded.size());
+  };
+  return folded.size() < kShortestName || vocabulary_.contains(folded) ||
+         (folded.find_first_not_of("0123456789") == kNone && folded.size() < 6) ||
+         std::any_of(code_names_.begin(), code_names_.end(), is_part);
+}
+
+void Redactor::index() {
+  if (std::exchange(is_indexed_, true)) return;
+  edges_.clear();
+  nodes_.assign(1, {});
+  for (auto& [folded, value] : values_) {
+    value.is_ordinary = is_ordinary(folded, value.kind);
+    if (!value.is_ordinary) {
+      add_literal(value.value, value);
+      continue;
+    }
+    for (const std::string& context : value.contexts) {
+      // A prompt shows a user and a host, so each takes only its side of it.
+      const std::size_t at = context.find('@');
+      if (at == std::string::npos || value.kind == PrivateKind::kToken) {
+        add_literal(context, value);
+      } else if (context.starts_with("://" + value.value + ":")) {
+        add_literal("://" + value.value + ":", value);
+      } else {
+        add_literal(value.kind == PrivateKind::kUser ? value.value + "@" : "@" + value.value,
+                    value);
+      }
+    }
+  }
+}
+
+// The longest.
+const Redactor::Literal* Redactor::literal_at(std::string_view text, std::size_t start,
+                                              bool at_edges) const {
+  const Literal* found = nullptr;
+  std::uint32_t node = 0;
+  for (std::size_t end = start; end < text.size();) {
+    const auto edge =
+        edges_.find(std::uint64_t{node} << 8 | static_cast<unsigned char>(lower(text[end++])));
+    if (edge == edges_.end()) break;
+    const Literal& literal = nodes_[node = edge->second];
+    if (literal.value == nullptr) continue;
+    const PrivateKind kind = literal.value->kind;
+    const bool ends_word =
+        end == text.size() || !is_letter_or_digit(text[end]) || !is_letter_or_digit(text[end - 1]);
+    const bool is_own_path = kind != PrivateKind::kHome || start == 0 ||
+                             !is_word_character(text[start - 1]) ||
+                             (start > 1 && text[start - 2] == '\\') || literal.size > 5;
+    const bool needs_edges = kind == PrivateKind::kAddress || kind == PrivateKind::kHome ||
+                             (kind != PrivateKind::kPattern &&
+                              literal.value->value.size() < (at_edges ? kShortestInsideWords : 5));
+    const bool is_at_edges = ends_word && is_own_path && (!at_edges || starts_word(text, start));
+    if (!needs_edges || is_at_edges) found = &literal;
+  }
+  return found;
+}
+
+// Each is a valid name or address of its kind, so that code and messages still read the same.
+const std::string& Redactor::stand_in_for(Value& value) {
+  if (!value.stand_in.empty()) return value.stand_in;
+  used_.push_back(&value);
+  const int number = ++counts_[value.kind == PrivateKind::kHome ? PrivateKind::kUser : value.kind];
+  constexpr std::array<std::string_view, 7> kStems = {"/home/user", "user",  "host",    "",
+                                                      "serial",     "token", "redacted"};
+  if (value.kind != PrivateKind::kAddress)
+    return value.stand_in =
+               fmt::format("{}{}", kStems.at(static_cast<std::size_t>(value.kind)), number);
+  if (contains(value.value, ":")) return value.stand_in = fmt::format("2001:db8::{:x}", number);
+  return value.stand_in =
+             fmt::format("{}.{}.{}", value.value.starts_with("127.") ? "127.255" : "198.18",
+                         number / 256 % 256, number % 256);
+}
+
+std::string Redactor::clean(std::string_view text) {
+  index();
+  std::string result;
+  std::size_t copied = 0;
+  for (std::size_t start = 0; start < text.size(); ++start) {
+    const Literal* literal = literal_at(text, start, true);
+    if (literal == nullptr || start + literal->start < copied) continue;
+    result += text.substr(copied, start + literal->start - copied);
+    result += stand_in_for(*literal->value);
+    copied = start + literal->start + literal->value->value.size();
+    start = copied - 1;
+  }
+  return result.append(text.substr(copied));
+}
+
+void Redactor::clean_member(const std::string& key, Json& value) {
+  if (is_structural(key)) return;
+  if (value.is_object() &&
+      std::any_of(value.items().begin(), value.items().end(),
+                  [](const auto& entry) { return is_free_key(entry.key()); })) {
+    Json renamed = Json::object();
+    for (const auto& entry : value.items())
+      renamed[is_free_key(entry.key()) ? clean(entry.key()) : entry.key()] = entry.value();
+    value = std::move(renamed);
+  }
+  if (value.is_structured()) {
+    const bool is_host = key == "host" && value.contains("kernel");
+    for (const auto& entry : value.items())
+      clean_member(is_host && entry.key() == "name" ? "host" : entry.key(), entry.value());
+  }
+  if (!value.is_string()) return;
+  const auto known = key == "host" || key == "user" || key == "tracker_host"
+                         ? values_.find(in_lower_case(plain_text(value)))
+                         : values_.end();
+  value = known != values_.end() ? stand_in_for(known->second)
+                                 : clean(value.get_ref<const std::string&>());
+}
+
+Json Redactor::clean_record(Json record) {
+  clean_member("", record);
+  return record;
+}
+
+std::vector<Redactor::Replacement> Redactor::found_in(std::string_view text) {
+  index();
+  std::set<const Value*> seen;
+  std::vector<Replacement> found;
+  for (std::size_t start = 0; start < text.size(); ++start) {
+    const Literal* literal = literal_at(text, start, false);
+    if (literal != nullptr && seen.insert(literal->value).second) found.push_back(*literal->value);
+  }
+  return found;
+}
+
+std::vector<Redactor::Replacement> Redactor::replacements() const {
+  std::vector<Replacement> made;
+  made.reserve(used_.size());
+  for (const Value* value : used_) made.push_back(*value);
+  return made;
+}
+
+std::vector<std::string> Redactor::ordinary_words() const {
+  std::vector<std::string> words;
+  const std::string common = fmt::format(" {} ", kCommonNames);
+  for (const Value* value : used_) {
+    if (value->is_ordinary && !contains(common, " " + value->value + " "))
+      words.push_back(value->value);
+  }
+  return words;
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,86 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <unordered_map>
+#include <unordered_set>
+#include <vector>
+
+#include "bundle/records.h"
+#include "export/private_shapes.h"
+
+namespace re2 {
+class RE2;
+}
+
+namespace tvtriage {
+
+// Replaces private values by stand-ins, the same one everywhere. A value that shows what it is in
+// one place is replaced in all, so all text must be studied before any is cleaned.
+class Redactor {
+ public:
+  struct Replacement {
+    PrivateKind kind;
+    std::string value;
+    std::string stand_in;  // given at its first use
+  };
+
+  // `patterns` are the user's. Throws Error if one is no regular expression.
+  explicit Redactor(const std::vector<std::string>& patterns);
+
+  // From a run's environment, or `describe_host`.
+  void study_host(const Json& host);
+  void study(std::string_view text);
+  void study_record(const Json& record);
+  // A name that is also a word of this code is replaced only where it shows what it is.
+  void study_code(std::string_view code);
+
+  std::string clean(std::string_view text);
+  Json clean_record(Json record);
+  // What `text` holds, with no regard for the edges of words: for a binary's strings.
+  std::vector<Replacement> found_in(std::string_view text);
+
+  // Those that were made, in order.
+  std::vector<Replacement> replacements() const;
+  // The names that were replaced only in some places.
+  std::vector<std::string> ordinary_words() const;
+
+ private:
+  struct Value : Replacement {
+    std::set<std::string> contexts;
+    bool is_ordinary = false;
+  };
+  // A text to look for, of which one part is the value.
+  struct Literal {
+    Value* value = nullptr;
+    std::size_t start = 0;
+    std::size_t size = 0;
+  };
+
+  void add(PrivateKind kind, std::string_view value, std::string_view context = "");
+  void add_host(std::string_view name, std::string_view context = "");
+  void study_vocabulary(std::string_view code);
+  void study_member(const std::string& key, const Json& value);
+  bool is_ordinary(const std::string& folded, PrivateKind kind) const;
+  void index();
+  void add_literal(std::string_view text, Value& value);
+  const Literal* literal_at(std::string_view text, std::size_t start, bool at_edges) const;
+  const std::string& stand_in_for(Value& value);
+  void clean_member(const std::string& key, Json& value);
+
+  std::vector<std::shared_ptr<re2::RE2>> patterns_;
+  std::map<std::string, Value> values_;  // by their lower case
+  std::unordered_set<std::string> vocabulary_;
+  std::set<std::string> code_names_;  // of targets and kernels, which a stand-in would break
+  std::unordered_set<std::size_t> studied_;
+  std::vector<const Value*> used_;
+  std::map<PrivateKind, int> counts_;
+  // A trie of the literals in lower case: a node's number and a byte lead to the next node.
+  bool is_indexed_ = false;
+  std::unordered_map<std::uint64_t, std::uint32_t> edges_;
+  std::vector<Literal> nodes_;
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,74 @@
+#include "export/selection.h"
+
+#include <span>
+
+#include "triage/comparison/candidate_diff.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kMostWeighed = 200;
+constexpr std::size_t kMostNeighbours = 20;  // each search reads the whole bundle
+
+// The earliest that is nearly the smallest: after a crash, later ones are often only victims.
+std::int64_t small_example(const Bundle& bundle, const Finding& finding) {
+  if (finding.diagnosis.sticky || finding.diagnosis.example != 0) return finding.example();
+  std::int64_t best = finding.example();
+  std::uint64_t best_size = UINT64_MAX;
+  const std::span numbers(finding.candidates);
+  for (const std::int64_t number : numbers.first(std::min(numbers.size(), kMostWeighed))) {
+    const Candidate candidate = bundle.candidate(number);
+    std::uint64_t size = 0;
+    for (const auto& [name, file] : candidate.files) size += is_message_file(name) ? 0 : file.size;
+    if (size == 0 || size + size / 2 >= best_size) continue;
+    best = number;
+    best_size = size;
+  }
+  return best;
+}
+
+void add_neighbours(const Bundle& bundle, Selection& selection) {
+  const std::span examples(selection.examples);
+  for (const std::int64_t number : examples.first(std::min(examples.size(), kMostNeighbours))) {
+    const Candidate example = bundle.candidate(number);
+    try {
+      if (example.outcome == Outcome::kFailed)
+        selection.neighbours.insert(nearest_pass(bundle, example).number);
+    } catch (const Damaged&) {
+      throw;
+    } catch (const Error&) {
+      continue;  // nothing in its task passed
+    }
+  }
+}
+
+}  // namespace
+
+Selection select_examples(const Bundle& bundle, const Triage& triage,
+                          const std::vector<std::int64_t>& numbers) {
+  Selection selection;
+  for (const std::int64_t number : numbers) {
+    const Candidate named = bundle.candidate(number);
+    if (named.like && named.files.empty()) {
+      throw Error("an earlier export left out the files of candidate {}; it failed like {}", number,
+                  *named.like);
+    }
+    if (!selection.is_example(number)) selection.examples.push_back(number);
+  }
+  for (const Finding& finding : triage.findings) {
+    if (finding.candidates.empty()) continue;
+    const auto named = std::find_first_of(finding.candidates.begin(), finding.candidates.end(),
+                                          numbers.begin(), numbers.end());
+    const std::int64_t example =
+        named != finding.candidates.end() ? *named : small_example(bundle, finding);
+    if (named == finding.candidates.end()) selection.examples.push_back(example);
+    for (const std::int64_t number : finding.candidates) {
+      if (number != example) selection.alike[number] = example;
+    }
+  }
+  if (selection.examples.empty() && bundle.last_number() > 0) selection.examples.push_back(1);
+  add_neighbours(bundle, selection);
+  return selection;
+}
+
+}  // namespace tvtriage

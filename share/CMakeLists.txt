@@ -1,5 +1,0 @@
-add_layer(share
-  SOURCES binaries.cpp contents.cpp evidence.cpp export.cpp log_export.cpp log_texts.cpp
-          private_report.cpp private_shapes.cpp redactor.cpp selection.cpp
-  USES report)
-embed_files(share kit_files "${CMAKE_CURRENT_SOURCE_DIR}/kit" "*.py")

@@ -1,0 +1,124 @@
+// Devices that this machine lacks, as their records would describe them.
+#include "support.h"
+#include "triage/diagnosis/bundle_triage.h"
+#include "triage/diagnosis/early_warning.h"
+
+namespace tvtriage {
+namespace {
+
+class ExaminerTest : public testing::Test {
+ protected:
+  static constexpr const char* kCrash = "Compiler encountered an internal error";
+
+  ExaminerTest() {
+    bundle.put(tvtriage::Run{.ended = 1});
+    set_target(16384);
+  }
+
+  void set_target(int shared_bytes) {
+    bundle.put(Task{.id = 1,
+                    .name = "conv",
+                    .target = {{"kind", "opencl"}, {"max_shared_memory_per_block", shared_bytes}}});
+  }
+
+  std::int64_t add(int floats, const std::string& error = "", int threads = 32) {
+    const std::string source = fmt::format("__kernel void k() {{ __local float a[{}]; }}", floats);
+    bundle.put(Candidate{
+        .number = ++count,
+        .task = 1,
+        .outcome = error.empty() ? Outcome::kPassed : Outcome::kFailed,
+        .step = Step::kRun,
+        .launches = {{{"kernel", "k"}, {"block", {threads, 1, 1}}, {"dynamic_shared_bytes", 0}}},
+        .device = device,
+        .files = {{"error.txt", bundle.put_file(error)},
+                  {"source/device.cl", bundle.put_file(source)}}});
+    return count;
+  }
+
+  Triage triage() const { return triage_bundle(bundle, Catalogue::builtin()); }
+
+  std::vector<std::string> causes() const {
+    std::vector<std::string> ids;
+    for (const Finding& finding : triage().findings) ids.push_back(finding.diagnosis.cause->id);
+    return ids;
+  }
+
+  Json device = {{"max_shared_memory_per_block", 32768}, {"max_threads_per_block", 256}};
+  Bundle bundle = Bundle::create_temporary("test");
+  std::int64_t count = 0;
+};
+
+TEST_F(ExaminerTest, ATargetsLimitIsNeverTheDevices) {
+  device = Json::object();
+  add(9000, kCrash);
+  EXPECT_THAT(causes(), ElementsAre("device-compiler-crash"));
+}
+
+TEST_F(ExaminerTest, AKernelExactlyAtTheLimitFits) {
+  add(8192, kCrash);
+  add(8193, kCrash);
+  EXPECT_THAT(causes(), ElementsAre("device-compiler-crash", "memory-limit-overflow"));
+  EXPECT_EQ(triage().findings[1].diagnosis.confidence, Confidence::kLikely);
+}
+
+TEST_F(ExaminerTest, APassAboveALimitDisprovesIt) {
+  add(9000, kCrash);
+  add(8500);
+  EXPECT_THAT(causes(), ElementsAre("device-compiler-crash"));
+  EXPECT_THAT(triage().notes, ElementsAre(HasSubstr("passed with 34,000 bytes")));
+}
+
+TEST_F(ExaminerTest, AMessageThatNamesAnotherCauseStands) {
+  add(9000, "ConnectionRefusedError: [Errno 111] Connection refused");
+  EXPECT_THAT(causes(), ElementsAre("rpc-connection-failed"));
+}
+
+TEST_F(ExaminerTest, AnUnknownErrorYieldsOnlyIfSmallKernelsDoNotHaveIt) {
+  add(9000, "ValueError: odd");
+  EXPECT_THAT(causes(), ElementsAre("memory-limit-overflow"));
+  add(10, "ValueError: odd");
+  EXPECT_THAT(causes(), ElementsAre("unknown"));
+}
+
+TEST_F(ExaminerTest, OpenClsCatchAllBecomesTheLimitThatWasBroken) {
+  add(9000, "OpenCL Error, code=-5: CL_OUT_OF_RESOURCES");
+  add(10, "OpenCL Error, code=-5: CL_OUT_OF_RESOURCES", 512);
+  ASSERT_THAT(causes(), ElementsAre("memory-limit-overflow", "thread-limit-exceeded"));
+  EXPECT_EQ(triage().findings[0].diagnosis.facts["requested"], 36000);
+  EXPECT_EQ(triage().findings[1].diagnosis.facts["limit"], 256);
+}
+
+TEST_F(ExaminerTest, AnOverstatedTargetIsANoteUntilSomethingFails) {
+  set_target(65536);
+  add(10);
+  EXPECT_TRUE(causes().empty());
+  EXPECT_THAT(triage().notes, ElementsAre(HasSubstr(R"("max_shared_memory_per_block":32768)")));
+  add(9000, kCrash);
+  EXPECT_THAT(causes(), ElementsAre("target-exceeds-device", "memory-limit-overflow"));
+}
+
+TEST_F(ExaminerTest, ASleepingPhoneShowsInTwoSilentBatchesAfterPasses) {
+  EarlyWarning warning(Catalogue::builtin(), std::nullopt);
+  const std::string lost = "the server closed the connection";
+  const auto silent_batch = [&] { return warning.check(bundle, {add(1, lost), add(1, lost)}); };
+  EXPECT_FALSE(silent_batch() || silent_batch() || silent_batch()) << "the workload may crash it";
+  EXPECT_FALSE(warning.check(bundle, {add(1), add(1), add(1), add(1)}));
+  EXPECT_FALSE(silent_batch());
+  EXPECT_THAT(silent_batch().value().diagnosis.advice, HasSubstr("awake"));
+  EXPECT_FALSE(silent_batch());
+}
+
+TEST_F(ExaminerTest, AnEarlyWarningNeedsAWholeBatchAndComesOnce) {
+  EarlyWarning warning(Catalogue::builtin(), std::nullopt);
+  const std::string gone = "RuntimeError: Cannot request phone after 5 retry";
+  EXPECT_FALSE(warning.check(bundle, {add(1), add(1, gone), add(1, gone)}));
+  EXPECT_FALSE(warning.check(bundle, {add(1, kCrash), add(1, kCrash)}));
+  EXPECT_FALSE(warning.check(bundle, {add(1, gone), add(1, "ValueError: odd")}));
+  const std::optional<Finding> finding = warning.check(
+      bundle, {add(1, "the server closed the connection"), add(1, gone), add(1, gone)});
+  EXPECT_EQ(finding.value().diagnosis.cause->id, "rpc-no-device");
+  EXPECT_FALSE(warning.check(bundle, {add(1, gone), add(1, gone)}));
+}
+
+}  // namespace
+}  // namespace tvtriage

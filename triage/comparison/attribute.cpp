@@ -1,0 +1,80 @@
+#include "triage/comparison/attribute.h"
+
+#include <algorithm>
+
+#include "triage/comparison/circumstances.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kMaxOutcomes = 8;
+
+struct Rules {
+  std::vector<Attribution> found;
+  std::int64_t errors = 0;  // failures that they miss, and passes that they match
+};
+
+Rules find_rules(const Samples& samples, const Trials& trials, int outcome,
+                 const std::vector<Stretch>& left_out) {
+  Rules rules;
+  for (const Row& row : trials.rows) {
+    if (any_holds(left_out, row) == (row.outcome == Row::kPassed)) ++rules.errors;
+  }
+  for (std::size_t task = 0; task < trials.by_task.size(); ++task) {
+    if (trials.by_task[task].failures == 0) continue;
+    const std::optional<Attribution> rule =
+        find_rule(samples, samples.tasks()[task], outcome, left_out);
+    if (!rule) continue;
+    rules.errors += rule->counts.errors() - rule->counts.failures;
+    rules.found.push_back(*rule);
+  }
+  std::stable_sort(rules.found.begin(), rules.found.end(),
+                   [](const Attribution& a, const Attribution& b) {
+                     return a.counts.failures > b.counts.failures;
+                   });
+  return rules;
+}
+
+std::vector<Attribution> attribute_outcome(const Samples& samples, int outcome) {
+  const Trials trials(samples, outcome);
+  Rules rules = find_rules(samples, trials, outcome, {});
+  if (const std::optional<Attribution> device = find_device(samples, trials)) {
+    if (rules.found.empty() || device->counts.errors() < rules.errors) return {*device};
+  }
+  std::vector<Stretch> stretches;
+  std::vector<Attribution> moments;
+  std::int64_t failures_in_them = 0;
+  for (const Outage& outage : find_outages(samples, trials)) {
+    stretches.push_back(outage.stretch);
+    moments.push_back(outage.attribution);
+    failures_in_them += outage.attribution.counts.failures_matching;
+  }
+  if (moments.empty()) return rules.found;
+  const Rules outside = find_rules(samples, trials, outcome, stretches);
+  // A sweep meets bad configs in a row, so an outage has to explain clearly more than they do.
+  if (10 * (rules.errors - outside.errors) >= failures_in_them) {
+    moments.insert(moments.end(), outside.found.begin(), outside.found.end());
+    return moments;
+  }
+  // Configs and time went together, and nothing tells which it was.
+  if (moments.front().counts.errors() <= rules.errors) rules.found.push_back(moments.front());
+  return rules.found;
+}
+
+}  // namespace
+
+std::map<int, std::vector<Attribution>> attribute(const Samples& samples) {
+  std::map<int, std::int64_t> counts;
+  for (const Row& row : samples.rows()) ++counts[row.outcome];
+  if (counts.erase(Row::kPassed) == 0) return {};
+  std::vector<std::pair<int, std::int64_t>> outcomes(counts.begin(), counts.end());
+  std::stable_sort(outcomes.begin(), outcomes.end(),
+                   [](const auto& a, const auto& b) { return a.second > b.second; });
+  outcomes.resize(std::min(outcomes.size(), kMaxOutcomes));
+  std::map<int, std::vector<Attribution>> found;
+  for (const auto& [outcome, count] : outcomes)
+    found[outcome] = attribute_outcome(samples, outcome);
+  return found;
+}
+
+}  // namespace tvtriage

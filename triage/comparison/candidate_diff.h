@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "triage/comparison/samples.h"
+#include "triage/diagnosis/diagnoser.h"
+
+namespace tvtriage {
+
+// One feature of two candidates. A side is absent if that one lacks it.
+struct Contrast {
+  std::string name;
+  std::optional<double> first;
+  std::optional<double> second;
+};
+
+struct Comparison {
+  struct Side {
+    Candidate candidate;
+    std::optional<Diagnosis> diagnosis;
+    std::string text;  // of `file`
+  };
+
+  Side first;
+  Side second;
+  std::vector<Contrast> decisions;
+  std::vector<Contrast> resources;
+  std::string file;  // the source that both have; empty if there is none
+};
+
+// Of the same task, with the fewest decisions that differ. Throws Error if none passed.
+Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate);
+
+Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,
+                   Examiner& examiner);
+
+}  // namespace tvtriage

@@ -1,0 +1,124 @@
+#include "triage/comparison/candidate_summary.h"
+
+#include <unordered_map>
+
+#include "base/error.h"
+#include "triage/comparison/fast_json.h"
+#include "triage/comparison/features.h"
+#include "triage/inspection/kernel_resources.h"
+
+namespace tvtriage {
+namespace {
+
+using fast_json::as;
+using fast_json::for_each_in;
+using fast_json::Value;
+
+void read_decisions(Value decisions, Features& features) {
+  DecisionNames names;
+  for_each_in(decisions, [&](Value each) {
+    const std::string_view given = fast_json::text_of(each["name"]);
+    const std::string name =
+        given.empty() ? names.next(fast_json::text_of(each["kind"])) : std::string(given);
+    const Value value = each[fast_json::exists(each["value"]) ? "value" : "decision"];
+    if (value.is_array() && value.at(0).error() == simdjson::SUCCESS && !value.at(0).is_string()) {
+      fast_json::add_split(name, value, features);
+    } else {
+      fast_json::add_value(name, value, features);
+    }
+  });
+}
+
+Amount amount_in(Value value) {
+  const auto number = as(value, std::int64_t{-1});
+  return number >= 0 && number <= kMaxAmount ? Amount(number) : std::nullopt;
+}
+
+class GlanceReader {
+ public:
+  explicit GlanceReader(const Bundle& bundle) : bundle_(bundle) {}
+
+  const Glance& read(std::int64_t number, std::string_view text) {
+    const Value record = parser_.parse(text.data(), text.size());
+    const Value measures = record["measures"];
+    const bool is_sound = as(record["number"], std::int64_t{0}) == number &&
+                          record["task"].is_int64() && record["outcome"].is_string();
+    if (!is_sound) bundle_.candidate(number);  // which names the damage
+    glance_.number = number;
+    glance_.task = as(record["task"], std::int64_t{0});
+    read_result(record);
+    read_device(record["device"]);
+    glance_.kernels.clear();
+    glance_.features.clear();
+    if (glance_.outcome == Outcome::kUnfinished) return glance_;
+    if (as(measures["reader"], std::int64_t{0}) == kMeasuresVersion) {
+      read_measures(measures);
+    } else {
+      read_measures(second_parser_.parse(dump_json(measure(bundle_, bundle_.candidate(number)))));
+    }
+    add_resources(glance_.kernels, glance_.features);
+    read_decisions(record["decisions"], glance_.features);
+    return glance_;
+  }
+
+ private:
+  void read_result(Value record) {
+    try {
+      const Value step = record["step"];
+      glance_.outcome = outcome_named(as(record["outcome"], std::string_view("unfinished")));
+      glance_.step.reset();
+      if (step.is_string()) glance_.step = step_named(fast_json::text_of(step));
+      if (glance_.outcome != Outcome::kFailed) return;
+      glance_.like = as(record["like"], std::int64_t{0});
+      glance_.has_load_step = fast_json::exists(record["step_seconds"]["load"]);
+      const std::string worker = fast_json::json_of(record["worker"]);
+      glance_.worker = worker.size() > 2 ? parse_json(worker).get<Ending>() : Ending();
+    } catch (const Error& error) {
+      throw Error("{}: damaged: candidate {}: {}", bundle_.label(), glance_.number, error.what());
+    }
+  }
+
+  void read_device(Value device) {
+    const auto [known, is_new] = devices_.try_emplace(fast_json::json_of(device));
+    if (is_new) known->second = bundle_.candidate(glance_.number).device;
+    glance_.device = &known->second;
+  }
+
+  void read_measures(Value measures) {
+    for_each_in(measures["kernels"], [&](Value row) {
+      glance_.kernels.push_back(
+          {.static_shared_bytes = amount_in(row.at(1)),
+           .dynamic_shared_bytes = amount_in(row.at(2)),
+           .threads = amount_in(row.at(3)),
+           .grid = {amount_in(row.at(4)), amount_in(row.at(5)), amount_in(row.at(6))}});
+    });
+    glance_.linkage = std::hash<std::string_view>()(fast_json::text_of(measures["linkage"]));
+  }
+
+  const Bundle& bundle_;
+  simdjson::dom::parser parser_;
+  simdjson::dom::parser second_parser_;
+  std::unordered_map<std::string, Json> devices_;
+  Glance glance_;
+};
+
+}  // namespace
+
+void for_each_glance(const Bundle& bundle, const Peers& peers,
+                     const std::function<void(const Glance&)>& visit) {
+  GlanceReader reader(bundle);
+  for (const auto& [first, last] : peers.empty() ? Peers{{1, bundle.last_number()}} : peers) {
+    bundle.for_each_record(first, last, [&](std::int64_t number, std::string_view record) {
+      visit(reader.read(number, record));
+    });
+  }
+}
+
+Features decision_features(const Json& decisions) {
+  simdjson::dom::parser parser;
+  Features features;
+  read_decisions(parser.parse(dump_json(decisions)), features);
+  return features;
+}
+
+}  // namespace tvtriage

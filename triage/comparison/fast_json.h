@@ -1,0 +1,52 @@
+#pragma once
+
+#include <simdjson.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "triage/comparison/features.h"
+
+// For the JSON that comes by the hundred thousand: tuners' records, and a bundle's.
+namespace tvtriage::fast_json {
+
+// A failed look-up carries its error on, so a chain of them needs one check.
+using Value = simdjson::simdjson_result<simdjson::dom::element>;
+
+template <typename Visit>
+void for_each_in(Value list, Visit visit) {
+  simdjson::dom::array items;
+  if (list.get(items) != simdjson::SUCCESS) return;
+  for (simdjson::dom::element item : items)
+    visit(Value(std::move(item)));  // NOLINT(performance-move-const-arg): it takes only an rvalue.
+}
+
+template <typename Type>
+Type as(Value value, Type fallback) {
+  Type found{};
+  return value.get(found) == simdjson::SUCCESS ? found : fallback;
+}
+
+inline std::string_view text_of(Value value) { return as(value, std::string_view()); }
+inline std::string json_of(Value value) {
+  return value.error() == simdjson::SUCCESS ? simdjson::minify(value.value_unsafe()) : "";
+}
+inline bool exists(Value value) { return value.error() == simdjson::SUCCESS; }
+
+inline void add_split(std::string_view name, Value list, Features& config) {
+  static thread_local std::vector<double> factors;
+  factors.clear();
+  for_each_in(list, [](Value factor) { factors.push_back(as(factor, -1.0)); });
+  add_factors(name, factors, config);
+}
+
+inline void add_value(std::string_view name, Value value, Features& config) {
+  if (value.is_number()) {
+    config.push_back({std::string(name), as(value, 0.0)});
+  } else if (exists(value)) {
+    config.push_back({std::string(name), 0, json_of(value)});
+  }
+}
+
+}  // namespace tvtriage::fast_json

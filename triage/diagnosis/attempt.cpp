@@ -1,0 +1,91 @@
+#include "triage/diagnosis/attempt.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/error.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::array<std::string_view, 4> kVerdictNames = {"passed", "reproduced",
+                                                           "different-failure", "not-run"};
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  return kVerdictNames.at(static_cast<std::size_t>(verdict));
+}
+
+Json attempt_json(const Attempt& attempt) {
+  Json json;
+  json["candidate"] = attempt.candidate;
+  json["time"] = attempt.time;
+  json["verdict"] = name_of(attempt.verdict);
+  if (!attempt.reason.empty()) json["reason"] = attempt.reason;
+  json["where"] = attempt.where;
+  json["driver"] = text_or_null(attempt.driver);
+  json["rebuilt_from"] = text_or_null(attempt.rebuilt_from);
+  json["device"] = attempt.device;
+  json["steps"] = Json::array();
+  for (const StepResult& step : attempt.steps) {
+    json["steps"].push_back(
+        {{"name", name_of(step.step)}, {"ok", step.ok}, {"seconds", step.seconds}});
+  }
+  json["run_seconds"] = attempt.run_seconds;
+  if (!attempt.driver.empty()) {
+    json["build_log"] = attempt.build_log;
+    json["kernels"] = attempt.kernels;
+  }
+  json["cause"] = attempt.diagnosis ? Json(attempt.diagnosis->cause->id) : Json();
+  json["recorded_cause"] = attempt.recorded ? Json(attempt.recorded->cause->id) : Json();
+  if (attempt.failure) {
+    json["error"] = attempt.failure->error;
+    json["output"] = attempt.failure->output;
+    json["worker"] = attempt.failure->ending;
+  }
+  json["differences"] = Json::array();
+  for (const auto& [what, recorded, now, is_certain] : attempt.differences) {
+    json["differences"].push_back({{"what", what},
+                                   {"recorded", text_or_null(recorded)},
+                                   {"now", text_or_null(now)},
+                                   {"certain", is_certain}});
+  }
+  json["notes"] = attempt.notes;
+  return json;
+}
+
+Attempt saved_attempt(const Json& json) {
+  Attempt attempt{.where = text_member(json, "where"),
+                  .driver = text_member(json, "driver"),
+                  .rebuilt_from = text_member(json, "rebuilt_from")};
+  const auto* verdict =
+      std::find(kVerdictNames.begin(), kVerdictNames.end(), text_member(json, "verdict"));
+  if (verdict == kVerdictNames.end()) throw Error("an attempt has no verdict");
+  attempt.verdict = static_cast<Verdict>(verdict - kVerdictNames.begin());
+  if (member(json, "device").is_object()) attempt.device = json["device"];
+  for (const Json& step : member(json, "steps")) {
+    attempt.steps.push_back({step_named(text_member(step, "name")), member(step, "ok") == true,
+                             number_member(step, "seconds", 0)});
+  }
+  if (!attempt.ran() || attempt.verdict == Verdict::kPassed) return attempt;
+  if (attempt.steps.empty()) throw Error("a failed attempt has no steps");
+  attempt.failure = {attempt.steps.back().step, text_member(json, "error"),
+                     text_member(json, "output"), member(json, "worker").get<Ending>()};
+  return attempt;
+}
+
+bool Attempt::passed_check() const {
+  return std::any_of(steps.begin(), steps.end(),
+                     [](const StepResult& each) { return each.step == Step::kCheck && each.ok; });
+}
+
+const Attempt& Replayed::deciding() const {
+  return *std::max_element(attempts.begin(), attempts.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.ran(), a.verdict) < std::pair(b.ran(), b.verdict);
+  });
+}
+
+}  // namespace tvtriage

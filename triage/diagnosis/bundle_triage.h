@@ -1,0 +1,15 @@
+#pragma once
+
+#include "triage/diagnosis/diagnoser.h"
+#include "triage/diagnosis/triage_builder.h"
+
+namespace tvtriage {
+
+Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue,
+                     const std::optional<Device>& device = {});
+
+// As one of several inputs: the candidates are numbered on, and evidence gives `name`.
+void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
+                const std::optional<Device>& device, Tally& tally);
+
+}  // namespace tvtriage

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "triage/matching/diagnosis.h"
+
+namespace tvtriage {
+
+// One step of `doctor`, which replay takes and report prints.
+struct CheckupStep {
+  std::string name;
+  double seconds = 0;
+  std::string detail;
+  std::string error;  // whole
+  std::optional<Diagnosis> diagnosis;
+
+  bool ok() const { return !diagnosis; }
+};
+
+using Checkup = std::vector<CheckupStep>;
+
+}  // namespace tvtriage

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "bundle/bundle.h"
+#include "triage/diagnosis/triage_builder.h"
+#include "triage/inspection/device.h"
+#include "triage/logs/byte_source.h"
+
+namespace tvtriage {
+
+// `total` is 0 if a pipe leaves it unknown.
+using ProgressListener = std::function<void(std::uint64_t bytes_read, std::uint64_t total)>;
+
+bool is_bundle(ByteSource& bytes);
+
+// The files of a folder that may be logs, in order. Notes what it skips. Throws Error for none.
+std::vector<fs::path> logs_under(const fs::path& folder, Tally& tally);
+
+// Of a bundle that `export` made of logs.
+Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue);
+
+// Each input is a bundle, a log or record file, a folder of those, or "-" for standard input.
+// Throws Error, starting with the input's name, if one cannot be read.
+Triage triage_inputs(const std::vector<std::string>& inputs, const Catalogue& catalogue,
+                     const std::optional<Device>& device, const ProgressListener& on_progress);
+
+}  // namespace tvtriage

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+
+#include "triage/comparison/candidate_summary.h"
+#include "triage/inspection/proofs.h"
+
+namespace tvtriage {
+
+// What the candidates that passed prove of each device.
+class Passes {
+ public:
+  explicit Passes(const Bundle& bundle) : bundle_(bundle) {}
+
+  void add(const Glance& pass);
+
+  // The most that any pass needed on the device of `like`.
+  Amount largest(Excess::Resource resource, const Candidate& like);
+  // Of a pass on that device, from the same task if there is one.
+  const std::optional<Artifact>& artifact(const Candidate& like);
+
+ private:
+  struct OfDevice {
+    std::map<Excess::Resource, Amount> needs;
+    std::map<std::int64_t, std::vector<std::int64_t>> loaded;   // by task
+    std::map<std::int64_t, std::optional<Artifact>> artifacts;  // by task
+  };
+
+  std::optional<Artifact> first_artifact(std::vector<std::int64_t>& numbers) const;
+
+  const Bundle& bundle_;
+  std::map<std::string, OfDevice> devices_;
+};
+
+}  // namespace tvtriage

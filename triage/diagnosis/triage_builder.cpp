@@ -1,0 +1,25 @@
+#include "triage/diagnosis/triage_builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tvtriage {
+
+void Tally::add_note(std::string note) {
+  constexpr std::size_t kMaxNotes = 20;
+  if (notes.size() >= kMaxNotes || std::find(notes.begin(), notes.end(), note) != notes.end()) {
+    return;
+  }
+  notes.push_back(std::move(note));
+}
+
+Triage Tally::finish() {
+  if (findings.overflowed()) {
+    notes.push_back(fmt::format("Past {} findings, the further errors of each cause share one.",
+                                FindingCollector::kMaxFindings));
+  }
+  return {counts, findings.take(), std::move(notes), incomplete};
+}
+
+}  // namespace tvtriage

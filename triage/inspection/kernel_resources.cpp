@@ -1,0 +1,99 @@
+#include "triage/inspection/kernel_resources.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "bundle/digest.h"
+#include "bundle/log_lines.h"
+#include "triage/inspection/linkage.h"
+#include "triage/inspection/outline.h"
+#include "triage/logs/line_prefixes.h"
+
+namespace tvtriage {
+namespace {
+
+std::vector<Kernel> measured_kernels(const Json& measures) {
+  std::vector<Kernel> kernels;
+  for (const Json& row : member(measures, "kernels")) {
+    if (!row.is_array() || row.size() < 7) continue;
+    kernels.push_back({plain_text(row[0]),
+                       Language::kUnknown,
+                       amount_of(row[1]),
+                       amount_of(row[2]),
+                       amount_of(row[3]),
+                       {amount_of(row[4]), amount_of(row[5]), amount_of(row[6])}});
+  }
+  return kernels;
+}
+
+std::string linkage_of(const Artifact& artifact) {
+  std::string facts =
+      fmt::format("{} {}", lacks_entry(artifact), fmt::join(unprovided_symbols(artifact), " "));
+  for (const ObjectFile& object : artifact.objects)
+    facts += fmt::format(" {} {}", object.machine, name_of(object.format));
+  return sha256(facts).substr(0, 8);
+}
+
+}  // namespace
+
+std::vector<Kernel> kernels_of(const Bundle& bundle, const Candidate& candidate) {
+  std::vector<Kernel> kernels;
+  for (const char* name :
+       {"source/device.cu", "source/device.cl", "source/device.metal", "source/device.wgsl"}) {
+    const auto file = candidate.files.find(name);
+    if (file == candidate.files.end() || file->second.size > kMaxSourceSize) continue;
+    for (Kernel& kernel : kernels_in(bundle.read(file->second)))
+      kernels.push_back(std::move(kernel));
+  }
+  if (kernels.empty() && candidate.measures.contains("kernels"))
+    return measured_kernels(candidate.measures);
+  add_launches(candidate.launches, kernels);
+  return kernels;
+}
+
+std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate& candidate) {
+  const std::optional<std::string> name = artifact_of(candidate);
+  if (!name) return artifact_from_outline(member(candidate.measures, "outline"));
+  const std::string bytes = bundle.read(candidate.files, *name);
+  try {
+    return read_artifact(bytes);
+  } catch (const Error&) {
+    return std::nullopt;  // a custom `f_export` may write anything
+  }
+}
+
+Failure failure_of(const Bundle& bundle, std::optional<Step> step, const Ending& worker,
+                   const Files& files) {
+  Failure failure{.step = step, .error = bundle.read(files, file_name::kError), .ending = worker};
+  if (step == Step::kCostModel) return failure;
+  failure.output =
+      bundle.read(files, step == Step::kBuild ? file_name::kBuildOutput : file_name::kRunOutput);
+  for (const std::string& name : names_under(files, file_name::kLogFolder)) {
+    const std::string log = bundle.read(files, name);
+    for (std::string_view line : split_lines(log)) {
+      if (starts_with_any(line, {kSharedLine, kForeignLine})) continue;
+      strip_margins(line);
+      (failure.device_log += line) += '\n';
+    }
+  }
+  return failure;
+}
+
+Json measure(const Bundle& bundle, const Candidate& candidate) {
+  Json measures = {{"reader", kMeasuresVersion}};
+  if (candidate.measures.contains("outline")) measures["outline"] = candidate.measures["outline"];
+  for (const Kernel& kernel : kernels_of(bundle, candidate)) {
+    measures["kernels"].push_back({kernel.name, or_null(kernel.static_shared_bytes),
+                                   or_null(kernel.dynamic_shared_bytes), or_null(kernel.threads),
+                                   or_null(kernel.grid[0]), or_null(kernel.grid[1]),
+                                   or_null(kernel.grid[2])});
+  }
+  if (candidate.outcome != Outcome::kFailed) return measures;
+  if (const std::optional<Artifact> artifact = built_artifact_of(bundle, candidate))
+    measures["linkage"] = linkage_of(*artifact);
+  return measures;
+}
+
+}  // namespace tvtriage

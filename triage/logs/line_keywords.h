@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string_view>
+
+#include "triage/matching/catalogue.h"
+
+// The words by which a line of a log is recognised, wherever in it they stand.
+namespace tvtriage {
+
+enum class Marker {
+  kNumberedResult,  // AutoTVM and auto_scheduler: "No: 3  GFLOPS: ..."
+  kProgress,        // AutoTVM
+  kBatch,           // auto_scheduler
+  kTrial,           // MetaSchedule's task log
+  kSentToBuilder,   // MetaSchedule's scheduler log
+  kBuildErrors,     // the same
+  kLoad,            // an RPC server
+  kTotalCost,       // follows the error in a MeasureResult
+  kConfig,          // follows AutoTVM's error
+  kModule,          // follows MetaSchedule's error
+  // The rest are signs of an error, and divide nothing.
+  kTraceback,
+  kFrame,
+  kException,
+  kKnownWords,  // of a signature
+};
+
+struct Markers {
+  std::optional<Marker> divider;  // the first one
+  std::size_t begin = 0;          // of the divider
+  std::size_t end = 0;
+  unsigned signs = 0;  // a bit for each sign of an error before it
+
+  static constexpr unsigned bit_of(Marker sign) { return 1U << static_cast<unsigned>(sign); }
+  bool has(Marker sign) const { return (signs & bit_of(sign)) != 0; }
+  bool has_exception_syntax() const { return (signs & ~bit_of(Marker::kKnownWords)) != 0; }
+};
+
+// Looks for the markers and the signatures' words in one pass.
+class MarkerFinder {
+ public:
+  explicit MarkerFinder(const Catalogue& catalogue);
+
+  Markers find(std::string_view text, std::size_t from) const;
+  // Quicker, and gives no signs.
+  Markers find_divider(std::string_view text, std::size_t from) const;
+
+ private:
+  LiteralScanner everything_;
+  LiteralScanner dividers_;
+  unsigned signs_of_any_line_;
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "triage/logs/unattributed_errors.h"
+
+namespace tvtriage {
+
+// A tuner's own name for a candidate, such as "Trial #3".
+struct TrialName {
+  std::string_view label;
+  std::int64_t number = 0;
+};
+
+// Numbers the candidates that the readers report, and has their failures judged.
+class LogTally {
+ public:
+  LogTally(const Catalogue& catalogue, Tally& tally);
+
+  // Evidence gives `name` unless it is empty.
+  void start_file(const std::string& name);
+  std::int64_t new_task() { return tally_.new_task(); }
+  LooseErrors& loose() { return loose_; }
+
+  void add_passed(std::int64_t count, std::int64_t task);
+  void add_unreported(std::int64_t count);
+  // Takes the text, and leaves `block` empty.
+  Kind add_failed(ErrorBlock& block, TrialName name, std::int64_t task);
+  // Failures of which the log says no more than `outcome`.
+  std::optional<Kind> add_failed_silently(std::int64_t count, std::string_view outcome,
+                                          std::int64_t line);
+  void attach(const Kind& kind, const std::vector<Attribution>& attributions) {
+    tally_.findings.attach(kind, attributions);
+  }
+  void add_note(std::string note) { tally_.add_note(std::move(note)); }
+
+ private:
+  Occurrence count_failed(const Kind& kind, std::int64_t count, std::int64_t task);
+
+  const Catalogue& catalogue_;
+  Tally& tally_;
+  LooseErrors loose_;
+  std::string file_;
+  JudgedError error_;
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <vector>
+
+#include "triage/logs/line_keywords.h"
+#include "triage/logs/line_reader.h"
+#include "triage/logs/unattributed_errors.h"
+
+namespace tvtriage {
+
+// Finds where errors begin and end in text that belongs to no candidate.
+class LooseText {
+ public:
+  LooseText(const Catalogue& catalogue, const MarkerFinder& finder, LooseErrors& errors)
+      : catalogue_(catalogue), finder_(finder), errors_(errors) {}
+
+  void read(const Line& line, const Markers& markers);
+  void close();
+  bool is_idle() const { return state_ == State::kOutside; }
+
+ private:
+  enum class State {
+    kOutside,
+    kMessages,   // lines that look like errors, with no traceback
+    kTraceback,  // and the message after it
+    kHarmless,   // a warning that quotes an error
+  };
+
+  void read_part(const Line& line, const Markers& markers);
+  bool continues_harmless(const Line& line, const Markers& markers);
+  bool continues_traceback(const Line& line, const Markers& markers);
+  void read_other(const Line& line, const Markers& markers);
+  bool resolve_header(const Line& line);
+  bool follows_the_error(const Line& line, const Markers& markers) const;
+  void start_traceback(const Line& line, const Markers& markers);
+  void open(State state, const Line& line);
+  void add(const Line& line);
+
+  const Catalogue& catalogue_;
+  const MarkerFinder& finder_;
+  LooseErrors& errors_;
+  State state_ = State::kOutside;
+  ErrorBlock block_;
+  std::vector<Hit> hits_;
+  int stamps_ = 0;       // on the lines of the open error
+  int quiet_lines_ = 0;  // since the last that said something
+  bool has_python_frames_ = false;
+  bool has_exception_ = false;
+  bool is_whole_ = false;    // the last exception has said all
+  bool goes_on_ = false;     // the last line announced more, as in "...RPC call:"
+  std::string last_logged_;  // TVM's last line, which a native stack may follow
+  std::int64_t last_logged_line_ = 0;
+  std::int64_t header_line_ = 0;  // of a "Traceback" that may belong to the open one
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,155 @@
+#include "triage/logs/unattributed_errors.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/scanning.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kMaxHeld = 32;
+constexpr std::int64_t kHeldForLines = 2000;  // a tuner prints a whole batch at once
+constexpr std::int64_t kNearLines = 60;
+constexpr std::int64_t kAdjacentLines = 4;
+constexpr std::size_t kNeighbours = 3;
+constexpr std::size_t kLongestPath = 400;
+
+}  // namespace
+
+void LooseErrors::start_file(std::string name) {
+  while (!held_.empty()) release_first();
+  file_ = std::move(name);
+  load_ = 0;
+  module_.clear();
+}
+
+void LooseErrors::add_load(std::string_view text) {
+  note_progress();
+  if (load_ == 0) {
+    while (!held_.empty()) release_first();
+  }
+  load_ = ++counts_.total;
+  const std::string_view name = base_name(text.substr(0, kLongestPath));
+  module_ = name.substr(0, name.find_first_of(" \t*"));
+}
+
+std::unique_ptr<JudgedError> LooseErrors::spare_error() {
+  if (spares_.empty()) return std::make_unique<JudgedError>(catalogue_);
+  std::unique_ptr<JudgedError> error = std::move(spares_.back());
+  spares_.pop_back();
+  return error;
+}
+
+// Whether the two are one failure, which `stronger` tells better.
+bool LooseErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
+  const Kind& strong = stronger.error->kind();
+  const Kind& weak = weaker.error->kind();
+  if (stronger.error->can_explain(*weaker.error)) {
+    if (stronger.symptom) return stronger.symptom->kind().cause != weak.cause;
+    stronger.symptom = std::move(weaker.error);
+    return true;
+  }
+  // A process that has raised often dies on its way out.
+  const bool is_aftermath = adjacent && stronger.is_traceback && !weaker.is_traceback &&
+                            weak.cause->symptom && !strong.cause->symptom &&
+                            stronger.error->block.last_line() <= weaker.error->block.first_line();
+  if (is_aftermath) return true;
+  if (!adjacent || (stronger.is_traceback && weaker.is_traceback)) return false;
+  if (!weak.known()) return !weaker.is_traceback && (strong.known() || stronger.is_traceback);
+  if (weak.generic) return strong.known() && !strong.generic && !strong.cause->symptom;
+  if (stronger.is_traceback == weaker.is_traceback || !strong.same_as(weak)) return false;
+  stronger.is_traceback = true;
+  return true;
+}
+
+void LooseErrors::add(ErrorBlock& block, Form form) {
+  Held added{spare_error(), nullptr, form == Form::kTraceback, load_, module_};
+  std::swap(added.error->block, block);
+  block.clear();
+  added.error->judge();
+  if (form == Form::kMessages && !added.error->assessment.matched()) return;
+  has_transient_ = has_transient_ || added.error->assessment.is_transient();
+  const std::int64_t start = added.error->block.first_line();
+  release_before(start - kHeldForLines);
+  const std::size_t oldest = held_.size() - std::min(held_.size(), kNeighbours);
+  for (std::size_t index = held_.size(); index-- > oldest;) {
+    Held& earlier = held_[index];
+    const std::int64_t distance = start - earlier.error->block.last_line();
+    if (distance > kNearLines || earlier.load != load_) break;
+    if (absorb(earlier, added, distance <= kAdjacentLines)) return;
+    if (absorb(added, earlier, distance <= kAdjacentLines)) {
+      held_.erase(held_.begin() + static_cast<std::ptrdiff_t>(index));
+    }
+  }
+  held_.push_back(std::move(added));
+  if (held_.size() > kMaxHeld) release_first();
+}
+
+std::unique_ptr<JudgedError> LooseErrors::take_cause_of(const JudgedError& symptom) {
+  release_before(symptom.block.first_line() - kHeldForLines);
+  const auto found = std::find_if(held_.begin(), held_.end(), [&](const Held& held) {
+    return held.error->can_explain(symptom);
+  });
+  if (found == held_.end()) return nullptr;
+  std::unique_ptr<JudgedError> cause = std::move(found->error);
+  held_.erase(found);
+  return cause;
+}
+
+void LooseErrors::drop_transient() {
+  has_transient_ = false;
+  std::erase_if(held_, [](const Held& held) {
+    return !held.is_traceback && held.error->assessment.is_transient();
+  });
+}
+
+void LooseErrors::release_before(std::int64_t line) {
+  while (!held_.empty() && held_.front().error->block.last_line() < line) release_first();
+}
+
+void LooseErrors::release_first() {
+  Held& held = held_.front();
+  const JudgedError& error = *held.error;
+  const bool first_of_load = held.load != 0 && std::exchange(failed_load_, held.load) != held.load;
+  // A driver that tries again says the same thing several times of one module.
+  const bool is_repeat =
+      held.load != 0 && !first_of_load && !held.is_traceback && error.kind().same_as(failed_kind_);
+  failed_kind_ = error.kind();
+  if (!is_repeat) {
+    const std::int64_t number = first_of_load ? held.load : ++counts_.total;
+    ++counts_.failed;
+    const bool allocating = error.kind().sticky && error.raised_while_allocating();
+    findings_.add({error.kind(), number, 1, 0, allocating}, [this, &held] {
+      Diagnosis diagnosis = held.symptom ? held.error->explain_with(*held.symptom, file_, "")
+                                         : held.error->explain(file_, "");
+      if (held.module.empty()) return diagnosis;
+      diagnosis.facts["module"] = held.module;
+      return about(held.module, std::move(diagnosis));
+    });
+  }
+  if (spares_.size() < kNeighbours) spares_.push_back(std::move(held.error));
+  held_.pop_front();
+}
+
+bool LooseErrors::finish(Tally& tally) {
+  start_file("");
+  if (tally.counts.total == 0 && tally.findings.empty()) {
+    tally.counts = counts_;
+    tally.counts.unreported = counts_.total - counts_.failed;
+    tally.findings = std::move(findings_);
+    return counts_.total == counts_.failed;
+  }
+  std::vector<Finding> findings = findings_.take();
+  // The tuner repeats, or the server echoes, what the candidates have shown.
+  std::erase_if(findings, [&](const Finding& finding) {
+    const Diagnosis& diagnosis = finding.diagnosis;
+    const bool only_sums_up = diagnosis.generic || diagnosis.facts.contains("errors_file");
+    return tally.findings.has(diagnosis) || (only_sums_up && tally.findings.has_known_cause()) ||
+           (diagnosis.facts.empty() && tally.findings.has_cause(*diagnosis.cause));
+  });
+  for (Finding& finding : findings) tally.findings.adopt({std::move(finding.diagnosis)});
+  return false;
+}
+
+}  // namespace tvtriage

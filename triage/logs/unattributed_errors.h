@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "triage/diagnosis/triage_builder.h"
+#include "triage/logs/diagnosed_error.h"
+
+namespace tvtriage {
+
+// The errors that no tuner attributed to a candidate: tracebacks, and what servers and tools
+// print. Each is held for a while, since it may be the cause or the symptom of one nearby.
+class LooseErrors {
+ public:
+  enum class Form { kMessages, kException, kTraceback };
+
+  explicit LooseErrors(const Catalogue& catalogue) : catalogue_(catalogue) {}
+
+  void start_file(std::string name);
+  // A server starts on the module whose path `text` begins with.
+  void add_load(std::string_view text);
+  // Takes the text, and leaves `block` empty.
+  void add(ErrorBlock& block, Form form);
+  // The work goes on, so whatever was being tried again has succeeded.
+  void note_progress() {
+    if (has_transient_) drop_transient();
+  }
+
+  // Removes and returns the error that lies behind a candidate's, if one was printed before it.
+  std::unique_ptr<JudgedError> take_cause_of(const JudgedError& symptom);
+
+  // With no candidates in `tally`, each error stands for one, and this returns true. Otherwise
+  // they are failures of the run.
+  bool finish(Tally& tally);
+
+ private:
+  struct Held {
+    std::unique_ptr<JudgedError> error;
+    std::unique_ptr<JudgedError> symptom;
+    bool is_traceback = false;
+    std::int64_t load = 0;  // the number of the last load before it
+    std::string module;     // and its file's name
+  };
+
+  std::unique_ptr<JudgedError> spare_error();
+  static bool absorb(Held& stronger, Held& weaker, bool adjacent);
+  void drop_transient();
+  void release_before(std::int64_t line);
+  void release_first();
+
+  const Catalogue& catalogue_;
+  std::string file_;
+  std::deque<Held> held_;
+  std::vector<std::unique_ptr<JudgedError>> spares_;
+  FindingCollector findings_;
+  Counts counts_;
+  bool has_transient_ = false;
+  std::int64_t load_ = 0;
+  std::string module_;
+  std::int64_t failed_load_ = 0;
+  Kind failed_kind_;  // of that load
+};
+
+}  // namespace tvtriage

@@ -1,0 +1,154 @@
+#include "triage/matching/catalogue.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <set>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "triage/matching/required_literals.h"
+
+namespace tvtriage {
+namespace {
+
+// In a longer line, a pattern sees only this much on either side of its literal.
+constexpr std::size_t kReach = 2048;
+constexpr std::size_t kMaxTriesPerLine = 256;
+
+constexpr int kVeto = -1;  // the id of every literal of an `unless`
+
+struct Try {
+  int pattern;
+  std::size_t offset;  // of its first literal
+  bool once;           // there is no other
+};
+
+// The catalogue's order decides between patterns for one message. In joined lines, the first
+// message comes first.
+void put_in_order(std::span<Try> tries) {
+  constexpr std::size_t kOneMessage = 48;
+  std::size_t first = tries.front().offset;
+  for (const Try& each : tries) first = std::min(first, each.offset);
+  const auto key = [&](const Try& each) {
+    return std::pair(each.offset > first + kOneMessage, each.pattern);
+  };
+  std::sort(tries.begin(), tries.end(),
+            [&](const Try& a, const Try& b) { return key(a) < key(b); });
+}
+
+std::vector<Signature> read_builtin() {
+  std::vector<Signature> signatures;
+  for (const EmbeddedFile& file : builtin_signatures()) {
+    signatures.push_back(parse_signature(file.text, file.name, Regexes::kTrusted));
+  }
+  return signatures;
+}
+
+std::set<fs::path> signature_files(const fs::path& folder) {
+  std::error_code failed;
+  std::set<fs::path> paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, failed)) {
+    const fs::path& path = entry.path();
+    if (path.extension() == ".toml" && !path.filename().native().starts_with('.')) {
+      paths.insert(path);
+    }
+  }
+  if (failed) throw Error("{}: {}", folder.native(), failed.message());
+  if (paths.empty()) throw Error("{}: the folder has no *.toml signature", folder.native());
+  return paths;
+}
+
+}  // namespace
+
+Catalogue::Catalogue(std::vector<Signature> signatures)
+    : signatures_(std::move(signatures)),
+      unknown_(&cause(kUnknownCause)),
+      scanner_(index_patterns()) {}
+
+std::vector<LiteralScanner::Literal> Catalogue::index_patterns() {
+  std::vector<LiteralScanner::Literal> literals;
+  for (const Signature& signature : signatures_) {
+    for (const Pattern& pattern : signature.patterns) {
+      const int index = static_cast<int>(patterns_.size());
+      RequiredLiterals own = required_literals(pattern.regex.source(), LiteralScanner::kMinLength);
+      RequiredLiterals vetoes =
+          required_literals(pattern.unless.source(), LiteralScanner::kMinLength);
+      patterns_.push_back({&signature, &pattern, own.start_the_match, !vetoes.texts.empty()});
+      if (own.texts.empty()) without_literals_.push_back(index);
+      for (std::string& text : own.texts) literals.push_back({std::move(text), index});
+      for (std::string& text : vetoes.texts) literals.push_back({std::move(text), kVeto});
+    }
+  }
+  return literals;
+}
+
+const Catalogue& Catalogue::builtin() {
+  static const Catalogue catalogue(read_builtin());
+  return catalogue;
+}
+
+Catalogue Catalogue::with_folders(const std::vector<std::string>& folders) {
+  std::vector<Signature> signatures;
+  std::map<std::string, fs::path> file_of_id;
+  for (const std::string& folder : folders) {
+    for (const fs::path& path : signature_files(folder)) {
+      signatures.push_back(parse_signature(read_file(path, kMiB), path.native()));
+      signatures.back().is_own = true;
+      const auto [first, is_new] = file_of_id.emplace(signatures.back().id, path);
+      if (!is_new) {
+        throw Error("{}:{}: '{}' is also the id in {}", path.native(), signatures.back().id_line,
+                    first->first, first->second.native());
+      }
+    }
+  }
+  for (Signature& signature : read_builtin()) {
+    if (!file_of_id.contains(signature.id)) signatures.push_back(std::move(signature));
+  }
+  return Catalogue(std::move(signatures));
+}
+
+const Signature& Catalogue::cause(std::string_view id) const {
+  for (const Signature& signature : signatures_) {
+    if (signature.id == id) return signature;
+  }
+  throw Error("no cause is named '{}'; `tvtriage explain` lists them", id);
+}
+
+void Catalogue::match(std::string_view line, std::vector<Hit>& hits) const {
+  std::array<Try, kMaxTriesPerLine> tries;  // only the first `count` are set
+  std::size_t count = 0;
+  bool may_be_vetoed = false;
+  scanner_.scan(line, [&](const LiteralScanner::Literal& literal, std::size_t offset) {
+    const auto is_same = [&](const Try& other) { return other.pattern == literal.id; };
+    Try* const known = std::find_if(tries.data(), tries.data() + count, is_same);
+    if (literal.id == kVeto) {
+      may_be_vetoed = true;
+    } else if (known == tries.data() + count) {
+      tries[count++] = {literal.id, offset, true};
+    } else {
+      *known = {literal.id, std::min(known->offset, offset),
+                known->once && known->offset == offset};
+    }
+    return count < tries.size();
+  });
+  const auto try_pattern = [&](const Try& each, std::string_view text) {
+    const auto [signature, pattern, starts_with_literal, unless_has_literals] =
+        patterns_[each.pattern];
+    const std::size_t from = starts_with_literal ? each.offset : 0;
+    const bool found = starts_with_literal && each.once ? pattern->regex.found_at(text, from)
+                                                        : pattern->regex.found_in(text, from);
+    const bool check_veto = pattern->unless && (may_be_vetoed || !unless_has_literals);
+    if (found && !(check_veto && pattern->unless.found_in(text))) {
+      hits.push_back({signature, pattern, text, from});
+    }
+  };
+  for (const int index : without_literals_) try_pattern({index, 0, false}, line);
+  if (count > 1) put_in_order({tries.data(), count});
+  for (const auto [index, offset, once] : std::span(tries.data(), count)) {
+    const std::size_t start = line.size() > 2 * kReach ? offset - std::min(offset, kReach) : 0;
+    try_pattern({index, offset - start, once}, line.substr(start, 2 * kReach));
+  }
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "base/embedded.h"
+#include "triage/matching/literal_scanner.h"
+#include "triage/matching/signature.h"
+
+namespace tvtriage {
+
+std::span<const EmbeddedFile> builtin_signatures();
+
+// A pattern that matched a line, or that part of a very long one.
+struct Hit {
+  const Signature* signature = nullptr;
+  const Pattern* pattern = nullptr;
+  std::string_view line;
+  std::size_t from = 0;  // the match starts no earlier
+};
+
+// Every signature, ready to match.
+class Catalogue {
+ public:
+  explicit Catalogue(std::vector<Signature> signatures);
+  Catalogue(const Catalogue&) = delete;
+  Catalogue& operator=(const Catalogue&) = delete;
+
+  static const Catalogue& builtin();
+  // The built-in signatures and the *.toml files of `folders`. A file replaces the built-in
+  // signature of its id. Throws Error, with the file and line of any mistake.
+  static Catalogue with_folders(const std::vector<std::string>& folders);
+
+  const std::vector<Signature>& signatures() const { return signatures_; }
+  // Throws Error if there is no such cause.
+  const Signature& cause(std::string_view id) const;
+  const Signature& unknown() const { return *unknown_; }
+
+  // If `is_fully_indexed`, a line needs one of these, with an id of 0 or more, to match a pattern.
+  const std::vector<LiteralScanner::Literal>& literals() const { return scanner_.literals(); }
+  bool is_fully_indexed() const { return without_literals_.empty(); }
+
+  // Appends the patterns that match, before their `context` and `steps` are looked at.
+  void match(std::string_view line, std::vector<Hit>& hits) const;
+
+ private:
+  struct Indexed {
+    const Signature* signature;
+    const Pattern* pattern;
+    bool starts_with_literal;
+    bool unless_has_literals;
+  };
+
+  std::vector<LiteralScanner::Literal> index_patterns();
+
+  std::vector<Signature> signatures_;
+  const Signature* unknown_;
+  std::vector<Indexed> patterns_;
+  std::vector<int> without_literals_;  // tried on every line
+  LiteralScanner scanner_;
+};
+
+}  // namespace tvtriage

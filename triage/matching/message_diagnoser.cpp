@@ -1,0 +1,274 @@
+#include "triage/matching/message_diagnoser.h"
+
+#include <algorithm>
+#include <tuple>
+
+#include "base/hashing.h"
+#include "base/text.h"
+#include "triage/matching/facts.h"
+#include "triage/matching/fingerprint.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr std::size_t kMaxEvidenceLength = 600;
+constexpr std::size_t kLastWords = 5;
+constexpr std::string_view kDeviceLog = "device log";
+
+Evidence evidence_of(std::string_view where, std::string_view line) {
+  return {std::string(where), clip(line, kMaxEvidenceLength)};
+}
+
+bool raises(std::string_view source) {
+  return source.starts_with("raise ") || contains(source, "CHECK") ||
+         contains(source, "LOG(FATAL)") || contains(source, "_THROW(");
+}
+
+}  // namespace
+
+Evidence Assessment::Clue::evidence() const {
+  const std::size_t start = start_of_match(pattern->regex, line);
+  if (start < kMaxEvidenceLength / 2) return evidence_of(where, line);
+  // The deciding words must survive the cut.
+  const std::size_t space = line.find(' ', start - kMaxEvidenceLength / 6);
+  return evidence_of(where, "..." + std::string(line.substr(std::min(space, start))));
+}
+
+Json Assessment::Clue::facts() const {
+  Json found = pattern->facts;
+  capture_facts(*signature, pattern->regex, line, found);
+  if (pattern->context) capture_facts(*signature, pattern->context, context, found);
+  return found;
+}
+
+void Assessment::find_clues(const Lines& lines, std::string_view context, std::string_view where) {
+  hits_.clear();
+  for (const std::string_view line : lines) {
+    const std::size_t before = hits_.size();
+    catalogue_->match(line, hits_);
+    const auto fresh = hits_.begin() + static_cast<std::ptrdiff_t>(before);
+    const bool harmless =
+        std::any_of(fresh, hits_.end(), [](const Hit& hit) { return hit.pattern->harmless; });
+    // Only a pattern's first line counts: a linker can repeat itself thousands of times.
+    const auto is_useless = [&](const Hit& hit) {
+      return harmless || std::any_of(hits_.begin(), fresh, [&](const Hit& earlier) {
+               return earlier.pattern == hit.pattern;
+             });
+    };
+    hits_.erase(std::remove_if(fresh, hits_.end(), is_useless), hits_.end());
+  }
+  for (const Hit& hit : hits_) {
+    const Pattern& pattern = *hit.pattern;
+    const auto& steps = pattern.steps;
+    if (!steps.empty() && std::find(steps.begin(), steps.end(), step_) == steps.end()) continue;
+    if (pattern.context && !pattern.context.found_in(context)) continue;
+    if (pattern.unless_context && pattern.unless_context.found_in(context)) continue;
+    const Clue clue{hit, where, context, pattern.confidence};
+    if (!hit.signature->is_unknown()) {
+      clues_.push_back(clue);
+    } else if (!sign_) {
+      sign_ = clue;
+    }
+  }
+}
+
+void Assessment::weaken_from(std::size_t first) {
+  for (Clue& clue : std::span(clues_).subspan(first)) {
+    clue.confidence = std::max(clue.confidence, Confidence::kLikely);
+  }
+}
+
+void Assessment::add_later_exceptions(std::string_view rest) {
+  while (clues_.empty() && !rest.empty()) {
+    parse_exception(take_exception(rest), other_);
+    find_clues(other_.messages, other_.text, "error");
+    std::erase_if(clues_, [](const Clue& clue) { return clue.signature->symptom; });
+    weaken_from(0);
+  }
+}
+
+// Processes print harmless things too, so output counts only just before a symptom it explains.
+void Assessment::add_last_words(std::string_view output, const Signature& symptom) {
+  parse_exception(output, other_);
+  const Lines& lines = other_.messages;
+  for (std::size_t back = 0; back < std::min(lines.size(), kLastWords); ++back) {
+    const std::size_t first = clues_.size();
+    find_clues({lines[lines.size() - 1 - back]}, output, "output");
+    const auto is_unrelated = [&](const Clue& clue) {
+      return !clue.signature->can_explain(symptom.id);
+    };
+    clues_.erase(std::remove_if(clues_.begin() + static_cast<std::ptrdiff_t>(first), clues_.end(),
+                                is_unrelated),
+                 clues_.end());
+    if (back > 0) weaken_from(first);
+  }
+}
+
+// A message of the failure's own stands. The log may bear it out, or explain a symptom.
+void Assessment::add_device_log(std::string_view log) {
+  const Clue* said = best_clue([](const Clue&) { return true; });
+  const Signature* seen = said == nullptr || said->pattern->generic ? nullptr : said->signature;
+  // A server that dies may leave its client waiting.
+  const bool may_be_silence = seen != nullptr && seen->id == "run-timeout";
+  const std::size_t first = clues_.size();
+  const std::optional<Clue> sign = sign_;
+  parse_exception(log, other_);
+  find_clues(other_.messages, log, kDeviceLog);
+  sign_ = sign;
+  const auto is_unrelated = [&](const Clue& clue) {
+    const Signature& cause = *clue.signature;
+    if (clue.pattern->generic || clue.pattern->transient) return true;
+    // A session may well time out or die after an error that it has reported.
+    const bool is_aftermath =
+        cause.symptom && cause.id != "device-compiler-crash" && !first_.messages.empty();
+    if (seen == nullptr) return clue.pattern->scope == Scope::kExpected || is_aftermath;
+    return &cause != seen && !cause.can_explain(seen->id) &&
+           !(may_be_silence && cause.can_explain("rpc-session-lost"));
+  };
+  clues_.erase(std::remove_if(clues_.begin() + static_cast<std::ptrdiff_t>(first), clues_.end(),
+                              is_unrelated),
+               clues_.end());
+  weaken_from(first);
+}
+
+// Specific before generic, causes before symptoms, then the user's own, the surest, the earliest.
+template <typename Wanted>
+const Assessment::Clue* Assessment::best_clue(Wanted wanted) const {
+  const auto rank = [&](const Clue& clue) {
+    const bool explained =
+        clue.signature->symptom &&
+        std::any_of(clues_.begin(), clues_.end(), [&](const Clue& other) {
+          return wanted(other) && other.signature->can_explain(clue.signature->id);
+        });
+    return std::tuple(clue.pattern->generic, clue.signature->symptom, explained,
+                      !clue.signature->is_own, clue.confidence);
+  };
+  const Clue* best = nullptr;
+  for (const Clue& clue : clues_) {
+    if (wanted(clue) && (best == nullptr || rank(clue) < rank(*best))) best = &clue;
+  }
+  return best;
+}
+
+const Assessment::Clue& Assessment::deciding_clue() const {
+  return *best_clue([](const Clue&) { return true; });
+}
+
+// Another line of the same cause may hold the figures that the deciding one lacks.
+const Assessment::Clue& Assessment::clue_with_facts(const Clue& best) const {
+  const auto is_sibling = [&](const Clue& clue) {
+    return &clue != &best && clue.signature == best.signature;
+  };
+  if (std::none_of(clues_.begin(), clues_.end(), is_sibling) || !best.facts().empty()) return best;
+  for (const Clue& clue : clues_) {
+    if (is_sibling(clue) && !clue.facts().empty()) return clue;
+  }
+  return best;
+}
+
+std::uint64_t Assessment::variant_of(const Clue& best) const {
+  if (best.signature->distinct_by.empty()) return 0;
+  const Clue& clue = clue_with_facts(best);
+  std::string spelled;
+  return variant_from(
+      best.signature->distinct_by, [&](const std::string& fact) -> std::string_view {
+        // The first two ways give what the last would, without its cost.
+        if (const Json& constant = member(clue.pattern->facts, fact); !constant.is_null()) {
+          return spelled = plain_text(constant);
+        }
+        if (best.signature->fact_types.at(fact) == FactType::kString && !clue.pattern->context &&
+            best.signature->lookups.empty()) {
+          return captured_text(clue.pattern->regex, clue.line, clue.from, fact);
+        }
+        Json facts = clue.facts();
+        add_looked_up_facts(*best.signature, facts);
+        return spelled = plain_text(member(facts, fact));
+      });
+}
+
+bool Assessment::is_cut_off() const {
+  const std::string_view message = innermost_message(first_.messages);
+  if (first_.elided && !names_exception(message)) return true;
+  return !first_.last_frame.empty() && message.empty();
+}
+
+void Assessment::assess(const FailureText& failure) {
+  step_ = failure.step;
+  clues_.clear();
+  sign_.reset();
+  if (!failure.ending.empty()) find_clues({failure.ending}, failure.ending, "exit status");
+  std::string_view rest = failure.error;
+  parse_exception(take_exception(rest), first_);
+  find_clues(first_.messages, first_.text, "error");
+  add_later_exceptions(rest);
+  if (clues_.empty() && raises(first_.last_source) && is_cut_off()) {
+    // The line that raised the error often spells out its message.
+    find_clues({first_.last_source}, first_.text, "error");
+    weaken_from(0);
+  }
+  if (!failure.device_log.empty()) add_device_log(failure.device_log);
+  if (clues_.empty()) {
+    message_ = innermost_message(first_.messages);
+    if (message_.empty()) message_ = failure.ending;
+    if (first_.elided && is_cut_off()) message_ = {};  // what follows "..." starts anywhere
+    kind_ = {.cause = &catalogue_->unknown(), .variant = fingerprint(message_, first_.origin())};
+    return;
+  }
+  if (const Signature& seen = *deciding_clue().signature; seen.symptom && !failure.output.empty()) {
+    add_last_words(failure.output, seen);
+  }
+  const Clue& best = deciding_clue();
+  kind_ = {best.signature, best.pattern->scope, variant_of(best), best.pattern->generic,
+           best.pattern->facts.contains("sticky")};
+}
+
+std::uint64_t Assessment::gist() const {
+  std::uint64_t hash = kind_.variant;
+  for (const Clue& clue : clues_)
+    hash = combined_hash(hash, clue.pattern, static_cast<int>(clue.confidence));
+  return hash;
+}
+
+Diagnosis Assessment::explain_unknown() const {
+  Diagnosis diagnosis{kind_, nullptr, Confidence::kPossible, is_cut_off()};
+  if (sign_) diagnosis.facts = sign_->facts();
+  diagnosis.advice = sign_ ? fill_in(sign_->pattern->advice, diagnosis.facts) : kind_.cause->advice;
+  diagnosis.facts["fingerprint"] = fingerprint_text(kind_.variant);
+  const std::string_view last_message = first_.messages.empty() ? "" : first_.messages.back();
+  for (const std::string_view line : {message_, first_.last_frame, last_message}) {
+    if (diagnosis.evidence.empty() && !line.empty()) {
+      diagnosis.evidence.push_back(evidence_of("error", line));
+    }
+  }
+  return diagnosis;
+}
+
+Diagnosis Assessment::explain() const {
+  if (clues_.empty()) return explain_unknown();
+  const Clue& best = deciding_clue();
+  const Clue& with_facts = clue_with_facts(best);
+  Diagnosis diagnosis{kind_,
+                      nullptr,
+                      best.confidence,
+                      (kind_.generic || best.line == first_.last_source) && is_cut_off(),
+                      with_facts.facts(),
+                      {best.evidence()}};
+  if (with_facts.line != best.line) diagnosis.evidence.push_back(with_facts.evidence());
+  const Clue* symptom = best_clue([&](const Clue& clue) {
+    return clue.signature->symptom && clue.signature != best.signature;
+  });
+  if (symptom != nullptr) {
+    diagnosis.symptom = symptom->signature;
+    if (symptom->line != best.line) diagnosis.evidence.push_back(symptom->evidence());
+  }
+  const Clue* logged = best_clue([&](const Clue& clue) {
+    return clue.where == kDeviceLog && clue.signature == best.signature;
+  });
+  if (logged != nullptr && best.where != kDeviceLog && logged != &with_facts)
+    diagnosis.evidence.push_back(logged->evidence());
+  add_looked_up_facts(*best.signature, diagnosis.facts);
+  diagnosis.advice = fill_in(best.pattern->advice, diagnosis.facts);
+  return diagnosis;
+}
+
+}  // namespace tvtriage
