@@ -74,12 +74,12 @@ bool is_later_file(std::string_view name) {
   return name.starts_with(file_name::kLogFolder) || name.starts_with(file_name::kAttemptFolder);
 }
 
-Ending ending_of(ExitStatus status) {
+ProcessEnd process_end_of(ExitStatus status) {
   if (status.signal != 0) return {.signal = signal_name(status.signal)};
   return {.exit_code = status.code};
 }
 
-std::string describe(const Ending& ending) {
+std::string describe(const ProcessEnd& ending) {
   if (ending.timeout_seconds)
     return fmt::format("ran past its limit of {:g} s", *ending.timeout_seconds);
   if (!ending.signal.empty()) return "was killed by " + ending.signal;
@@ -98,14 +98,14 @@ Outcome outcome_named(std::string_view name) {
   return named<Outcome>(kOutcomeNames, "outcome", name);
 }
 
-void to_json(Json& json, const Ending& ending) {
+void to_json(Json& json, const ProcessEnd& ending) {
   json = Json::object();
   if (ending.exit_code) json["exit_code"] = *ending.exit_code;
   if (!ending.signal.empty()) json["signal"] = ending.signal;
   if (ending.timeout_seconds) json["timeout_seconds"] = *ending.timeout_seconds;
 }
 
-void from_json(const Json& json, Ending& ending) {
+void from_json(const Json& json, ProcessEnd& ending) {
   read(json, "exit_code", ending.exit_code);
   read(json, "signal", ending.signal);
   read(json, "timeout_seconds", ending.timeout_seconds);
@@ -235,7 +235,7 @@ void to_json(Json& json, const Candidate& candidate) {
   json["step_seconds"] = candidate.step_seconds;
   json["worker"] = candidate.worker;
   json["session"] = candidate.session;
-  if (!candidate.measures.is_null()) json["measures"] = candidate.measures;
+  if (!candidate.kernel_resources.is_null()) json["measures"] = candidate.kernel_resources;
   if (candidate.origin)
     json["origin"] = {{"bundle", candidate.origin->bundle}, {"number", candidate.origin->number}};
   if (candidate.like) json["like"] = *candidate.like;
@@ -259,7 +259,7 @@ void from_json(const Json& json, Candidate& candidate) {
   read(json, "worker", candidate.worker);
   read(json, "key", candidate.key);
   read(json, "session", candidate.session);
-  read(json, "measures", candidate.measures);
+  read(json, "measures", candidate.kernel_resources);
   if (const Json& origin = member(json, "origin"); origin.is_object()) {
     read(origin, "bundle", candidate.origin.emplace().bundle);
     read(origin, "number", candidate.origin->number);

@@ -57,7 +57,7 @@ Step step_named(std::string_view name);
 Outcome outcome_named(std::string_view name);
 
 // How a process ended. All empty: it did not end, or nobody saw how.
-struct Ending {
+struct ProcessEnd {
   std::optional<int> exit_code;
   std::string signal;
   std::optional<double> timeout_seconds;  // it was killed after this long
@@ -65,9 +65,9 @@ struct Ending {
   bool known() const { return exit_code || !signal.empty() || timeout_seconds; }
 };
 
-Ending ending_of(ExitStatus status);
+ProcessEnd process_end_of(ExitStatus status);
 // "was killed by SIGSEGV", "exited with status 127", "ran past its limit of 3 s".
-std::string describe(const Ending& ending);
+std::string describe(const ProcessEnd& ending);
 
 // Where the events of an unfinished capture are, and how many bytes of each journal are stored.
 struct SpoolProgress {
@@ -94,7 +94,7 @@ struct Run {
   std::string directory;
   double started = 0;  // seconds since 1970
   std::optional<double> ended;
-  Ending ending;
+  ProcessEnd ending;
   bool ending_explained = false;  // a failed candidate accounts for it
   bool stopped_early = false;     // by --fail-fast
   bool incomplete = false;        // the command or its capture was cut short
@@ -155,8 +155,8 @@ struct Candidate {
   std::vector<double> run_seconds;
   std::map<std::string, double> step_seconds;
   Session session;
-  Ending worker;
-  Json measures;  // figures read from its files, so that triage need not read them all
+  ProcessEnd worker;
+  Json kernel_resources;  // figures read from its files, so that triage need not read them all
   std::optional<Origin> origin;
   std::optional<std::int64_t> like;  // an export dropped its files; it failed as that one did
   std::string seal;
@@ -170,14 +170,14 @@ bool is_message_file(std::string_view name);
 bool is_later_file(std::string_view name);
 
 // These leave out `files`, which each form of the bundle keeps in its own way.
-void to_json(Json& json, const Ending& ending);
+void to_json(Json& json, const ProcessEnd& ending);
 void to_json(Json& json, const Argument& argument);
 void to_json(Json& json, const Session& session);
 void to_json(Json& json, const Run& run);
 void to_json(Json& json, const Task& task);
 void to_json(Json& json, const Candidate& candidate);
 void to_json(Json& json, const FileRef& file);
-void from_json(const Json& json, Ending& ending);
+void from_json(const Json& json, ProcessEnd& ending);
 void from_json(const Json& json, Argument& argument);
 // Keeps what `json` does not give.
 void from_json(const Json& json, Session& session);

@@ -8,7 +8,7 @@ namespace tvtriage {
 namespace {
 
 // Ctrl-C reaches workers too, and TVM's worker then exits with 0.
-bool looks_interrupted(const Ending& ending) {
+bool looks_interrupted(const ProcessEnd& ending) {
   const auto is_sent = [&](int signal) { return ending.signal == signal_name(signal); };
   return ending.exit_code == 0 || is_sent(SIGINT) || is_sent(SIGTERM) || is_sent(SIGHUP) ||
          is_sent(SIGQUIT);
@@ -38,7 +38,7 @@ void end_step(Candidate& candidate, double began, double now) {
 
 // What the pool saw. It stands only until the tuner's own result, if the run lasts that long.
 void apply_job(const Json& event, Candidate& candidate) {
-  candidate.worker = worker_ending(event);
+  candidate.worker = worker_end(event);
   if (has_error(event)) {
     if (!looks_interrupted(candidate.worker)) candidate.outcome = Outcome::kFailed;
   } else if (candidate.step != Step::kBuild) {
@@ -48,7 +48,7 @@ void apply_job(const Json& event, Candidate& candidate) {
 
 void apply_result(const Json& event, Candidate& candidate) {
   candidate.outcome = has_error(event) ? Outcome::kFailed : Outcome::kPassed;
-  const Ending ending = worker_ending(event);
+  const ProcessEnd ending = worker_end(event);
   if (candidate.step == Step::kCostModel || ending.known()) candidate.worker = ending;
   if (!gives(event, "step") && candidate.step.value_or(Step::kBuild) == Step::kBuild) {
     candidate.step = Step::kRun;  // a custom runner, whose steps are not seen
@@ -60,11 +60,11 @@ void apply_result(const Json& event, Candidate& candidate) {
 bool has_error(const Json& event) { return member(event, "files").contains(file_name::kError); }
 
 // Python gives a death by signal as the signal's negative.
-Ending worker_ending(const Json& event) {
-  Ending ending;
+ProcessEnd worker_end(const Json& event) {
+  ProcessEnd ending;
   if (const Json& code = member(event, "return_code"); code.is_number_integer()) {
     const int value = std::clamp(code.get<int>(), -255, 255);
-    ending = ending_of(value < 0 ? ExitStatus{.signal = -value} : ExitStatus{.code = value});
+    ending = process_end_of(value < 0 ? ExitStatus{.signal = -value} : ExitStatus{.code = value});
   }
   if (const Json& limit = member(event, "timeout_seconds"); limit.is_number()) {
     ending.timeout_seconds = limit.get<double>();

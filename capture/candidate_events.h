@@ -8,7 +8,7 @@
 namespace tvtriage {
 
 bool has_error(const Json& event);
-Ending worker_ending(const Json& event);
+ProcessEnd worker_end(const Json& event);
 
 // `kind` is candidate, step, detail, job or result. `step_began` is the moment at which the step
 // in progress did, or 0. Files are left to the caller. Throws Error if a field is malformed.

@@ -81,10 +81,10 @@ void LogFollower::follow_once() {
     }
   }
   sink_.end_line();
-  if (!status || status->ok() || std::exchange(has_told_, true)) return;
+  if (!status || status->ok() || std::exchange(has_warned_, true)) return;
   const std::string words = clip(sink_.last_line(), 200);
   notify_(fmt::format("the command of the log '{}' {}{}; starting it again", log_.name,
-                      describe(ending_of(*status)), words.empty() ? "" : " after: " + words));
+                      describe(process_end_of(*status)), words.empty() ? "" : " after: " + words));
 }
 
 // A command that is down when the run ends gets one more start, for its backlog.
@@ -96,7 +96,7 @@ void LogFollower::follow() {
     try {
       follow_once();
     } catch (const std::exception& error) {
-      if (!std::exchange(has_told_, true))
+      if (!std::exchange(has_warned_, true))
         notify_(fmt::format("cannot follow the log '{}': {}", log_.name, error.what()));
     }
     pause = lasted.passed() ? kFirstPause : std::min(2 * pause, kLongestPause);

@@ -39,7 +39,7 @@ class LogFollower {
   RemoteLog log_;
   Notify notify_;
   LogSink sink_;
-  bool has_told_ = false;
+  bool has_warned_ = false;
   std::atomic<double> run_ended_ = 0;
   std::thread thread_;
 };

@@ -119,7 +119,7 @@ void Recorder::note_lapse() {
     run_.gaps.emplace(run_.gaps.begin(), kLapse);
 }
 
-void Recorder::note_ending(const Ending& ending) {
+void Recorder::note_ending(const ProcessEnd& ending) {
   run_.ending = ending;
   commit([] {});
 }
@@ -172,7 +172,7 @@ void Recorder::add_error(const Json& event) {
   const std::size_t count = names_under(run_.files, file_name::kErrorFolder).size();
   if (count >= kMaxRunErrors) return add_gap(fmt::format("errors after the first {}", count));
   std::string text = files_.error_in(event);
-  if (const Ending worker = worker_ending(event); worker.known()) {
+  if (const ProcessEnd worker = worker_end(event); worker.known()) {
     text += fmt::format("the worker {}\n", describe(worker));
   }
   run_.files[fmt::format("{}{:02}.txt", file_name::kErrorFolder, count + 1)] =
@@ -313,8 +313,8 @@ void Recorder::commit(const std::function<void()>& change) {
   bundle_.transaction([&] {
     change();
     for (auto& [number, candidate] : changed_) {
-      if (analysis_.measure && candidate.outcome != Outcome::kUnfinished)
-        candidate.measures = analysis_.measure(bundle_, candidate);
+      if (analysis_.measure_resources && candidate.outcome != Outcome::kUnfinished)
+        candidate.kernel_resources = analysis_.measure_resources(bundle_, candidate);
       if (sealer_) candidate.seal = sealer_->seal(tasks_.at(candidate.task), candidate);
       bundle_.put(candidate);
       note_state(candidate);

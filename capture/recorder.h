@@ -16,7 +16,7 @@ namespace tvtriage {
 
 // What triage adds to a bundle as it is written. Either may be empty.
 struct Analysis {
-  std::function<Json(const Bundle&, const Candidate&)> measure;
+  std::function<Json(const Bundle&, const Candidate&)> measure_resources;
   std::function<void(Bundle&)> match_logs;
 };
 
@@ -40,7 +40,7 @@ class Recorder {
   const Run& run() const { return run_; }
   // Some events were refused, for lack of room.
   void note_lapse();
-  void note_ending(const Ending& ending);
+  void note_ending(const ProcessEnd& ending);
   // Stores all that is left, and lets go of the spool.
   void finish();
 

@@ -61,7 +61,7 @@ void Recording::finish(ExitStatus status) {
     drain();
     if (!recorder_->run().stopped_early && !was_stopped_on_purpose(status))
       find_cost_model_culprits();
-    recorder_->note_ending(ending_of(status));
+    recorder_->note_ending(process_end_of(status));
     for (const Deadline grace(1); spool_.has_living_owner() && !grace.passed();)
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     if (!spool_.has_living_owner()) return recorder_->finish();
@@ -136,7 +136,7 @@ void Recording::drain_until_stopped() {
   const Deadline whole_run(0);
   Deadline next_match(kLeastMatchInterval);
   Deadline next_try(0);
-  bool has_told = false;
+  bool has_warned = false;
   while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) {
     if (!next_try.passed()) continue;
     try {
@@ -155,7 +155,7 @@ void Recording::drain_until_stopped() {
       spool_.close();
       recorder_.reset();
       next_try = Deadline(kPauseAfterFailure);
-      if (!std::exchange(has_told, true))
+      if (!std::exchange(has_warned, true))
         options_.notify(
             fmt::format("recording stopped early, and the run goes on: {}", error.what()));
     }

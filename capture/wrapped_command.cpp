@@ -27,7 +27,7 @@ bool is_pending(int signal) {
 }
 
 // Raises a blocked signal and lets it take its usual effect.
-void suffer(int signal) {
+void raise_blocked(int signal) {
   sigset_t only;
   sigemptyset(&only);
   sigaddset(&only, signal);
@@ -60,14 +60,14 @@ void WrappedCommand::start(Command command) {
   };
   child_ = spawn(command);
   // After the command, so that a signal which came before it existed is relayed.
-  post_witness();
+  start_witness();
 }
 
 ExitStatus WrappedCommand::wait() {
   for (;;) {
     int status = 0;
     if (::waitpid(child_, &status, WNOHANG) == child_) {
-      dismiss_witness();
+      stop_witness();
       return ExitStatus::from_wait(status);
     }
     int signal = 0;
@@ -85,13 +85,13 @@ void WrappedCommand::relay(int signal) {
   if (repeatable || !witness_got(signal) || ::getpgid(child_) != ::getpgrp())
     ::kill(child_, signal);
   // The shell waits for us to stop, not for the command.
-  if (signal == SIGTSTP && !is_pending(SIGCONT)) suffer(SIGTSTP);
+  if (signal == SIGTSTP && !is_pending(SIGCONT)) raise_blocked(SIGTSTP);
 }
 
 // A signal sent to the whole group, as by Ctrl-C or `kill -- -PGID`, has reached the command
 // already; one sent to us alone has not. Nothing in the signal says which, so an idle `cat` sits
 // in the group: if the signal killed or stopped it, the group got it.
-void WrappedCommand::post_witness() {
+void WrappedCommand::start_witness() {
   try {
     auto [ours, its] = make_socket_pair();
     const Fd nothing = open_file("/dev/null", O_WRONLY);
@@ -125,13 +125,13 @@ bool WrappedCommand::witness_got(int signal) {
     pollfd line{.fd = witness_line_.get(), .events = POLLIN};
     if (::poll(&line, 1, 5) == 1 && ::read(line.fd, &byte, 1) == 1) return false;
   }
-  dismiss_witness();
-  post_witness();
+  stop_witness();
+  start_witness();
   return WIFSTOPPED(status) ? WSTOPSIG(status) == signal
                             : ExitStatus::from_wait(status).signal == signal;
 }
 
-void WrappedCommand::dismiss_witness() {
+void WrappedCommand::stop_witness() {
   if (witness_ < 0) return;
   ::kill(witness_, SIGKILL);
   wait_for(std::exchange(witness_, -1));
@@ -142,7 +142,7 @@ void exit_like(ExitStatus status) {
   if (status.signal != 0) {
     forbid_core_dump();
     std::signal(status.signal, SIG_DFL);
-    suffer(status.signal);
+    raise_blocked(status.signal);
   }
   ::_exit(status.signal != 0 ? 128 + status.signal : status.code);
 }

@@ -14,7 +14,7 @@ class WrappedCommand {
   WrappedCommand();
   WrappedCommand(const WrappedCommand&) = delete;
   WrappedCommand& operator=(const WrappedCommand&) = delete;
-  ~WrappedCommand() { dismiss_witness(); }
+  ~WrappedCommand() { stop_witness(); }
 
   // Throws SpawnError.
   void start(Command command);
@@ -26,9 +26,9 @@ class WrappedCommand {
 
  private:
   void relay(int signal);
-  void post_witness();
+  void start_witness();
   bool witness_got(int signal);
-  void dismiss_witness();
+  void stop_witness();
 
   sigset_t handled_{};
   sigset_t original_mask_{};

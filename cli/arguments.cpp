@@ -76,7 +76,7 @@ class CommandLine {
       } catch (const Damaged& damage) {
         const bool writes_it = app_.got_subcommand("attach") || app_.got_subcommand("capture");
         if (writes_it || !Bundle::salvage_from_now_on(damage.path())) throw;
-        tell_of_salvage(damage);
+        warn_of_salvage(damage);
       }
     }
   }

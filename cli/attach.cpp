@@ -20,7 +20,7 @@ std::string attach_file(Bundle& bundle, const std::string& path) {
     std::string source =
         attach_log(bundle, piped ? "pasted" : fs::path(path).stem().native(),
                    source_of_descriptor(piped ? STDIN_FILENO : file.get(), [](auto) {}), damaged);
-    if (damaged) tell(fmt::format("{} is cut off or damaged; only its start was attached", path));
+    if (damaged) warn(fmt::format("{} is cut off or damaged; only its start was attached", path));
     return source;
   } catch (const Error& error) {
     throw Error("{}: {}", piped ? "standard input" : path, error.what());

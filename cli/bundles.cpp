@@ -13,13 +13,13 @@ namespace tvtriage::cli {
 
 void recover_if_killed(const std::string& path) {
   try {
-    const std::int64_t count = recover(path, {measure, match_logs});
+    const std::int64_t count = recover(path, {measure_resources, match_logs});
     if (count > 0)
-      tell(fmt::format("{}: recovered {} from its spool", path, counted(count, "candidate")));
+      warn(fmt::format("{}: recovered {} from its spool", path, counted(count, "candidate")));
   } catch (const Damaged&) {
     return;  // opening it will say so
   } catch (const std::exception& error) {
-    tell(fmt::format("cannot add what its capture left in the spool: {}", error.what()));
+    warn(fmt::format("cannot add what its capture left in the spool: {}", error.what()));
   }
 }
 
@@ -28,11 +28,11 @@ Bundle open_bundle(const std::string& path) {
   return Bundle::open(path);
 }
 
-void tell_of_salvage(const Damaged& damage) {
+void warn_of_salvage(const Damaged& damage) {
   const std::vector<Run> runs = Bundle::open(damage.path()).runs();
-  tell(fmt::format("{}. Going on with what is intact", damage.what()));
+  warn(fmt::format("{}. Going on with what is intact", damage.what()));
   for (const std::string& gap : runs.at(0).gaps) {
-    if (gap.starts_with(kLostToDamage)) tell(gap);
+    if (gap.starts_with(kLostToDamage)) warn(gap);
   }
 }
 

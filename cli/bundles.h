@@ -14,7 +14,7 @@ Bundle open_bundle(const std::string& path);
 void require_finished(const Bundle& bundle);
 
 // Says what is lost. Throws Error if that is everything.
-void tell_of_salvage(const Damaged& damage);
+void warn_of_salvage(const Damaged& damage);
 
 // By its first bytes: a file that is meant to be one, however damaged.
 bool is_bundle_file(const std::string& path);

@@ -81,7 +81,7 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
   }
 }
 
-void warn(const Finding& finding, const CaptureRequest& request) {
+void print_early_warning(const Finding& finding, const CaptureRequest& request) {
   if (request.wants_json()) {
     Json report = new_report();
     report["early_warning"] = findings_json({finding}).front();
@@ -101,7 +101,7 @@ CaptureOptions options_of(const CaptureRequest& request) {
                      fs::path(request.command.front()).filename().native().starts_with("tvm_rpc"),
       .recording = {.command = request.command,
                     .max_size = request.max_size ? parse_size(*request.max_size) : 0,
-                    .notify = tell}};
+                    .notify = warn}};
   if (request.device) remember_device(*request.device, options.recording.environment);
   std::set<std::string> names;
   for (const std::string& text : request.remote_logs) {
@@ -119,25 +119,26 @@ int run(const CaptureRequest& request, const Catalogue& catalogue) {
   EarlyWarning early_warning(catalogue, request.device);
   CaptureOptions options = options_of(request);
   std::vector<LogSummary> logs;
-  options.recording.analysis = {measure, [&](Bundle& bundle) { logs = match_logs(bundle); }};
+  options.recording.analysis = {measure_resources,
+                                [&](Bundle& bundle) { logs = match_logs(bundle); }};
   if (const std::string option = isolating_option(request.command); !option.empty())
-    tell(fmt::format("python {} keeps the hooks out, so its candidates are not recorded", option));
+    warn(fmt::format("python {} keeps the hooks out, so its candidates are not recorded", option));
   options.recording.on_batch = [&](const Bundle& bundle, const std::vector<std::int64_t>& numbers) {
     const std::optional<Finding> finding = early_warning.check(bundle, numbers);
-    if (finding) warn(*finding, request);
+    if (finding) print_early_warning(*finding, request);
     return finding && request.fail_fast;
   };
   CaptureResult result;
   try {
     result = capture(options);
   } catch (const SpawnError& error) {
-    tell(error.what());
+    warn(error.what());
     return error.code() == ENOENT ? kNotFound : kNotExecutable;
   }
   try {
     if (result.bundle) summarise(result, request, logs, catalogue);
   } catch (const std::exception& error) {
-    tell(fmt::format("no summary: {}", error.what()));
+    warn(fmt::format("no summary: {}", error.what()));
   }
   exit_like(result.status);
 }

@@ -12,8 +12,8 @@ int run(const DiffRequest& request, const Catalogue& catalogue) {
   const Candidate first = bundle.candidate(request.number);
   const Candidate second =
       request.other ? bundle.candidate(*request.other) : nearest_pass(bundle, first);
-  Examiner examiner(bundle, catalogue, request.device);
-  const Comparison comparison = compare(bundle, first, second, examiner);
+  Diagnoser diagnoser(bundle, catalogue, request.device);
+  const Comparison comparison = compare(bundle, first, second, diagnoser);
   if (request.wants_json()) {
     print_json(diff_json(comparison));
   } else {

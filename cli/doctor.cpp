@@ -18,15 +18,17 @@ int run(const DoctorRequest& request, const Catalogue& catalogue) {
                               .device = request.device,
                               .timeout = request.timeout.value_or(kStepSeconds)};
   const Style style = style_of(STDOUT_FILENO);
-  const Checkup checkup = check_set_up(options, catalogue, [&](const CheckupStep& step) {
-    if (!request.wants_json()) print(checkup_step_text(step, style));
+  const DoctorReport doctor_report = check_set_up(options, catalogue, [&](const DoctorStep& step) {
+    if (!request.wants_json()) print(doctor_step_text(step, style));
   });
   if (request.wants_json()) {
-    print_json(checkup_json(checkup));
+    print_json(doctor_json(doctor_report));
   } else {
-    print(checkup_text(checkup, style));
+    print(doctor_text(doctor_report, style));
   }
-  return std::all_of(checkup.begin(), checkup.end(), std::mem_fn(&CheckupStep::ok)) ? 0 : kFailed;
+  return std::all_of(doctor_report.begin(), doctor_report.end(), std::mem_fn(&DoctorStep::ok))
+             ? 0
+             : kFailed;
 }
 
 }  // namespace tvtriage::cli

@@ -74,10 +74,10 @@ void warn_of_binaries(const ExportResult& result) {
     for (const Redactor::Replacement& each :
          std::span(holds).first(std::min(holds.size(), kMostShown)))
       parts.push_back(described(each));
-    tell(fmt::format("warning: {} holds the {}", member, fmt::join(parts, ", the ")));
+    warn(fmt::format("warning: {} holds the {}", member, fmt::join(parts, ", the ")));
   }
   if (result.exposures.empty()) return;
-  tell(fmt::format(
+  warn(fmt::format(
       "binaries cannot be cleaned ({} hold private text); --no-artifacts leaves them out",
       result.exposures.size()));
 }
@@ -124,7 +124,7 @@ int run(const ExportRequest& request, const Catalogue& catalogue) {
   const fs::path path = request.dry_run ? wanted : create_at_free_name(wanted);
   if (!request.dry_run) fs::rename(draft, path);
 
-  if (path != wanted) tell(fmt::format("{} exists; wrote {}", wanted.native(), path.native()));
+  if (path != wanted) warn(fmt::format("{} exists; wrote {}", wanted.native(), path.native()));
   if (request.wants_json()) {
     print_json(export_json(result, request.dry_run ? Json() : Json(path.native()), size));
   } else {

@@ -32,7 +32,7 @@ int run(const InspectRequest& request, const Catalogue& catalogue) {
   if (const std::string_view kind =
           artifact.kernels.empty() ? "" : target_kind_of(artifact.kernels.front().language);
       !kind.empty() && !device.runs(kind)) {
-    tell(fmt::format("the figures for {} do not apply to {} kernels, and were not used",
+    warn(fmt::format("the figures for {} do not apply to {} kernels, and were not used",
                      device.name, kind));
     device = {};
   }

@@ -25,7 +25,7 @@ int main(int argc, char** argv) {
     if (argc == 3 && argv[1] == tvtriage::kDriverChildCommand) tvtriage::run_driver_child(argv[2]);
     return tvtriage::cli::dispatch(argc, argv);
   } catch (const std::exception& error) {
-    tvtriage::cli::tell(error.what());
+    tvtriage::cli::warn(error.what());
     return tvtriage::cli::kBadInput;
   }
 }

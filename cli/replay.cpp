@@ -20,11 +20,11 @@ std::vector<std::int64_t> chosen_numbers(const ReplayRequest& request, const Bun
                                          const Catalogue& catalogue) {
   if (!request.numbers.empty()) return request.numbers;
   const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
-  Examiner examiner(bundle, catalogue, request.device);
+  Diagnoser diagnoser(bundle, catalogue, request.device);
   std::vector<std::int64_t> numbers;
   std::vector<std::int64_t> without_code;
   bundle.for_each_candidate([&](const Candidate& candidate) {
-    const std::optional<Diagnosis> diagnosis = examiner.diagnose(candidate);
+    const std::optional<Diagnosis> diagnosis = diagnoser.diagnose(candidate);
     if (!diagnosis || (cause != nullptr && diagnosis->cause != cause)) return;
     if (has_code(candidate)) {
       numbers.push_back(candidate.number);
@@ -34,9 +34,9 @@ std::vector<std::int64_t> chosen_numbers(const ReplayRequest& request, const Bun
   });
   if (numbers.empty()) numbers.swap(without_code);  // each will say why it is not run
   if (!without_code.empty())
-    tell(fmt::format("left out {} whose files are not in the bundle", without_code.size()));
+    warn(fmt::format("left out {} whose files are not in the bundle", without_code.size()));
   if (numbers.empty())
-    tell(cause == nullptr ? "no candidate failed" : "no candidate has the cause " + cause->id);
+    warn(cause == nullptr ? "no candidate failed" : "no candidate has the cause " + cause->id);
   return numbers;
 }
 
@@ -103,13 +103,13 @@ class AttemptKeeper {
       writer_->save(candidate, attempts);
     } catch (const std::exception& error) {
       is_off_ = true;
-      tell(fmt::format("the attempts are not saved: {}", error.what()));
+      warn(fmt::format("the attempts are not saved: {}", error.what()));
     }
   }
 
-  void tell_if_beside() const {
+  void warn_if_beside() const {
     if (!is_off_ && writer_ && writer_->destination() != path_)
-      tell(fmt::format("the attempts are saved in {}", writer_->destination().native()));
+      warn(fmt::format("the attempts are saved in {}", writer_->destination().native()));
   }
 
  private:
@@ -120,8 +120,8 @@ class AttemptKeeper {
 };
 
 std::vector<Replayed> replay_and_print(const ReplayRequest& request, const ReplayOptions& options,
-                                       const std::vector<std::int64_t>& numbers, Judge& judge,
-                                       AttemptKeeper& keeper) {
+                                       const std::vector<std::int64_t>& numbers,
+                                       VerdictMaker& verdicts, AttemptKeeper& keeper) {
   const bool is_batch =
       (numbers.size() > 1 && (request.numbers.empty() || request.jobs > 1)) || request.repeat > 1;
   const bool shows_steps = !is_batch && !request.wants_json();
@@ -136,11 +136,11 @@ std::vector<Replayed> replay_and_print(const ReplayRequest& request, const Repla
     keeper.keep(candidate, result);
     if (shows_steps) print(verdict_text(result.deciding(), style));
     if (is_batch && !request.wants_json()) print(result_line(result, style));
-    if (!is_batch && !result.deciding().ran()) tell(not_run_text(result.deciding()));
+    if (!is_batch && !result.deciding().ran()) warn(not_run_text(result.deciding()));
     if (is_batch) bar.count(++done, numbers.size());
   };
   if (is_batch) bar.count(0, numbers.size());
-  std::vector<Replayed> results = replay_all(numbers, options, judge, listeners);
+  std::vector<Replayed> results = replay_all(numbers, options, verdicts, listeners);
   bar.erase();
   if (is_batch && !request.wants_json() && !results.empty()) print(batch_summary(results, style));
   return results;
@@ -165,10 +165,11 @@ int run(const ReplayRequest& request, const Catalogue& catalogue) {
   if (std::error_code failed;
       !request.dump.empty() && !fs::create_directories(request.dump, failed) && failed)
     throw Error("{}: {}", request.dump, failed.message());
-  Judge judge(bundle, catalogue, request.device);
+  VerdictMaker verdicts(bundle, catalogue, request.device);
   AttemptKeeper keeper(request, bundle);
-  const std::vector<Replayed> results = replay_and_print(request, options, numbers, judge, keeper);
-  keeper.tell_if_beside();
+  const std::vector<Replayed> results =
+      replay_and_print(request, options, numbers, verdicts, keeper);
+  keeper.warn_if_beside();
   if (request.wants_json()) print_json(replay_json(results));
   return exit_status(results, options.tvm.rebuild);
 }

@@ -49,7 +49,7 @@ void print_files(const Contents& contents, const ShowRequest& request) {
     print(::isatty(STDOUT_FILENO) == 1 ? printable(bytes) : bytes);
     if (request.file.empty() && !bytes.ends_with('\n')) print("\n");
   }
-  if (contents.empty()) tell(fmt::format("candidate {} has no {}", *request.number, request.part));
+  if (contents.empty()) warn(fmt::format("candidate {} has no {}", *request.number, request.part));
 }
 
 Run run_of(const Bundle& bundle, const Task& task) {
@@ -78,16 +78,16 @@ void print_whole_logs(const Bundle& bundle, const ShowRequest& request) {
     report["lines"] = std::move(lines);
     print_json(report);
   } else if (source.empty()) {
-    tell(fmt::format("{} has no device logs", bundle.label()));
+    warn(fmt::format("{} has no device logs", bundle.label()));
   }
 }
 
 // Reading every other candidate would make `show` as slow as `triage`.
-Peers peers_of(std::int64_t number, std::int64_t last) {
-  constexpr std::int64_t kPeers = 1000;
+CandidateRanges range_around(std::int64_t number, std::int64_t last) {
+  constexpr std::int64_t kRangeSize = 1000;
   const std::int64_t first =
-      std::max<std::int64_t>(1, std::min(number - kPeers / 2, last - kPeers + 1));
-  return {{first, first + std::min(kPeers - 1, last - first)}};
+      std::max<std::int64_t>(1, std::min(number - kRangeSize / 2, last - kRangeSize + 1));
+  return {{first, first + std::min(kRangeSize - 1, last - first)}};
 }
 
 }  // namespace
@@ -109,9 +109,9 @@ int run(const ShowRequest& request, const Catalogue& catalogue) {
     print_files(contents, request);
     return 0;
   }
-  view.diagnosis =
-      Examiner(bundle, catalogue, request.device, peers_of(candidate.number, bundle.last_number()))
-          .diagnose(candidate);
+  view.diagnosis = Diagnoser(bundle, catalogue, request.device,
+                             range_around(candidate.number, bundle.last_number()))
+                       .diagnose(candidate);
   view.kernels = kernels_of(bundle, candidate);
   if (request.wants_json()) {
     Json report = candidate_json(view, run_of(bundle, task));

@@ -23,7 +23,7 @@ void print_aside(std::string_view text) noexcept {
   std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-void tell(std::string_view message) noexcept {
+void warn(std::string_view message) noexcept {
   print_aside("tvtriage: " + printable_line(message) + "\n");
 }
 

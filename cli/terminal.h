@@ -13,7 +13,7 @@ void print_json(const Json& report);
 // To standard error. These never throw.
 void print_aside(std::string_view text) noexcept;
 // One line, after the program's name.
-void tell(std::string_view message) noexcept;
+void warn(std::string_view message) noexcept;
 
 // Colour only on a terminal, and not if NO_COLOR is set.
 Style style_of(int stream);

@@ -50,8 +50,8 @@ std::string page_for(const TriageRequest& request, const Triage& triage,
                               !request.no_redact, request.patterns);
   const std::string name = name_of_inputs(request.inputs);
   if (!bundle) return triage_html(triage, name, nullptr, nullptr);
-  Examiner examiner(*bundle, catalogue, request.device);
-  return triage_html(triage, name, &*bundle, &examiner);
+  Diagnoser diagnoser(*bundle, catalogue, request.device);
+  return triage_html(triage, name, &*bundle, &diagnoser);
 }
 
 }  // namespace

@@ -63,7 +63,7 @@ void ZipContents::choose_runs() {
 
 void ZipContents::choose_records() {
   bundle_.for_each_candidate([&](const Candidate& each) { records_.candidates.push_back(each); });
-  measure_for_export(bundle_, selection_, records_);
+  record_resources_for_export(bundle_, selection_, records_);
   const std::optional<Sealer> sealer = Sealer::load();
   std::set<std::int64_t> tasks_in_use;
   std::int64_t stripped = 0;

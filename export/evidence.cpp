@@ -23,13 +23,14 @@ std::string causes_of(const Triage& triage) {
 
 }  // namespace
 
-void measure_for_export(const Bundle& bundle, const Selection& selection, Records& records) {
+void record_resources_for_export(const Bundle& bundle, const Selection& selection,
+                                 Records& records) {
   // A pass's artifact shows what its device can load, which can rule a cause out.
   std::set<std::pair<std::int64_t, std::string>> shown_to_load;
   for (Candidate& candidate : records.candidates) {
     if (candidate.outcome == Outcome::kUnfinished) continue;
-    if (number_member(candidate.measures, "reader", 0) != kMeasuresVersion)
-      candidate.measures = measure(bundle, candidate);
+    if (number_member(candidate.kernel_resources, "reader", 0) != kResourcesVersion)
+      candidate.kernel_resources = measure_resources(bundle, candidate);
     if (!artifact_of(candidate)) continue;
     const bool is_witness =
         candidate.outcome == Outcome::kPassed &&
@@ -38,7 +39,7 @@ void measure_for_export(const Bundle& bundle, const Selection& selection, Record
     const std::optional<Artifact> artifact = built_artifact_of(bundle, candidate);
     Json outline = artifact ? outline_of(*artifact) : Json();
     if (artifact && dump_json(outline).size() <= kLargestOutline)
-      candidate.measures["outline"] = std::move(outline);
+      candidate.kernel_resources["outline"] = std::move(outline);
   }
 }
 

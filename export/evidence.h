@@ -7,7 +7,8 @@
 namespace tvtriage {
 
 // Puts into the records what triage would read from files that may be left out.
-void measure_for_export(const Bundle& bundle, const Selection& selection, Records& records);
+void record_resources_for_export(const Bundle& bundle, const Selection& selection,
+                                 Records& records);
 
 // Empty if the two name the same causes.
 std::string lost_causes(const Triage& original, const Triage& exported);

@@ -43,7 +43,7 @@ class Exporter {
         contents_(bundle, original_, options) {}
 
   ExportResult run(const fs::path& zip) {
-    if (options_.redacts) study();
+    if (options_.redacts) collect();
     for (write(zip); fs::file_size(zip) > options_.max_size; write(zip))
       contents_.shrink(fs::file_size(zip));
     if (options_.redacts) scan_binaries();
@@ -61,17 +61,17 @@ class Exporter {
     return lines;
   }
 
-  void study() {
-    redactor_.study_host(describe_host());
-    for (const Run& run : contents_.records().runs) redactor_.study_record(run);
-    for (const Task& task : contents_.records().tasks) redactor_.study_record(task);
+  void collect() {
+    redactor_.collect_host(describe_host());
+    for (const Run& run : contents_.records().runs) redactor_.collect_record(run);
+    for (const Task& task : contents_.records().tasks) redactor_.collect_record(task);
     for (const Candidate& candidate : contents_.records().candidates)
-      redactor_.study_record(candidate);
+      redactor_.collect_record(candidate);
     for (const ZipContents::Item& item : contents_.items()) {
       const std::string content = contents_.content_of(item);
-      redactor_.study(item.name);
-      redactor_.study(is_binary_file(item.name) ? strings_in(content) : content);
-      if (is_generated_code(item.name)) redactor_.study_code(content);
+      redactor_.collect(item.name);
+      redactor_.collect(is_binary_file(item.name) ? strings_in(content) : content);
+      if (is_generated_code(item.name)) redactor_.collect_code(content);
     }
   }
 

@@ -26,10 +26,10 @@ void withhold_tensors(std::vector<LogText>& logs, const std::string& input, Expo
 
 void clean_logs(std::vector<LogText>& logs, const ExportOptions& options, ExportResult& result) {
   Redactor redactor(options.patterns);
-  redactor.study_host(describe_host());
+  redactor.collect_host(describe_host());
   for (const LogText& log : logs) {
-    redactor.study(log.name);
-    redactor.study(log.text);
+    redactor.collect(log.name);
+    redactor.collect(log.text);
   }
   for (LogText& log : logs) log = {redactor.clean(log.name), redactor.clean(log.text), log.is_cut};
   for (std::string& line : result.left_out) line = redactor.clean(line);

@@ -76,7 +76,7 @@ std::vector<LogText> read_logs(const std::string& input, std::size_t limit,
                                std::vector<std::string>& skipped) {
   std::error_code ignored;
   if (input == "-" || !fs::is_directory(input, ignored)) return {read_named_log(input, limit)};
-  Tally unused;
+  TriageBuilder unused;
   const std::vector<fs::path> paths = logs_under(input, unused);
   std::vector<LogText> logs;
   for (const fs::path& path : paths) {

@@ -9,11 +9,11 @@ namespace tvtriage {
 namespace {
 
 // A name in a quoted line may show what it is only in some other line.
-void study_input(const std::string& input, Redactor& redactor) {
-  constexpr std::size_t kMostStudied = 32 * kMiB;
+void collect_input(const std::string& input, Redactor& redactor) {
+  constexpr std::size_t kMostCollected = 32 * kMiB;
   try {
     std::vector<std::string> skipped;
-    for (const LogText& log : read_logs(input, kMostStudied, skipped)) redactor.study(log.text);
+    for (const LogText& log : read_logs(input, kMostCollected, skipped)) redactor.collect(log.text);
   } catch (const Error&) {
     return;  // it is a bundle
   }
@@ -27,25 +27,25 @@ std::string private_bug_report(const Triage& triage, const Bundle* bundle,
                                const std::vector<std::string>& patterns) {
   Redactor redactor(patterns);
   std::string plain = bug_report(triage, bundle, [&](std::string_view text) {
-    redactor.study(text);
+    redactor.collect(text);
     return std::string(text);
   });
   if (!redacts) return plain;
-  redactor.study_host(describe_host());
+  redactor.collect_host(describe_host());
   for (const std::string& input : inputs) {
     if (input == "-" || fs::is_regular_file(input) || fs::is_directory(input))
-      study_input(input, redactor);
+      collect_input(input, redactor);
   }
   if (bundle != nullptr) {
-    for (const Run& run : bundle->runs()) redactor.study_record(run);
-    for (const auto& [id, task] : bundle->tasks()) redactor.study_record(task);
+    for (const Run& run : bundle->runs()) redactor.collect_record(run);
+    for (const auto& [id, task] : bundle->tasks()) redactor.collect_record(task);
     for (const Finding& finding : triage.findings) {
       if (finding.candidates.empty()) continue;
       const Candidate example = bundle->candidate(finding.example());
       const CandidateParts parts = parts_of(*bundle, example);
-      redactor.study_record(example);
-      redactor.study(parts.error + parts.log);
-      redactor.study_code(parts.config + parts.source);
+      redactor.collect_record(example);
+      redactor.collect(parts.error + parts.log);
+      redactor.collect_code(parts.config + parts.source);
     }
   }
   return bug_report(triage, bundle, [&](std::string_view text) { return redactor.clean(text); });

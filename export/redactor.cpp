@@ -66,9 +66,9 @@ Redactor::Redactor(const std::vector<std::string>& patterns) {
     const auto& regex = patterns_.emplace_back(std::make_shared<RE2>(pattern, RE2::Quiet));
     if (!regex->ok()) throw Error("--redact '{}': {}", clip(pattern, 80), regex->error());
   }
-  study_vocabulary(kCommonNames);
+  collect_vocabulary(kCommonNames);
   for (const Signature& cause : Catalogue::builtin().signatures()) {
-    for (const Pattern& pattern : cause.patterns) study_vocabulary(pattern.regex.source());
+    for (const Pattern& pattern : cause.patterns) collect_vocabulary(pattern.regex.source());
   }
   add(PrivateKind::kHome, "/root");
 }
@@ -100,7 +100,7 @@ void Redactor::add_host(std::string_view name, std::string_view context) {
     add(PrivateKind::kHost, name.substr(0, name.find('.')));
 }
 
-void Redactor::study_host(const Json& host) {
+void Redactor::collect_host(const Json& host) {
   add_host(text_member(host, "name"));
   const std::string user = text_member(host, "user");
   add(PrivateKind::kUser, user, user + "@");
@@ -108,15 +108,15 @@ void Redactor::study_host(const Json& host) {
   while (home.ends_with('/')) home.pop_back();
   if (starts_with_any(home, {"/home/", "/Users/"}) &&
       std::count(home.begin(), home.end(), '/') == 2) {
-    study(home);
+    collect(home);
   } else if (std::count(home.begin(), home.end(), '/') > 1) {
     add(PrivateKind::kHome, home);
   }
 }
 
-void Redactor::study(std::string_view text) {
+void Redactor::collect(std::string_view text) {
   // Records repeat their short strings many thousand times.
-  if (text.size() < 200 && !studied_.insert(std::hash<std::string_view>()(text)).second) return;
+  if (text.size() < 200 && !collected_.insert(std::hash<std::string_view>()(text)).second) return;
   const auto note = [&](const Sighting& seen) { add(seen.kind, seen.value, seen.context); };
   find_private_shapes(text, note);
   static const RE2 colour(R"((?:\x1b|\\(?:x1b|u001b|033))\[[\d;]*[mK])", RE2::Latin1);
@@ -132,14 +132,14 @@ void Redactor::study(std::string_view text) {
   }
 }
 
-void Redactor::study_member(const std::string& key, const Json& value) {
-  if (is_free_key(key)) study(key);
-  if (key == "host" && value.contains("user")) study_host(value);
+void Redactor::collect_member(const std::string& key, const Json& value) {
+  if (is_free_key(key)) collect(key);
+  if (key == "host" && value.contains("user")) collect_host(value);
   if (key == "host" && value.contains("kernel")) add_host(text_member(value, "name"));
   if (key == "command" && value.is_array()) {
     std::string line;
     for (const Json& word : value) line += plain_text(word) + " ";
-    study(line);
+    collect(line);
   }
   if (!value.is_string()) return;
   const std::string text = value;
@@ -149,32 +149,32 @@ void Redactor::study_member(const std::string& key, const Json& value) {
     is_indexed_ = false;
 }
 
-void Redactor::study_record(const Json& record) {
-  if (record.is_string()) study(record.get_ref<const std::string&>());
+void Redactor::collect_record(const Json& record) {
+  if (record.is_string()) collect(record.get_ref<const std::string&>());
   if (!record.is_structured()) return;
   for (const auto& entry : record.items()) {
     const std::string& key = entry.key();
     if (is_structural(key)) continue;
-    study_member(key, entry.value());
+    collect_member(key, entry.value());
     // A version of four numbers has the shape of an address.
     const bool is_version = key.ends_with("version") && is_ip_address(plain_text(entry.value()));
-    if (!is_version && key != "packages") study_record(entry.value());
+    if (!is_version && key != "packages") collect_record(entry.value());
   }
 }
 
 // A quoted phrase is prose, in which a name can change without harm.
-void Redactor::study_code(std::string_view code) {
+void Redactor::collect_code(std::string_view code) {
   for (const std::string_view line : split_lines(code)) {
     bool is_quoted = false;
     for (std::size_t start = 0; start < line.size(); is_quoted = !is_quoted) {
       const std::string_view part = line.substr(start, line.find('"', start) - start);
-      if (!is_quoted || !contains(part, " ")) study_vocabulary(part);
+      if (!is_quoted || !contains(part, " ")) collect_vocabulary(part);
       start += part.size() + 1;
     }
   }
 }
 
-void Redactor::study_vocabulary(std::string_view code) {
+void Redactor::collect_vocabulary(std::string_view code) {
   is_indexed_ = false;
   for (std::size_t start = 0, end = 0; start < code.size(); start = end + 1) {
     for (end = start; end < code.size() && is_letter_or_digit(code[end]);) ++end;

@@ -31,11 +31,11 @@ class Redactor {
   explicit Redactor(const std::vector<std::string>& patterns);
 
   // From a run's environment, or `describe_host`.
-  void study_host(const Json& host);
-  void study(std::string_view text);
-  void study_record(const Json& record);
+  void collect_host(const Json& host);
+  void collect(std::string_view text);
+  void collect_record(const Json& record);
   // A name that is also a word of this code is replaced only where it shows what it is.
-  void study_code(std::string_view code);
+  void collect_code(std::string_view code);
 
   std::string clean(std::string_view text);
   Json clean_record(Json record);
@@ -61,8 +61,8 @@ class Redactor {
 
   void add(PrivateKind kind, std::string_view value, std::string_view context = "");
   void add_host(std::string_view name, std::string_view context = "");
-  void study_vocabulary(std::string_view code);
-  void study_member(const std::string& key, const Json& value);
+  void collect_vocabulary(std::string_view code);
+  void collect_member(const std::string& key, const Json& value);
   bool is_ordinary(const std::string& folded, PrivateKind kind) const;
   void index();
   void add_literal(std::string_view text, Value& value);
@@ -74,7 +74,7 @@ class Redactor {
   std::map<std::string, Value> values_;  // by their lower case
   std::unordered_set<std::string> vocabulary_;
   std::set<std::string> code_names_;  // of targets and kernels, which a stand-in would break
-  std::unordered_set<std::size_t> studied_;
+  std::unordered_set<std::size_t> collected_;
   std::vector<const Value*> used_;
   std::map<PrivateKind, int> counts_;
   // A trie of the literals in lower case: a node's number and a byte lead to the next node.

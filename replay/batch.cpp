@@ -5,7 +5,7 @@
 namespace tvtriage {
 
 std::vector<Replayed> replay_all(const std::vector<std::int64_t>& numbers,
-                                 const ReplayOptions& options, Judge& judge,
+                                 const ReplayOptions& options, VerdictMaker& verdicts,
                                  const BatchListeners& listeners) {
   std::optional<rpc::Servers> servers;
   if (options.server) servers.emplace(*options.server);
@@ -13,13 +13,13 @@ std::vector<Replayed> replay_all(const std::vector<std::int64_t>& numbers,
   std::atomic<std::size_t> next = 0;
   std::mutex reporting;
   const auto work = [&] {
-    Replayer replayer(options, judge, servers ? &*servers : nullptr, listeners.on_step);
+    Replayer replayer(options, verdicts, servers ? &*servers : nullptr, listeners.on_step);
     try {
       for (std::size_t index = next++; index < numbers.size(); index = next++) {
-        const Subject subject = judge.subject(numbers[index]);
-        results[index] = replayer.replay(subject);
+        const ReplayCase replay_case = verdicts.replay_case(numbers[index]);
+        results[index] = replayer.replay(replay_case);
         const std::lock_guard lock(reporting);
-        listeners.on_candidate(subject.candidate, results[index]);
+        listeners.on_candidate(replay_case.candidate, results[index]);
       }
     } catch (...) {
       next = numbers.size();

@@ -22,9 +22,9 @@ void as_part_of_reference(LocalTvm& tvm, const std::function<void()>& steps) {
                lines.empty() ? describe(failure->ending) : "failed: " + clip(lines.back(), 300));
 }
 
-Program build_reference(const TvmChoice& choice, const Subject& subject,
+Program build_reference(const TvmChoice& choice, const ReplayCase& replay_case,
                         const std::vector<Argument>& arguments, bool widen) {
-  LocalTvm compiler(choice, subject, {{"mode", "reference"}, {"widen", widen}});
+  LocalTvm compiler(choice, replay_case, {{"mode", "reference"}, {"widen", widen}});
   Program reference;
   as_part_of_reference(compiler, [&] {
     reference = compiler.built(outcome_of_stage(compiler, Deadline(kReferenceSeconds)), {});
@@ -36,9 +36,9 @@ Program build_reference(const TvmChoice& choice, const Subject& subject,
   return reference;
 }
 
-Buffers run_reference(const TvmChoice& choice, const Subject& subject, const Program& reference,
-                      const Buffers& inputs) {
-  LocalTvm runtime(choice, subject, {{"mode", "serve"}});
+Buffers run_reference(const TvmChoice& choice, const ReplayCase& replay_case,
+                      const Program& reference, const Buffers& inputs) {
+  LocalTvm runtime(choice, replay_case, {{"mode", "serve"}});
   Buffers outputs;
   as_part_of_reference(runtime, [&] {
     const Deadline deadline(kReferenceSeconds);
@@ -55,8 +55,8 @@ Buffers run_reference(const TvmChoice& choice, const Subject& subject, const Pro
 
 }  // namespace
 
-std::optional<Program> repeat_stage(LocalTvm& tvm, Step stage, double limit, const Subject& subject,
-                                    Attempt& attempt, StepLog& log) {
+std::optional<Program> repeat_stage(LocalTvm& tvm, Step stage, double limit,
+                                    const ReplayCase& replay_case, Attempt& attempt, StepLog& log) {
   Json described;
   attempt.failure = failure_in(
       [&] {
@@ -65,40 +65,40 @@ std::optional<Program> repeat_stage(LocalTvm& tvm, Step stage, double limit, con
       },
       &tvm.process());
   if (described.is_null()) return std::nullopt;
-  return tvm.built(described, subject.program);
+  return tvm.built(described, replay_case.program);
 }
 
-void require_checkable(const Subject& subject, const Program& program) {
+void require_checkable(const ReplayCase& replay_case, const Program& program) {
   require_comparable(program.arguments);
-  const auto script = subject.forms.find("candidate/ir.py");
-  if (script != subject.forms.end() &&
+  const auto script = replay_case.forms.find("candidate/ir.py");
+  if (script != replay_case.forms.end() &&
       (contains(script->second, "layout_rewrite_preproc") ||
        contains(script->second, "auto_scheduler_layout_transform"))) {
     throw NotRun("--check has no reference: the schedule rewrites the layout of its weights");
   }
 }
 
-Expectation expectation_of(const TvmChoice& choice, const Subject& subject, const Program& program,
-                           std::uint64_t seed) {
+Expectation expectation_of(const TvmChoice& choice, const ReplayCase& replay_case,
+                           const Program& program, std::uint64_t seed) {
   constexpr double kMostNotFinite = 0.1;
   const TvmChoice for_cpu{choice.python, "", choice.rebuild, choice.own_capture};
   const std::vector<Argument>& arguments = program.arguments;
-  const Program reference = build_reference(for_cpu, subject, arguments, false);
+  const Program reference = build_reference(for_cpu, replay_case, arguments, false);
   Expectation expected{{seed}};
   expected.outputs =
-      run_reference(for_cpu, subject, reference, seeded_inputs(arguments, expected.seed));
+      run_reference(for_cpu, replay_case, reference, seeded_inputs(arguments, expected.seed));
   if (share_not_finite(arguments, expected.outputs) > kMostNotFinite) {
     expected.seed.positive = true;
     expected.outputs =
-        run_reference(for_cpu, subject, reference, seeded_inputs(arguments, expected.seed));
+        run_reference(for_cpu, replay_case, reference, seeded_inputs(arguments, expected.seed));
     if (share_not_finite(arguments, expected.outputs) > 1 - kMostNotFinite)
       throw NotRun("--check has no reference: the workload's outputs are not finite numbers");
   }
   if (Json(widened(arguments)) == Json(arguments)) return expected;
   try {
-    expected.wide_outputs =
-        run_reference(for_cpu, subject, build_reference(for_cpu, subject, widened(arguments), true),
-                      widened(arguments, seeded_inputs(arguments, expected.seed)));
+    expected.wide_outputs = run_reference(
+        for_cpu, replay_case, build_reference(for_cpu, replay_case, widened(arguments), true),
+        widened(arguments, seeded_inputs(arguments, expected.seed)));
   } catch (const NotRun&) {
     return expected;  // then a difference is only a possible fault
   }

@@ -9,15 +9,15 @@ namespace tvtriage {
 
 // Repeats the build or the cost model as the attempt's next step. Gives what was built, if
 // anything.
-std::optional<Program> repeat_stage(LocalTvm& tvm, Step stage, double limit, const Subject& subject,
-                                    Attempt& attempt, StepLog& log);
+std::optional<Program> repeat_stage(LocalTvm& tvm, Step stage, double limit,
+                                    const ReplayCase& replay_case, Attempt& attempt, StepLog& log);
 
 // What the unscheduled workload leaves in the arguments of `program`, on this machine's CPU.
 // Throws NotRun: a fault here is not the candidate's.
-Expectation expectation_of(const TvmChoice& choice, const Subject& subject, const Program& program,
-                           std::uint64_t seed);
+Expectation expectation_of(const TvmChoice& choice, const ReplayCase& replay_case,
+                           const Program& program, std::uint64_t seed);
 
 // Throws NotRun if the workload is no reference for it.
-void require_checkable(const Subject& subject, const Program& program);
+void require_checkable(const ReplayCase& replay_case, const Program& program);
 
 }  // namespace tvtriage

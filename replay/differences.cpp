@@ -32,22 +32,22 @@ std::string driver_text(const Json& device, const Json* drivers) {
 
 class RunComparison {
  public:
-  RunComparison(const Subject& subject, const Attempt& attempt, const Surroundings& now)
-      : subject_(subject),
+  RunComparison(const ReplayCase& replay_case, const Attempt& attempt, const ReplayEnvironment& now)
+      : case_(replay_case),
         attempt_(attempt),
         now_(now),
-        ran_at_home_(subject.candidate.device.contains("host")),
+        ran_at_home_(replay_case.candidate.device.contains("host")),
         reached_device_(now.builder.empty() || !now.runtime.empty() || !attempt.driver.empty()) {}
 
   std::vector<Difference> take() {
-    const std::string tvm = text_member(subject_.task.settings, "tvm_version");
+    const std::string tvm = text_member(case_.task.settings, "tvm_version");
     if (!now_.builder.empty()) add("TVM", tvm, now_.builder);
     if (!now_.runtime.empty() && now_.runtime != now_.builder)
       add(now_.builder.empty() ? "TVM" : "TVM's runtime", tvm, now_.runtime);
     if (now_.runtime_is_range) found_.back().is_certain = false;
     if (!attempt_.driver.empty() && now_.builder.empty()) add("TVM", tvm, "none");
     if (!now_.target.is_null() && !is_same_target()) {
-      add("target", dump_json(subject_.task.target), dump_json(now_.target));
+      add("target", dump_json(case_.task.target), dump_json(now_.target));
     }
     if (reached_device_) compare_devices();
     compare_toolchains();
@@ -63,53 +63,52 @@ class RunComparison {
 
   // In any order of keys.
   bool is_same_target() const {
-    return nlohmann::json(now_.target) == nlohmann::json(subject_.task.target);
+    return nlohmann::json(now_.target) == nlohmann::json(case_.task.target);
   }
 
   void compare_devices() {
-    const Json& then = subject_.candidate.device;
+    const Json& then = case_.candidate.device;
     static const Json host = describe_host();
     const Json drivers = now_.runs_here ? driver_versions() : Json();
     add("device",
-        device_text(then, ran_at_home_ ? &member(subject_.environment, "host") : nullptr,
+        device_text(then, ran_at_home_ ? &member(case_.environment, "host") : nullptr,
                     text_member(then, "address")),
         device_text(attempt_.device, now_.runs_here ? &host : nullptr, attempt_.where));
     for (const char* limit : {"max_shared_memory_per_block", "max_threads_per_block"}) {
       if (then.contains(limit) && attempt_.device.contains(limit))
         add(limit, dump_json(then[limit]), dump_json(attempt_.device[limit]));
     }
-    if (subject_.task.device_type == 1 && !attempt_.device.contains("device_name")) return;
-    add("driver",
-        driver_text(then, ran_at_home_ ? &member(subject_.environment, "drivers") : nullptr),
+    if (case_.task.device_type == 1 && !attempt_.device.contains("device_name")) return;
+    add("driver", driver_text(then, ran_at_home_ ? &member(case_.environment, "drivers") : nullptr),
         driver_text(attempt_.device, now_.runs_here ? &drivers : nullptr));
   }
 
   void compare_toolchains() {
-    const Json& compilers = member(subject_.environment, "compilers");
+    const Json& compilers = member(case_.environment, "compilers");
     const auto recorded = [&](const char* role) {
       return text_member(member(compilers, role), "version");
     };
     if (!now_.llvm.empty()) {
-      const Json& llvm = member(member(subject_.environment, "tvm"), "llvm");
+      const Json& llvm = member(member(case_.environment, "tvm"), "llvm");
       add("LLVM", llvm.is_null() ? "" : dump_json(llvm), now_.llvm);
     }
     if (!now_.nvcc.empty()) add("nvcc", recorded("nvcc"), now_.nvcc);
     if (!now_.builder.empty()) {
-      if (text_member(subject_.task.target, "kind") == "cuda" && now_.nvcc.empty())
+      if (text_member(case_.task.target, "kind") == "cuda" && now_.nvcc.empty())
         add("nvcc", recorded("nvcc"), version_of("nvcc"));
       if (const char* ndk = std::getenv("TVM_NDK_CC")) add("NDK", recorded("ndk"), version_of(ndk));
     }
     if (!attempt_.driver.empty() || !reached_device_) return;
     // A .tar is linked where it is loaded.
-    if (!subject_.program.file_name.ends_with(".tar") && now_.builder.empty()) return;
+    if (!case_.program.file_name.ends_with(".tar") && now_.builder.empty()) return;
     const char* compiler = std::getenv("CXX") != nullptr ? std::getenv("CXX") : std::getenv("CC");
     add("toolchain", ran_at_home_ ? recorded("host") : "",
         now_.runs_here ? version_of(compiler != nullptr ? compiler : "g++") : "");
   }
 
-  const Subject& subject_;
+  const ReplayCase& case_;
   const Attempt& attempt_;
-  const Surroundings& now_;
+  const ReplayEnvironment& now_;
   bool ran_at_home_;
   bool reached_device_;
   std::vector<Difference> found_;
@@ -117,9 +116,9 @@ class RunComparison {
 
 }  // namespace
 
-std::vector<Difference> differences_from_run(const Subject& subject, const Attempt& attempt,
-                                             const Surroundings& now) {
-  return RunComparison(subject, attempt, now).take();
+std::vector<Difference> differences_from_run(const ReplayCase& replay_case, const Attempt& attempt,
+                                             const ReplayEnvironment& now) {
+  return RunComparison(replay_case, attempt, now).take();
 }
 
 }  // namespace tvtriage

@@ -6,7 +6,7 @@
 namespace tvtriage {
 
 // What took part in a replay. Empty text stands for unknown, or for no part.
-struct Surroundings {
+struct ReplayEnvironment {
   bool runs_here = true;
   std::string runtime;            // the TVM that ran it
   bool runtime_is_range = false;  // of releases, and the run's is among them
@@ -17,7 +17,7 @@ struct Surroundings {
 };
 
 // Those respects that are not known to be as in the run.
-std::vector<Difference> differences_from_run(const Subject& subject, const Attempt& attempt,
-                                             const Surroundings& now);
+std::vector<Difference> differences_from_run(const ReplayCase& replay_case, const Attempt& attempt,
+                                             const ReplayEnvironment& now);
 
 }  // namespace tvtriage

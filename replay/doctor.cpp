@@ -24,20 +24,20 @@ Expectation twice_plus_one(const Buffers& inputs) {
 class Doctor {
  public:
   Doctor(const DoctorOptions& options, const Catalogue& catalogue,
-         const std::function<void(const CheckupStep&)>& on_step)
+         const std::function<void(const DoctorStep&)>& on_step)
       : options_(options), catalogue_(catalogue), on_step_(on_step) {}
 
-  Checkup run() {
+  DoctorReport run() {
     if (build() && connect()) measure();
-    return std::move(checkup_);
+    return std::move(report_);
   }
 
  private:
   using Action = std::function<std::string(const Deadline&)>;  // gives the step's detail
 
-  void add(CheckupStep step) {
+  void add(DoctorStep step) {
     if (step.diagnosis) step.diagnosis->scope = Scope::kSetup;
-    on_step_(checkup_.emplace_back(std::move(step)));
+    on_step_(report_.emplace_back(std::move(step)));
   }
 
   Diagnosis diagnosis_for(const NotRun& obstacle) const {
@@ -49,7 +49,7 @@ class Doctor {
   bool step(const std::string& name, Step like, HelperProcess* helper, const Action& action) {
     const Deadline deadline(like == Step::kBuild ? std::max(options_.timeout, kLeastCompileSeconds)
                                                  : options_.timeout);
-    CheckupStep step{name};
+    DoctorStep step{name};
     try {
       if (auto failure = failure_in([&] { step.detail = action(deadline); }, helper)) {
         failure->step = like;
@@ -90,7 +90,7 @@ class Doctor {
     const bool has_packages =
         step("packages", Step::kBuild, nullptr, [&](const Deadline& deadline) {
           try {
-            compiler_.emplace(options_.tvm, Subject(),
+            compiler_.emplace(options_.tvm, ReplayCase(),
                               Json{{"mode", "doctor"}, {"loads_here", !options_.server}});
             return compiler_step(deadline);
           } catch (const NotRun& obstacle) {
@@ -137,7 +137,7 @@ class Doctor {
         open_remote_session();
         if (!session_) return std::string();
       } else {
-        runtime_.emplace(options_.tvm, Subject(), Json{{"mode", "serve"}});
+        runtime_.emplace(options_.tvm, ReplayCase(), Json{{"mode", "serve"}});
         session_ = std::make_unique<rpc::Session>();
         session_->where = "this machine";
         session_->client.emplace(runtime_->process().channel(), Deadline(options_.timeout));
@@ -220,8 +220,8 @@ class Doctor {
 
   const DoctorOptions& options_;
   const Catalogue& catalogue_;
-  const std::function<void(const CheckupStep&)>& on_step_;
-  Checkup checkup_;
+  const std::function<void(const DoctorStep&)>& on_step_;
+  DoctorReport report_;
   std::optional<Diagnosis> proof_;  // for the step in hand, in place of any message
   bool is_silent_ = false;          // the step in hand was never begun
   std::optional<LocalTvm> compiler_;
@@ -235,8 +235,8 @@ class Doctor {
 
 }  // namespace
 
-Checkup check_set_up(const DoctorOptions& options, const Catalogue& catalogue,
-                     const std::function<void(const CheckupStep&)>& on_step) {
+DoctorReport check_set_up(const DoctorOptions& options, const Catalogue& catalogue,
+                          const std::function<void(const DoctorStep&)>& on_step) {
   return Doctor(options, catalogue, on_step).run();
 }
 

@@ -16,7 +16,7 @@ struct DoctorOptions {
 
 // Takes a tiny kernel through every step that a candidate takes, as far as it gets. Throws Error
 // if TVM does not accept the target.
-Checkup check_set_up(const DoctorOptions& options, const Catalogue& catalogue,
-                     const std::function<void(const CheckupStep&)>& on_step);
+DoctorReport check_set_up(const DoctorOptions& options, const Catalogue& catalogue,
+                          const std::function<void(const DoctorStep&)>& on_step);
 
 }  // namespace tvtriage

@@ -21,9 +21,9 @@ Json HelperProcess::receive(const Deadline& deadline) {
   return parse_json(channel_->receive_line(deadline));
 }
 
-Ending HelperProcess::ending() {
+ProcessEnd HelperProcess::ending() {
   const std::optional<ExitStatus> status = process_->wait(Deadline(10));
-  return status ? ending_of(*status) : Ending();
+  return status ? process_end_of(*status) : ProcessEnd();
 }
 
 std::string HelperProcess::stop() {

@@ -23,7 +23,7 @@ class HelperProcess {
   // One line of JSON.
   Json receive(const Deadline& deadline);
   // After the channel has closed.
-  Ending ending();
+  ProcessEnd ending();
   std::string output() const { return process_->output(); }
   // Kills the child and all that it started, and gives what they printed.
   std::string stop();

@@ -29,11 +29,12 @@ bool has_tvm(const std::string& python) {
 
 }  // namespace
 
-std::string find_python(const TvmChoice& choice, const Subject& subject) {
+std::string find_python(const TvmChoice& choice, const ReplayCase& replay_case) {
   std::vector<std::string> choices = {"python3", "python"};
   // A rebuild is with the TVM that the user has at hand, which may be the point of it.
   const bool prefers_recorded = choice.own_capture && !choice.rebuild;
-  if (const std::string recorded = text_member(subject.task.settings, "python"); !recorded.empty())
+  if (const std::string recorded = text_member(replay_case.task.settings, "python");
+      !recorded.empty())
     choices.insert(prefers_recorded ? choices.begin() : choices.end(), recorded);
   if (!choice.python.empty()) choices = {choice.python};
   const auto found = std::find_if(choices.begin(), choices.end(), has_tvm);
@@ -42,39 +43,40 @@ std::string find_python(const TvmChoice& choice, const Subject& subject) {
                fmt::join(choices, ", "));
 }
 
-LocalTvm::LocalTvm(const TvmChoice& choice, const Subject& subject, Json request)
-    : python_(find_python(choice, subject)) {
-  for (const auto& variable : subject.setting("variables").items()) {
+LocalTvm::LocalTvm(const TvmChoice& choice, const ReplayCase& replay_case, Json request)
+    : python_(find_python(choice, replay_case)) {
+  for (const auto& variable : replay_case.setting("variables").items()) {
     // One that is set wins, so that the user can try a fix.
     const std::string& name = variable.key();
     if (std::getenv(name.c_str()) != nullptr) continue;
     const bool picks_tvm = name == "PYTHONPATH" || name == "TVM_LIBRARY_PATH" || name == "TVM_HOME";
-    const bool is_used = choice.own_capture &&
-                         (!picks_tvm || python_ == text_member(subject.task.settings, "python"));
+    const bool is_used =
+        choice.own_capture &&
+        (!picks_tvm || python_ == text_member(replay_case.task.settings, "python"));
     if (is_used) variables_[name] = plain_text(variable.value());
     notes_.push_back(fmt::format("{} is not set here; the run's value {}: {}", name,
                                  is_used ? "is used" : "was", plain_text(variable.value())));
   }
   variables_["TOPHUB_LOCATION"] = "NONE";  // or AutoTVM would download its tuning logs
-  request.update({{"task", subject.task},
+  request.update({{"task", replay_case.task},
                   {"target", choice.target},
                   {"rebuild", choice.rebuild},
-                  {"has_arguments", !subject.program.arguments.empty()},
+                  {"has_arguments", !replay_case.program.arguments.empty()},
                   {"crashing_forms", Json::array()}});
-  for (std::string form; !(form = start(subject, request)).empty();)
+  for (std::string form; !(form = start(replay_case, request)).empty();)
     request["crashing_forms"].push_back(form);
   if (ready_.contains("not_ready"))
     throw NotRun("{}", clip(text_member(ready_, "not_ready"), 1500));
   for (const Json& note : member(ready_, "notes")) notes_.push_back(plain_text(note));
 }
 
-std::string LocalTvm::start(const Subject& subject, const Json& request) {
+std::string LocalTvm::start(const ReplayCase& replay_case, const Json& request) {
   const fs::path& folder = process_.emplace().folder();
   unpack(helper_files(), folder / "helper");
   unpack(shared_hook_files(), folder / "helper");
   write_file(folder / "request.json", dump_json(request));
   for (const char* owner : {"task", "candidate"}) fs::create_directory(folder / owner);
-  for (const auto& [name, content] : subject.forms) write_file(folder / name, content);
+  for (const auto& [name, content] : replay_case.forms) write_file(folder / name, content);
   process_->start({python_, "-u", folder / "helper/local_tvm.py", folder}, variables_);
 
   std::string form;

@@ -23,13 +23,13 @@ struct TvmChoice {
 };
 
 // The first Python that has TVM. Throws NotRun.
-std::string find_python(const TvmChoice& choice, const Subject& subject);
+std::string find_python(const TvmChoice& choice, const ReplayCase& replay_case);
 
 // The user's TVM in a child process (see helper/local_tvm.py).
 class LocalTvm {
  public:
   // Returns once TVM is ready, so that its slow start counts against no step. Throws NotRun.
-  LocalTvm(const TvmChoice& choice, const Subject& subject, Json request);
+  LocalTvm(const TvmChoice& choice, const ReplayCase& replay_case, Json request);
 
   HelperProcess& process() { return *process_; }
   const std::string& python() const { return python_; }
@@ -48,7 +48,7 @@ class LocalTvm {
 
  private:
   // Gives the form whose loading killed it, or nothing once it is ready.
-  std::string start(const Subject& subject, const Json& request);
+  std::string start(const ReplayCase& replay_case, const Json& request);
 
   std::string python_;
   std::map<std::string, std::string> variables_;

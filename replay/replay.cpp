@@ -18,14 +18,14 @@ constexpr double kCostModelLimit = 120;
 
 double bounded(double seconds) { return std::clamp(seconds, 0.001, 86'400.0); }
 
-StepLimits limits_of(const Subject& subject, std::optional<double> timeout) {
+StepLimits limits_of(const ReplayCase& replay_case, std::optional<double> timeout) {
   if (timeout) return {*timeout, *timeout, *timeout};
-  const Json& runner = subject.setting("runner");
+  const Json& runner = replay_case.setting("runner");
   const double session = number_member(member(runner, "rpc_config"), "session_timeout_sec", 0);
   const double run =
       bounded(number_member(runner, "timeout_sec", session > 0 ? session : kDefaultLimit));
   return {std::max(run, kLeastSetUpLimit), run,
-          bounded(number_member(subject.setting("builder"), "timeout_sec", kDefaultLimit))};
+          bounded(number_member(replay_case.setting("builder"), "timeout_sec", kDefaultLimit))};
 }
 
 void add_notes(Attempt& attempt, const std::vector<std::string>& notes) {
@@ -35,20 +35,20 @@ void add_notes(Attempt& attempt, const std::vector<std::string>& notes) {
   }
 }
 
-void note_what_is_not_used(const Subject& subject, bool is_here, Attempt& attempt) {
-  const Json& config = member(subject.setting("runner"), "rpc_config");
-  const std::string address = text_member(subject.candidate.device, "address");
+void note_what_is_not_used(const ReplayCase& replay_case, bool is_here, Attempt& attempt) {
+  const Json& config = member(replay_case.setting("runner"), "rpc_config");
+  const std::string address = text_member(replay_case.candidate.device, "address");
   if (is_here && config.contains("tracker_host")) {
     attempt.notes.push_back(
         fmt::format("The run measured on a device; to do so again, pass --tracker {}:{} --key {}",
                     text_member(config, "tracker_host"), plain_text(member(config, "tracker_port")),
-                    subject.tracker_key()));
+                    replay_case.tracker_key()));
   } else if (is_here && !address.empty()) {
     attempt.notes.push_back(
         fmt::format("The run measured it on {}; --rpc replays on a device.", address));
   }
   std::vector<std::string> replaced;
-  for (const Json& name : member(subject.setting("runner"), "replaced"))
+  for (const Json& name : member(replay_case.setting("runner"), "replaced"))
     replaced.push_back(plain_text(name));
   if (!replaced.empty()) {
     attempt.notes.push_back(
@@ -57,7 +57,7 @@ void note_what_is_not_used(const Subject& subject, bool is_here, Attempt& attemp
 }
 
 // A new failure to build says nothing of the candidate if it was bent to get that far.
-void require_fair_build(const Attempt& attempt, const Subject& subject, const Json& target) {
+void require_fair_build(const Attempt& attempt, const ReplayCase& replay_case, const Json& target) {
   if (attempt.verdict != Verdict::kDifferentFailure || attempt.failure->step != Step::kBuild ||
       attempt.rebuilt_from.empty())
     return;
@@ -66,28 +66,28 @@ void require_fair_build(const Attempt& attempt, const Subject& subject, const Js
   if (attempt.rebuilt_from.ends_with("respelt"))
     throw NotRun("this TVM loads the IR only when it is respelt, and then does not build it: {}",
                  error);
-  if (text_member(target, "kind") != text_member(subject.task.target, "kind")) {
+  if (text_member(target, "kind") != text_member(replay_case.task.target, "kind")) {
     throw NotRun("it was scheduled for {}, and does not build for {}: {}",
-                 text_member(subject.task.target, "kind"), text_member(target, "kind"), error);
+                 text_member(replay_case.task.target, "kind"), text_member(target, "kind"), error);
   }
 }
 
 }  // namespace
 
 struct Replayer::Preparation {
-  const Subject& subject;
+  const ReplayCase& replay_case;
   StepLimits limits;
   Attempt start;  // each attempt begins as a copy of it
-  Surroundings now;
+  ReplayEnvironment now;
   std::optional<Program> rebuilt;
   bool ends_with_stage = false;
   bool checks = false;
 
-  const Program& program() const { return rebuilt ? *rebuilt : subject.program; }
+  const Program& program() const { return rebuilt ? *rebuilt : replay_case.program; }
 };
 
 void Replayer::build(Preparation& shared, Step stage) {
-  LocalTvm tvm(options_.tvm, shared.subject, {{"mode", name_of(stage)}});
+  LocalTvm tvm(options_.tvm, shared.replay_case, {{"mode", name_of(stage)}});
   Attempt& attempt = shared.start;
   attempt.where = tvm.where();
   add_notes(attempt, tvm.notes());
@@ -104,31 +104,32 @@ void Replayer::build(Preparation& shared, Step stage) {
   const double limit =
       stage == Step::kBuild ? shared.limits.build : options_.timeout.value_or(kCostModelLimit);
   StepLog log(attempt, on_step_);
-  shared.rebuilt = repeat_stage(tvm, stage, limit, shared.subject, attempt, log);
+  shared.rebuilt = repeat_stage(tvm, stage, limit, shared.replay_case, attempt, log);
   shared.ends_with_stage = !goes_on || !shared.rebuilt;
 }
 
 void Replayer::expect(const Preparation& shared) {
   const Program& program = shared.program();
-  require_checkable(shared.subject, program);
-  const std::string wanted = dump_json({shared.subject.task.id, program.arguments});
+  require_checkable(shared.replay_case, program);
+  const std::string wanted = dump_json({shared.replay_case.task.id, program.arguments});
   if (wanted != expected_for_) {
-    expected_ = expectation_of(options_.tvm, shared.subject, program, options_.seed);
+    expected_ = expectation_of(options_.tvm, shared.replay_case, program, options_.seed);
     expected_->tolerance = options_.tolerance;
     expected_for_ = wanted;
   }
   if (!options_.dump_folder.empty())
-    expected_->dump_stem = options_.dump_folder / std::to_string(shared.subject.candidate.number);
+    expected_->dump_stem =
+        options_.dump_folder / std::to_string(shared.replay_case.candidate.number);
 }
 
 void Replayer::prepare(Preparation& shared) {
-  const Candidate& candidate = shared.subject.candidate;
+  const Candidate& candidate = shared.replay_case.candidate;
   if (!has_code(candidate))
     throw NotRun(
         "the bundle has neither its artifact nor its IR; export it by number to keep them");
   if (!options_.refusal.empty()) throw NotRun("{}", options_.refusal);
-  shared.checks = options_.check || shared.subject.was_wrong;
-  const bool has_program = options_.driver || !shared.subject.program.file_name.empty();
+  shared.checks = options_.check || shared.replay_case.was_wrong;
+  const bool has_program = options_.driver || !shared.replay_case.program.file_name.empty();
   if (candidate.step == Step::kCostModel && !options_.driver) {
     build(shared, Step::kCostModel);
   } else if (options_.tvm.rebuild || !has_program) {
@@ -139,21 +140,21 @@ void Replayer::prepare(Preparation& shared) {
   if (shared.checks) expect(shared);
 }
 
-Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, Surroundings& now) {
+Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, ReplayEnvironment& now) {
   const StepLimits& limits = shared.limits;
   std::optional<LocalTvm> local;
   now.runs_here = servers_ == nullptr;
   if (now.runs_here) {
-    local.emplace(options_.tvm, shared.subject, Json{{"mode", "serve"}});
+    local.emplace(options_.tvm, shared.replay_case, Json{{"mode", "serve"}});
     attempt.where = local->where();
     add_notes(attempt, local->notes());
   } else {
     attempt.where = servers_->choice().address.text();
   }
-  note_what_is_not_used(shared.subject, now.runs_here, attempt);
+  note_what_is_not_used(shared.replay_case, now.runs_here, attempt);
 
   StepLog log(attempt, on_step_);
-  SessionSteps steps(shared.subject, shared.program(), limits, attempt);
+  SessionSteps steps(shared.replay_case, shared.program(), limits, attempt);
   auto session = std::make_unique<rpc::Session>();
   log.run(Step::kConnect, limits.set_up, [&](const Deadline& deadline) {
     try {
@@ -162,7 +163,7 @@ Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, Surrou
       } else {
         // Only the server can end a hung kernel. Its limit runs out after ours, which names the
         // step.
-        session = servers_->open({shared.subject.tracker_key(), limits.set_up,
+        session = servers_->open({shared.replay_case.tracker_key(), limits.set_up,
                                   static_cast<int>(std::ceil(2 * limits.set_up + 2 * limits.run))});
         attempt.where = session->where;
       }
@@ -175,7 +176,7 @@ Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, Surrou
     }
   });
   now.runtime = local ? local->version() : steps.server().text();
-  now.runtime_is_range = !local && convention_of_release(shared.subject.program.tvm_version) ==
+  now.runtime_is_range = !local && convention_of_release(shared.replay_case.program.tvm_version) ==
                                        steps.server().convention;
   attempt.failure = failure_in(
       [&] { steps.measure(*session->client, shared.checks ? &*expected_ : nullptr, log); },
@@ -189,25 +190,25 @@ Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, Surrou
 Attempt Replayer::attempt(const Preparation& shared) {
   Attempt attempt = shared.start;
   attempt.time = seconds_since_1970();
-  Surroundings now = shared.now;
+  ReplayEnvironment now = shared.now;
   try {
     Place place;
     if (!shared.ends_with_stage && options_.driver) {
       StepLog log(attempt, on_step_);
-      run_on_driver({*options_.driver, shared.subject, shared.program(), shared.limits,
+      run_on_driver({*options_.driver, shared.replay_case, shared.program(), shared.limits,
                      options_.timeout.has_value(), shared.checks ? &*expected_ : nullptr},
                     attempt, now, log);
     } else if (!shared.ends_with_stage) {
       place = run_with_tvm(shared, attempt, now);
     }
     if (attempt.failure) attempt.failure->step = attempt.steps.back().step;
-    judge_.give_verdict(attempt, shared.subject.candidate, place);
-    require_fair_build(attempt, shared.subject, now.target);
+    verdicts_.give_verdict(attempt, shared.replay_case.candidate, place);
+    require_fair_build(attempt, shared.replay_case, now.target);
   } catch (const NotRun& obstacle) {
-    judge_.excuse(attempt, shared.subject.candidate, obstacle);
+    verdicts_.excuse(attempt, shared.replay_case.candidate, obstacle);
   }
   if (!attempt.steps.empty())
-    attempt.differences = differences_from_run(shared.subject, attempt, now);
+    attempt.differences = differences_from_run(shared.replay_case, attempt, now);
   return attempt;
 }
 
@@ -229,18 +230,19 @@ bool Replayer::deserves_second_session(const Attempt& attempt) const {
   return cause == "rpc-session-lost" && !is_known_to_crash && options_.repeat == 1;
 }
 
-Replayed Replayer::replay(const Subject& subject) {
+Replayed Replayer::replay(const ReplayCase& replay_case) {
   Replayed replayed;
   std::optional<Preparation> shared;
   for (int round = 0; round < options_.repeat; ++round) {
     if (!shared || shared->ends_with_stage) {
-      shared.emplace(Preparation{subject,
-                                 limits_of(subject, options_.timeout),
-                                 {subject.candidate.number, seconds_since_1970()}});
+      shared.emplace(Preparation{replay_case,
+                                 limits_of(replay_case, options_.timeout),
+                                 {replay_case.candidate.number, seconds_since_1970()}});
       try {
         prepare(*shared);
       } catch (const NotRun& obstacle) {
-        judge_.excuse(replayed.attempts.emplace_back(shared->start), subject.candidate, obstacle);
+        verdicts_.excuse(replayed.attempts.emplace_back(shared->start), replay_case.candidate,
+                         obstacle);
         break;
       }
     }
@@ -253,7 +255,7 @@ Replayed Replayer::replay(const Subject& subject) {
     }
     if (!first.ran()) break;
   }
-  replayed.recurrence = judge_.recurrence(replayed.attempts, subject.candidate);
+  replayed.recurrence = verdicts_.recurrence(replayed.attempts, replay_case.candidate);
   return replayed;
 }
 

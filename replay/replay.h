@@ -27,11 +27,11 @@ struct ReplayOptions {
 // Replays candidates one after another, for one thread. `servers` is null unless one is named.
 class Replayer {
  public:
-  Replayer(const ReplayOptions& options, Judge& judge, rpc::Servers* servers,
+  Replayer(const ReplayOptions& options, VerdictMaker& verdicts, rpc::Servers* servers,
            StepLog::Listener on_step)
-      : options_(options), judge_(judge), servers_(servers), on_step_(std::move(on_step)) {}
+      : options_(options), verdicts_(verdicts), servers_(servers), on_step_(std::move(on_step)) {}
 
-  Replayed replay(const Subject& subject);
+  Replayed replay(const ReplayCase& replay_case);
 
  private:
   // What all of a candidate's attempts share.
@@ -41,11 +41,11 @@ class Replayer {
   void build(Preparation& shared, Step stage);
   void expect(const Preparation& shared);
   Attempt attempt(const Preparation& shared);
-  Place run_with_tvm(const Preparation& shared, Attempt& attempt, Surroundings& now);
+  Place run_with_tvm(const Preparation& shared, Attempt& attempt, ReplayEnvironment& now);
   bool deserves_second_session(const Attempt& attempt) const;
 
   const ReplayOptions& options_;
-  Judge& judge_;
+  VerdictMaker& verdicts_;
   rpc::Servers* servers_;
   StepLog::Listener on_step_;
   std::optional<Expectation> expected_;

@@ -4,34 +4,35 @@
 
 namespace tvtriage {
 
-std::string Subject::tracker_key() const {
+std::string ReplayCase::tracker_key() const {
   return text_member(member(setting("runner"), "rpc_config"), "tracker_key",
                      text_member(candidate.device, "key"));
 }
 
-Subject load_subject(const Bundle& bundle, std::int64_t number) {
-  Subject subject{.candidate = bundle.candidate(number)};
-  const Candidate& candidate = subject.candidate;
-  const Task& task = subject.task = bundle.task(candidate.task);
+ReplayCase load_replay_case(const Bundle& bundle, std::int64_t number) {
+  ReplayCase replay_case{.candidate = bundle.candidate(number)};
+  const Candidate& candidate = replay_case.candidate;
+  const Task& task = replay_case.task = bundle.task(candidate.task);
   for (const Run& run : bundle.runs()) {
-    if (run.id == task.run) subject.environment = run.environment;
+    if (run.id == task.run) replay_case.environment = run.environment;
   }
   const auto add_forms = [&](const std::string& folder, const Files& files) {
     for (const char* name : {"ir.json", "ir.py", "trace.json", "config.json", "workload.json",
                              "workload.py", "workload.pickle", "task.pickle", "builder.pickle",
                              "runner.pickle", "extractor.pickle"}) {
-      if (files.contains(name)) subject.forms[folder + name] = bundle.read(files, name);
+      if (files.contains(name)) replay_case.forms[folder + name] = bundle.read(files, name);
     }
   };
   add_forms("task/", task.files);
   add_forms("candidate/", candidate.files);
 
-  Program& program = subject.program = {.entry = candidate.entry,
-                                        .arguments = candidate.arguments,
-                                        .device_type = task.device_type,
-                                        .target = task.target,
-                                        .launches = candidate.launches,
-                                        .tvm_version = text_member(task.settings, "tvm_version")};
+  Program& program =
+      replay_case.program = {.entry = candidate.entry,
+                             .arguments = candidate.arguments,
+                             .device_type = task.device_type,
+                             .target = task.target,
+                             .launches = candidate.launches,
+                             .tvm_version = text_member(task.settings, "tvm_version")};
   if (const std::optional<std::string> artifact = artifact_of(candidate)) {
     program.file_name = fs::path(*artifact).filename();
     program.artifact = bundle.read(candidate.files, *artifact);
@@ -40,9 +41,9 @@ Subject load_subject(const Bundle& bundle, std::int64_t number) {
     program.sources[name] = bundle.read(candidate.files, name);
   for (const std::vector<Attempt>& attempts : saved_replays(bundle, candidate)) {
     for (const Attempt& each : attempts)
-      subject.was_wrong |= each.failure && each.failure->step == Step::kCheck;
+      replay_case.was_wrong |= each.failure && each.failure->step == Step::kCheck;
   }
-  return subject;
+  return replay_case;
 }
 
 bool has_code(const Candidate& candidate) {

@@ -22,7 +22,7 @@ struct Program {
 };
 
 // All that replay needs of one candidate, in memory, since a bundle serves one thread.
-struct Subject {
+struct ReplayCase {
   Task task;
   Candidate candidate;
   Json environment = Json::object();         // its run's
@@ -34,7 +34,7 @@ struct Subject {
   std::string tracker_key() const;
 };
 
-Subject load_subject(const Bundle& bundle, std::int64_t number);
+ReplayCase load_replay_case(const Bundle& bundle, std::int64_t number);
 
 // False if an export left its files out. Replay then runs nothing.
 bool has_code(const Candidate& candidate);

@@ -18,8 +18,8 @@ bool stopped_short(const Failure& failure, const Candidate& candidate) {
 // Whether a cause seen now could have been behind the recorded symptom, rather than being a fault
 // of the place where it is replayed.
 bool fits_the_record(const Attempt& attempt, const Candidate& candidate, bool replayed_here) {
-  const Ending& now = attempt.failure->ending;
-  const Ending& then = candidate.worker;
+  const ProcessEnd& now = attempt.failure->ending;
+  const ProcessEnd& then = candidate.worker;
   const bool both_died =
       now.known() && then.known() && !now.timeout_seconds && !then.timeout_seconds;
   if (both_died && (now.signal != then.signal || now.exit_code != then.exit_code)) return false;
@@ -64,20 +64,20 @@ bool reproduces(const Diagnosis& seen, const Diagnosis& recorded) {
   return seen.known() || same_message(seen.variant, recorded.variant);
 }
 
-Subject Judge::subject(std::int64_t number) {
+ReplayCase VerdictMaker::replay_case(std::int64_t number) {
   const std::lock_guard lock(mutex_);
-  return load_subject(bundle_, number);
+  return load_replay_case(bundle_, number);
 }
 
-void Judge::give_verdict(Attempt& attempt, const Candidate& candidate, Place place) {
+void VerdictMaker::give_verdict(Attempt& attempt, const Candidate& candidate, Place place) {
   const std::lock_guard lock(mutex_);
   // The verdict rests on messages, which both sides have. A cause proven of both only adds to it.
   attempt.recorded = diagnose_recorded(bundle_, candidate, catalogue_);
   if (attempt.failure) attempt.diagnosis = diagnose(*attempt.failure, catalogue_);
   attempt.verdict = verdict_on(attempt, candidate, place.is_here);
-  attempt.recorded = examiner_.diagnose_as_run(candidate);
+  attempt.recorded = diagnoser_.diagnose_as_run(candidate);
   if (!attempt.failure) return;
-  attempt.diagnosis = examiner_.diagnose(attempt, candidate);
+  attempt.diagnosis = diagnoser_.diagnose(attempt, candidate);
   if (attempt.recorded && attempt.diagnosis->known() && !attempt.failed_before(candidate) &&
       attempt.diagnosis->same_as(*attempt.recorded))
     attempt.verdict = Verdict::kReproduced;
@@ -86,7 +86,7 @@ void Judge::give_verdict(Attempt& attempt, const Candidate& candidate, Place pla
   if (!why.empty()) throw NotRun("{}", why);
 }
 
-void Judge::excuse(Attempt& attempt, const Candidate& candidate, const NotRun& obstacle) {
+void VerdictMaker::excuse(Attempt& attempt, const Candidate& candidate, const NotRun& obstacle) {
   const std::lock_guard lock(mutex_);
   attempt.verdict = Verdict::kNotRun;
   attempt.reason = obstacle.what();
@@ -97,8 +97,8 @@ void Judge::excuse(Attempt& attempt, const Candidate& candidate, const NotRun& o
       proven(catalogue_, obstacle.cause(), obstacle.facts(), {"replay", obstacle.what()});
 }
 
-std::optional<Recurrence> Judge::recurrence(const std::vector<Attempt>& attempts,
-                                            const Candidate& candidate) {
+std::optional<Recurrence> VerdictMaker::recurrence(const std::vector<Attempt>& attempts,
+                                                   const Candidate& candidate) {
   const std::lock_guard lock(mutex_);
   return recurrence_of(attempts, bundle_, candidate, catalogue_);
 }

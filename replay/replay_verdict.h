@@ -15,12 +15,13 @@ struct Place {
 };
 
 // Holds the bundle for all of replay's threads, and weighs their attempts against its record.
-class Judge {
+class VerdictMaker {
  public:
-  Judge(const Bundle& bundle, const Catalogue& catalogue, const std::optional<Device>& device)
-      : bundle_(bundle), catalogue_(catalogue), examiner_(bundle, catalogue, device) {}
+  VerdictMaker(const Bundle& bundle, const Catalogue& catalogue,
+               const std::optional<Device>& device)
+      : bundle_(bundle), catalogue_(catalogue), diagnoser_(bundle, catalogue, device) {}
 
-  Subject subject(std::int64_t number);
+  ReplayCase replay_case(std::int64_t number);
   // Sets the verdict and both diagnoses. Throws NotRun if the place, not the candidate, is at
   // fault.
   void give_verdict(Attempt& attempt, const Candidate& candidate, Place place);
@@ -32,7 +33,7 @@ class Judge {
   std::mutex mutex_;
   const Bundle& bundle_;
   const Catalogue& catalogue_;
-  Examiner examiner_;
+  Diagnoser diagnoser_;
 };
 
 // The same cause, a cause that explains the recorded symptom, or the same unknown message.

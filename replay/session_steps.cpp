@@ -38,7 +38,7 @@ void SessionSteps::measure(rpc::Client& client, const Expectation* expected, Ste
       });
     }
     step(Step::kTime, [&](const Deadline& deadline) {
-      attempt_.run_seconds = measurement.time(subject_.setting("runner"), deadline);
+      attempt_.run_seconds = measurement.time(case_.setting("runner"), deadline);
     });
   } catch (const rpc::RemoteError&) {
     measurement.clean_up();
@@ -70,7 +70,7 @@ void SessionSteps::load(Measurement& measurement, rpc::Client& client, const Dea
 bool SessionSteps::cannot_link(std::string_view error) const {
   const bool is_unlinked =
       program_.file_name.ends_with(".tar") || program_.file_name.ends_with(".o");
-  return is_unlinked && server_.kind.empty() && subject_.candidate.step != Step::kLoad &&
+  return is_unlinked && server_.kind.empty() && case_.candidate.step != Step::kLoad &&
          (contains(error, "loadfile_") || contains(error, "load_from_file.") ||
           contains(error, "Failed to load dynamic shared library"));
 }

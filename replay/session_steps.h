@@ -8,8 +8,9 @@ namespace tvtriage {
 // A replay's steps in one RPC session. They throw NotRun, or what the client throws.
 class SessionSteps {
  public:
-  SessionSteps(const Subject& subject, const Program& program, StepLimits limits, Attempt& attempt)
-      : subject_(subject), program_(program), limits_(limits), attempt_(attempt) {}
+  SessionSteps(const ReplayCase& replay_case, const Program& program, StepLimits limits,
+               Attempt& attempt)
+      : case_(replay_case), program_(program), limits_(limits), attempt_(attempt) {}
 
   // The end of `connect`: asks what the server and its device are.
   void meet(rpc::Client& client);
@@ -23,7 +24,7 @@ class SessionSteps {
   void load(Measurement& measurement, rpc::Client& client, const Deadline& deadline);
   bool cannot_link(std::string_view error) const;
 
-  const Subject& subject_;
+  const ReplayCase& case_;
   const Program& program_;
   StepLimits limits_;
   Attempt& attempt_;

@@ -125,22 +125,23 @@ std::vector<std::int64_t> position_of(const Argument& tensor, std::size_t index)
 
 // A long sum in 16 bits can be far off in the unscheduled workload too. Its worst error, against
 // the widened one, says how far a right answer may be.
-struct Yardstick {
+struct ErrorBound {
   Element element;
   std::string_view exact;
   double slack = 0;
 };
 
-Yardstick yardstick_for(const Argument& tensor, std::string_view expected, std::string_view wide) {
+ErrorBound error_bound_for(const Argument& tensor, std::string_view expected,
+                           std::string_view wide) {
   const Element element = element_of(tensor);
   if (wide.empty() || element.kind != Element::Kind::kFloat) return {element, expected};
-  Yardstick yardstick{element_of(widened({tensor}).front()), wide};
+  ErrorBound bound{element_of(widened({tensor}).front()), wide};
   for (std::size_t index = 0; index < expected.size() / element.bytes; ++index) {
     const double error =
-        std::abs(value_at(element, expected, index) - value_at(yardstick.element, wide, index));
-    if (std::isfinite(error)) yardstick.slack = std::max(yardstick.slack, 2 * error);
+        std::abs(value_at(element, expected, index) - value_at(bound.element, wide, index));
+    if (std::isfinite(error)) bound.slack = std::max(bound.slack, 2 * error);
   }
-  return yardstick;
+  return bound;
 }
 
 // Gives what is wrong, or nothing.
@@ -149,7 +150,7 @@ std::string compare_one(const Argument& tensor, std::string_view output, std::st
   if (output == expected) return "";
   const Element element = element_of(tensor);
   const bool is_float = element.kind == Element::Kind::kFloat;
-  const auto [exact_element, exact, slack] = yardstick_for(tensor, expected, wide);
+  const auto [exact_element, exact, slack] = error_bound_for(tensor, expected, wide);
   const double floor = is_float ? typical_size(exact_element, exact) : 0;
   const std::size_t count = expected.size() / element.bytes;
   std::size_t first = 0;

@@ -7,11 +7,11 @@
 
 namespace tvtriage {
 
-Json checkup_json(const Checkup& checkup) {
+Json doctor_json(const DoctorReport& doctor_report) {
   Json report = new_report();
   report["steps"] = Json::array();
   std::vector<Finding> findings;
-  for (const CheckupStep& step : checkup) {
+  for (const DoctorStep& step : doctor_report) {
     Json json = {
         {"name", step.name}, {"ok", step.ok()}, {"seconds", step.seconds}, {"detail", step.detail}};
     if (step.diagnosis) {
@@ -24,15 +24,15 @@ Json checkup_json(const Checkup& checkup) {
   return report;
 }
 
-std::string checkup_step_text(const CheckupStep& step, Style style) {
+std::string doctor_step_text(const DoctorStep& step, Style style) {
   return fmt::format("  {:<11} {}  {:>8}{}{}\n", step.name,
                      step.ok() ? style.good("ok    ") : style.bad("FAILED"), duration(step.seconds),
                      step.detail.empty() ? "" : "  ", printable_line(clip(step.detail, 300)));
 }
 
-std::string checkup_text(const Checkup& checkup, Style style) {
+std::string doctor_text(const DoctorReport& doctor_report, Style style) {
   std::string text;
-  for (const CheckupStep& step : checkup) {
+  for (const DoctorStep& step : doctor_report) {
     if (step.ok()) continue;
     text += fmt::format(
         "\n{}\n{}{}",

@@ -5,9 +5,9 @@
 
 namespace tvtriage {
 
-Json checkup_json(const Checkup& checkup);
-std::string checkup_step_text(const CheckupStep& step, Style style);
+Json doctor_json(const DoctorReport& doctor_report);
+std::string doctor_step_text(const DoctorStep& step, Style style);
 // What follows the steps.
-std::string checkup_text(const Checkup& checkup, Style style);
+std::string doctor_text(const DoctorReport& doctor_report, Style style);
 
 }  // namespace tvtriage

@@ -81,7 +81,7 @@ class PageData {
       rows_.push_back({number, 0, finding, nullptr, nullptr});
   }
 
-  void add_bundle(const Bundle& bundle, Examiner& examiner) {
+  void add_bundle(const Bundle& bundle, Diagnoser& diagnoser) {
     for (const Run& run : bundle.runs())
       data_["environment"] = plain_text(data_["environment"]) + run_text(run) + "\n";
     const std::map<std::int64_t, Task> tasks = bundle.tasks();
@@ -101,10 +101,10 @@ class PageData {
       if (outcome < 0) others.push_back(each.number);
     });
     for (const Finding& finding : triage_.findings) {
-      if (!finding.candidates.empty()) add_details(bundle, examiner, finding.example());
+      if (!finding.candidates.empty()) add_details(bundle, diagnoser, finding.example());
     }
-    for (const auto& [number, finding] : finding_of_) add_details(bundle, examiner, number);
-    for (const std::int64_t number : others) add_details(bundle, examiner, number);
+    for (const auto& [number, finding] : finding_of_) add_details(bundle, diagnoser, number);
+    for (const std::int64_t number : others) add_details(bundle, diagnoser, number);
     add_plots(bundle, tasks);
   }
 
@@ -123,13 +123,13 @@ class PageData {
     return known->second;
   }
 
-  void add_details(const Bundle& bundle, Examiner& examiner, std::int64_t number) {
+  void add_details(const Bundle& bundle, Diagnoser& diagnoser, std::int64_t number) {
     if (text_bytes_ > kTextBudget || details_.size() >= kMostDetailed ||
         !detailed_.insert(number).second)
       return;
     const Candidate candidate = bundle.candidate(number);
     const CandidateParts parts = parts_of(bundle, candidate);
-    const std::optional<Diagnosis> diagnosis = examiner.diagnose(candidate);
+    const std::optional<Diagnosis> diagnosis = diagnoser.diagnose(candidate);
     const bool has_evidence = diagnosis && !diagnosis->evidence.empty();
     const std::string deciding = has_evidence ? diagnosis->evidence.front().text : "";
     Json texts =
@@ -147,7 +147,7 @@ class PageData {
         plots.emplace_back(std::move(*plot)).finding = index;
     }
     if (plots.empty()) return;
-    for_each_glance(bundle, {}, [&](const Glance& each) {
+    for_each_summary(bundle, {}, [&](const CandidateSummary& each) {
       for (Plot& plot : plots) {
         const auto feature =
             std::find_if(each.features.begin(), each.features.end(),
@@ -198,10 +198,10 @@ std::string inert_json(const Json& data) {
 }  // namespace
 
 std::string triage_html(const Triage& triage, std::string_view input, const Bundle* bundle,
-                        Examiner* examiner) {
+                        Diagnoser* diagnoser) {
   PageData data(triage, input);
   if (bundle != nullptr) {
-    data.add_bundle(*bundle, *examiner);
+    data.add_bundle(*bundle, *diagnoser);
   } else {
     data.add_listed_failures();
   }

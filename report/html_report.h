@@ -10,8 +10,8 @@ namespace tvtriage {
 
 std::span<const EmbeddedFile> page_files();
 
-// One page that needs nothing else. `bundle` and `examiner` are null for logs.
+// One page that needs nothing else. `bundle` and `diagnoser` are null for logs.
 std::string triage_html(const Triage& triage, std::string_view input, const Bundle* bundle,
-                        Examiner* examiner);
+                        Diagnoser* diagnoser);
 
 }  // namespace tvtriage

@@ -199,7 +199,7 @@ class Cuda final : public Driver {
       throw NotRun("this nvcc cannot compile for {}", arch_)
           .because("toolchain-missing", {{"tool", "an nvcc that can"}});
     }
-    if (!status.ok()) throw StepFailed("{}nvcc {}", said, describe(ending_of(status)));
+    if (!status.ok()) throw StepFailed("{}nvcc {}", said, describe(process_end_of(status)));
     return read_file(cubin, 512 * kMiB);
   }
 

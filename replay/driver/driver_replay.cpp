@@ -50,7 +50,7 @@ std::string excess_in(const Json& kernels, const std::string& kernel) {
 
 class DriverSteps {
  public:
-  DriverSteps(const DriverReplay& replay, Attempt& attempt, Surroundings& now, StepLog& log)
+  DriverSteps(const DriverReplay& replay, Attempt& attempt, ReplayEnvironment& now, StepLog& log)
       : replay_(replay), attempt_(attempt), now_(now), log_(log) {}
 
   void run() {
@@ -75,7 +75,7 @@ class DriverSteps {
     const Program& program = replay_.program;
     const bool is_cuda = choice.name == "cuda";
     const auto source = program.sources.find(is_cuda ? "source/device.cu" : "source/device.cl");
-    if (source == program.sources.end() && replay_.subject.candidate.step == Step::kBuild)
+    if (source == program.sources.end() && replay_.replay_case.candidate.step == Step::kBuild)
       throw NotRun("its build failed before there was any source; replay it without --{}",
                    choice.name);
     if (source == program.sources.end()) {
@@ -106,7 +106,7 @@ class DriverSteps {
     } catch (const NotRun& obstacle) {
       // The build is all that the run got to.
       const std::string text = fmt::format("nothing was launched: {}", obstacle.what());
-      if (replay_.subject.candidate.step != Step::kBuild || replay_.expected != nullptr)
+      if (replay_.replay_case.candidate.step != Step::kBuild || replay_.expected != nullptr)
         throw NotRun("{}", text);
       attempt_.notes.push_back("It was only compiled; " + text + ".");
       return;
@@ -121,7 +121,7 @@ class DriverSteps {
     log_.run(step, replay_.limits_are_users ? limit : std::max(limit, kLeastDriverLimit),
              [&](const Deadline& deadline) {
                take(child_.receive(deadline));
-               if (step == Step::kRun) heed_simulator();
+               if (step == Step::kRun) check_simulator_output();
              });
   }
 
@@ -145,7 +145,7 @@ class DriverSteps {
   }
 
   // Oclgrind reports a stray access and goes on, as if the launch had worked.
-  void heed_simulator() const {
+  void check_simulator_output() const {
     const std::string output = child_.output();
     const std::size_t start =
         std::min(output.find("Invalid read of size"), output.find("Invalid write of size"));
@@ -164,7 +164,7 @@ class DriverSteps {
 
   const DriverReplay& replay_;
   Attempt& attempt_;
-  Surroundings& now_;
+  ReplayEnvironment& now_;
   StepLog& log_;
   HelperProcess child_;
   std::string last_kernel_;
@@ -172,7 +172,8 @@ class DriverSteps {
 
 }  // namespace
 
-void run_on_driver(const DriverReplay& replay, Attempt& attempt, Surroundings& now, StepLog& log) {
+void run_on_driver(const DriverReplay& replay, Attempt& attempt, ReplayEnvironment& now,
+                   StepLog& log) {
   DriverSteps(replay, attempt, now, log).run();
 }
 

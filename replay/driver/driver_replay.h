@@ -15,7 +15,7 @@ struct DriverChoice {
 
 struct DriverReplay {
   const DriverChoice& choice;
-  const Subject& subject;
+  const ReplayCase& replay_case;
   const Program& program;
   StepLimits limits;
   bool limits_are_users = false;
@@ -23,6 +23,7 @@ struct DriverReplay {
 };
 
 // Compiles the program's source and launches its kernels, with no TVM. Throws NotRun.
-void run_on_driver(const DriverReplay& replay, Attempt& attempt, Surroundings& now, StepLog& log);
+void run_on_driver(const DriverReplay& replay, Attempt& attempt, ReplayEnvironment& now,
+                   StepLog& log);
 
 }  // namespace tvtriage

@@ -9,9 +9,9 @@
 // NOLINTNEXTLINE(readability-identifier-naming): the name is libFuzzer's.
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
   using namespace tvtriage;
-  static const MarkerFinder finder(Catalogue::builtin());
-  Tally tally;
-  LogTriage logs(Catalogue::builtin(), finder, tally);
+  static const KeywordFinder finder(Catalogue::builtin());
+  TriageBuilder builder;
+  LogTriage logs(Catalogue::builtin(), finder, builder);
   try {
     logs.read(source_of_memory({reinterpret_cast<const char*>(data), size}), "", "");
   } catch (const Error&) {

@@ -6,11 +6,11 @@
 namespace tvtriage {
 namespace {
 
-class ExaminerTest : public testing::Test {
+class DiagnoserTest : public testing::Test {
  protected:
   static constexpr const char* kCrash = "Compiler encountered an internal error";
 
-  ExaminerTest() {
+  DiagnoserTest() {
     bundle.put(tvtriage::Run{.ended = 1});
     set_target(16384);
   }
@@ -48,39 +48,39 @@ class ExaminerTest : public testing::Test {
   std::int64_t count = 0;
 };
 
-TEST_F(ExaminerTest, ATargetsLimitIsNeverTheDevices) {
+TEST_F(DiagnoserTest, ATargetsLimitIsNeverTheDevices) {
   device = Json::object();
   add(9000, kCrash);
   EXPECT_THAT(causes(), ElementsAre("device-compiler-crash"));
 }
 
-TEST_F(ExaminerTest, AKernelExactlyAtTheLimitFits) {
+TEST_F(DiagnoserTest, AKernelExactlyAtTheLimitFits) {
   add(8192, kCrash);
   add(8193, kCrash);
   EXPECT_THAT(causes(), ElementsAre("device-compiler-crash", "memory-limit-overflow"));
   EXPECT_EQ(triage().findings[1].diagnosis.confidence, Confidence::kLikely);
 }
 
-TEST_F(ExaminerTest, APassAboveALimitDisprovesIt) {
+TEST_F(DiagnoserTest, APassAboveALimitDisprovesIt) {
   add(9000, kCrash);
   add(8500);
   EXPECT_THAT(causes(), ElementsAre("device-compiler-crash"));
   EXPECT_THAT(triage().notes, ElementsAre(HasSubstr("passed with 34,000 bytes")));
 }
 
-TEST_F(ExaminerTest, AMessageThatNamesAnotherCauseStands) {
+TEST_F(DiagnoserTest, AMessageThatNamesAnotherCauseStands) {
   add(9000, "ConnectionRefusedError: [Errno 111] Connection refused");
   EXPECT_THAT(causes(), ElementsAre("rpc-connection-failed"));
 }
 
-TEST_F(ExaminerTest, AnUnknownErrorYieldsOnlyIfSmallKernelsDoNotHaveIt) {
+TEST_F(DiagnoserTest, AnUnknownErrorYieldsOnlyIfSmallKernelsDoNotHaveIt) {
   add(9000, "ValueError: odd");
   EXPECT_THAT(causes(), ElementsAre("memory-limit-overflow"));
   add(10, "ValueError: odd");
   EXPECT_THAT(causes(), ElementsAre("unknown"));
 }
 
-TEST_F(ExaminerTest, OpenClsCatchAllBecomesTheLimitThatWasBroken) {
+TEST_F(DiagnoserTest, OpenClsCatchAllBecomesTheLimitThatWasBroken) {
   add(9000, "OpenCL Error, code=-5: CL_OUT_OF_RESOURCES");
   add(10, "OpenCL Error, code=-5: CL_OUT_OF_RESOURCES", 512);
   ASSERT_THAT(causes(), ElementsAre("memory-limit-overflow", "thread-limit-exceeded"));
@@ -88,7 +88,7 @@ TEST_F(ExaminerTest, OpenClsCatchAllBecomesTheLimitThatWasBroken) {
   EXPECT_EQ(triage().findings[1].diagnosis.facts["limit"], 256);
 }
 
-TEST_F(ExaminerTest, AnOverstatedTargetIsANoteUntilSomethingFails) {
+TEST_F(DiagnoserTest, AnOverstatedTargetIsANoteUntilSomethingFails) {
   set_target(65536);
   add(10);
   EXPECT_TRUE(causes().empty());
@@ -97,7 +97,7 @@ TEST_F(ExaminerTest, AnOverstatedTargetIsANoteUntilSomethingFails) {
   EXPECT_THAT(causes(), ElementsAre("target-exceeds-device", "memory-limit-overflow"));
 }
 
-TEST_F(ExaminerTest, ASleepingPhoneShowsInTwoSilentBatchesAfterPasses) {
+TEST_F(DiagnoserTest, ASleepingPhoneShowsInTwoSilentBatchesAfterPasses) {
   EarlyWarning warning(Catalogue::builtin(), std::nullopt);
   const std::string lost = "the server closed the connection";
   const auto silent_batch = [&] { return warning.check(bundle, {add(1, lost), add(1, lost)}); };
@@ -108,7 +108,7 @@ TEST_F(ExaminerTest, ASleepingPhoneShowsInTwoSilentBatchesAfterPasses) {
   EXPECT_FALSE(silent_batch());
 }
 
-TEST_F(ExaminerTest, AnEarlyWarningNeedsAWholeBatchAndComesOnce) {
+TEST_F(DiagnoserTest, AnEarlyWarningNeedsAWholeBatchAndComesOnce) {
   EarlyWarning warning(Catalogue::builtin(), std::nullopt);
   const std::string gone = "RuntimeError: Cannot request phone after 5 retry";
   EXPECT_FALSE(warning.check(bundle, {add(1), add(1, gone), add(1, gone)}));

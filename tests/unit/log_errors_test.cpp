@@ -13,7 +13,7 @@ constexpr const char* kLookupError =
 
 Diagnosis first_in(std::string_view log) { return triage_of_log(log).findings.at(0).diagnosis; }
 
-TEST(LooseErrors, AFailedCleanUpIsPartOfTheFirstException) {
+TEST(UnattributedErrors, AFailedCleanUpIsPartOfTheFirstException) {
   const std::string log =
       traceback("TVMError: CUDA: out of memory") +
       "\nDuring handling of the above exception, another exception occurred:\n\n" +
@@ -21,20 +21,20 @@ TEST(LooseErrors, AFailedCleanUpIsPartOfTheFirstException) {
   EXPECT_THAT(causes_in(log), ElementsAre("out-of-memory 1"));
 }
 
-TEST(LooseErrors, ARemoteTracebackIsPartOfTheLocalOne) {
+TEST(UnattributedErrors, ARemoteTracebackIsPartOfTheLocalOne) {
   const std::string log = traceback("tvm.error.RPCError: Error caught from RPC call:") +
                           traceback("ModuleNotFoundError: No module named 'psutil'");
   EXPECT_THAT(causes_in(log), ElementsAre("python-dependency 1"));
 }
 
-TEST(LooseErrors, AutoTvmsErrorFileRepeatsEachNativeStack) {
+TEST(UnattributedErrors, AutoTvmsErrorFileRepeatsEachNativeStack) {
   const std::string native =
       "Traceback (most recent call last):\n  0: tvm::Launch()\nTVMError: CUDA: out of memory\n";
   const std::string error = traceback("tvm._ffi.base.TVMError: " + native) + native;
   EXPECT_THAT(causes_in(error + error + error), ElementsAre("out-of-memory 3"));
 }
 
-TEST(LooseErrors, TheServersCauseExplainsTheClientsSymptomInEitherOrder) {
+TEST(UnattributedErrors, TheServersCauseExplainsTheClientsSymptomInEitherOrder) {
   const std::string client = traceback(kSessionLost);
   const std::string server = std::string("10:00:01 ") + kLookupError;
   for (const std::string& log : {client + server, server + client}) {
@@ -43,19 +43,19 @@ TEST(LooseErrors, TheServersCauseExplainsTheClientsSymptomInEitherOrder) {
   }
 }
 
-TEST(LooseErrors, OneLineOfTheServerExplainsOneCandidate) {
+TEST(UnattributedErrors, OneLineOfTheServerExplainsOneCandidate) {
   const std::string log = kLookupError + autotvm_failure(1, traceback(kSessionLost)) +
                           autotvm_failure(2, traceback(kSessionLost));
   EXPECT_THAT(causes_in(log), ElementsAre("missing-symbol 1", "rpc-session-lost 1"));
   EXPECT_EQ(first_in(log).confidence, Confidence::kLikely);
 }
 
-TEST(LooseErrors, ATracebackAfterTheCandidatesIsAFailureOfTheRun) {
+TEST(UnattributedErrors, ATracebackAfterTheCandidatesIsAFailureOfTheRun) {
   EXPECT_THAT(causes_in(autotvm_pass(1) + traceback("ImportError: No module named xgboost")),
               ElementsAre("python-dependency 0"));
 }
 
-TEST(LooseErrors, EachLoadOfAServerIsACandidate) {
+TEST(UnattributedErrors, EachLoadOfAServerIsACandidate) {
   const std::string log =
       "2025-01-09 10:00:00.120 INFO bind to 127.0.0.1:9090\n"
       "2025-01-09 10:00:01.500 INFO load_module /tmp/tmpa/tmp_func_1.tar\n"
@@ -66,7 +66,7 @@ TEST(LooseErrors, EachLoadOfAServerIsACandidate) {
   EXPECT_THAT(triage_of_log(log).findings.at(0).candidates, ElementsAre(2));
 }
 
-TEST(LooseErrors, LogcatInItsThreeLayouts) {
+TEST(UnattributedErrors, LogcatInItsThreeLayouts) {
   for (const char* columns :
        {"01-09 10:00:01.120  4121  4150 W System.err: ", "W/System.err( 4121): ",
         "2025-01-09 10:00:01.120 4121-4150/org.apache.tvm.tvmrpc W/System.err: "}) {
@@ -77,14 +77,14 @@ TEST(LooseErrors, LogcatInItsThreeLayouts) {
   }
 }
 
-TEST(LooseErrors, TheXcodeConsole) {
+TEST(UnattributedErrors, TheXcodeConsole) {
   const std::string app = "2025-01-09 10:00:01.120311+0100 tvmrpc[812:30111] ";
   EXPECT_THAT(causes_in(app + "Load module from /private/var/tmp/m.dylib ...\n" + app +
                         "Compiler failed with XPC_ERROR_CONNECTION_INTERRUPTED\n"),
               ElementsAre("device-compiler-crash 1"));
 }
 
-TEST(LooseErrors, ADriversRetriesGoToTheModuleLoadedBeforeThem) {
+TEST(UnattributedErrors, ADriversRetriesGoToTheModuleLoadedBeforeThem) {
   std::string log;
   for (const std::string name : {"tmp_func_a", "tmp_func_b", "tmp_func_c"}) {
     const std::string app = "2025-01-09 10:00:01.120311+0100 tvmrpc[812:30111] ";
@@ -98,7 +98,7 @@ TEST(LooseErrors, ADriversRetriesGoToTheModuleLoadedBeforeThem) {
   EXPECT_THAT(finding.diagnosis.evidence.at(0).where, StartsWith("tmp_func_a.dylib, line 2"));
 }
 
-TEST(LooseErrors, ANotebooksTracebackQuotesSourceWithLineNumbers) {
+TEST(UnattributedErrors, ANotebooksTracebackQuotesSourceWithLineNumbers) {
   const std::string log =
       "KeyError                                  Traceback (most recent call last)\n"
       "Cell In[4], line 2\n"
@@ -112,12 +112,12 @@ TEST(LooseErrors, ANotebooksTracebackQuotesSourceWithLineNumbers) {
   EXPECT_EQ(first_in(log).evidence.at(0).text, "KeyError: 7");
 }
 
-TEST(LooseErrors, APrefixOnEveryLineHidesNothing) {
+TEST(UnattributedErrors, APrefixOnEveryLineHidesNothing) {
   const std::string log = "tuner-1  | " + replaced(traceback("KeyError: 7"), "\n", "\ntuner-1  | ");
   EXPECT_THAT(causes_in(log), ElementsAre("unknown 1"));
 }
 
-TEST(LooseErrors, WhatFollowsAFinishedTracebackDoesNotExplainIt) {
+TEST(UnattributedErrors, WhatFollowsAFinishedTracebackDoesNotExplainIt) {
   EXPECT_THAT(causes_in(traceback("KeyError: 7") + "Segmentation fault (core dumped)\n"),
               ElementsAre("unknown 1"));
   for (const char* between :
@@ -128,7 +128,7 @@ TEST(LooseErrors, WhatFollowsAFinishedTracebackDoesNotExplainIt) {
   }
 }
 
-TEST(LooseErrors, AFatalLineOfUnknownCauseIsAFinding) {
+TEST(UnattributedErrors, AFatalLineOfUnknownCauseIsAFinding) {
   const Diagnosis linker = first_in(
       "/usr/bin/ld: b.o: in function `f':\nb.c:(.text+0x0): multiple definition of `f'\n"
       "collect2: error: ld returned 1 exit status\n");
@@ -136,14 +136,14 @@ TEST(LooseErrors, AFatalLineOfUnknownCauseIsAFinding) {
   EXPECT_THAT(causes_in("LLVM ERROR: bad option\n"), ElementsAre("unknown 1"));
 }
 
-TEST(LooseErrors, AnOldNativeStackFollowsItsMessage) {
+TEST(UnattributedErrors, AnOldNativeStackFollowsItsMessage) {
   const Diagnosis diagnosis = first_in(
       "[10:00:01] src/pass/lift.cc:41: the attribute cannot be lifted\n\n"
       "Stack trace returned 2 entries:\n[bt] (0) libtvm.so(+0x1b) [0x7f01]\n");
   EXPECT_THAT(diagnosis.evidence.at(0).text, HasSubstr("cannot be lifted"));
 }
 
-TEST(LooseErrors, AutoTvmsLastWordsPointToItsFileUnlessTheCauseIsKnown) {
+TEST(UnattributedErrors, AutoTvmsLastWordsPointToItsFileUnlessTheCauseIsKnown) {
   const std::string words =
       "Could not find any valid schedule for task Task(). A file containing the errors has been "
       "written to /tmp/tvm_tuning_errors_x.log.\n";
@@ -152,7 +152,7 @@ TEST(LooseErrors, AutoTvmsLastWordsPointToItsFileUnlessTheCauseIsKnown) {
               ElementsAre("out-of-memory 1"));
 }
 
-TEST(LooseErrors, AnErrorInsideAJsonLineIsRead) {
+TEST(UnattributedErrors, AnErrorInsideAJsonLineIsRead) {
   const std::string error = replaced(replaced(traceback("KeyError: 7"), "\n", "\\n"), "\"", "\\\"");
   EXPECT_EQ(first_in("{\"error\": \"" + error + "\"}\n").evidence.at(0).text, "KeyError: 7");
 }

@@ -8,7 +8,7 @@ namespace {
 
 std::string redacted(const std::string& text, const std::vector<std::string>& patterns = {}) {
   Redactor redactor(patterns);
-  redactor.study(text);
+  redactor.collect(text);
   return redactor.clean(text);
 }
 
@@ -77,7 +77,7 @@ TEST(RedactorTest, ARecordsKeysAreCleanedAndItsTargetIsNot) {
       "device": {"address": "jetson:9090", "driver_version": "27.20.100.8"},
       "paths": {"/home/dana/lib": 1}})");
   Redactor redactor({});
-  redactor.study_record(record);
+  redactor.collect_record(record);
   const Json cleaned = redactor.clean_record(record);
   record["device"]["address"] = "host1:9090";
   record["paths"] = {{"/home/user1/lib", 1}};
@@ -101,7 +101,7 @@ TEST(RedactorTest, CodeVersionsAndPublicSitesStay) {
 TEST(RedactorTest, ANameThatIsAWordOfMessagesIsReplacedOnlyWhereItIsAName) {
   Redactor redactor({});
   const std::string text = "/home/max/a.py max@pi:~$ (0xd100 bytes, 0xc000 max) pi";
-  redactor.study(text);
+  redactor.collect(text);
   EXPECT_EQ(redactor.clean(text), "/home/user1/a.py user1@host1:~$ (0xd100 bytes, 0xc000 max) pi");
   EXPECT_THAT(redactor.ordinary_words(), ElementsAre("max", "pi"));
 }
@@ -109,8 +109,8 @@ TEST(RedactorTest, ANameThatIsAWordOfMessagesIsReplacedOnlyWhereItIsAName) {
 TEST(RedactorTest, OfAKernelOnlyTheCodeCountsAsOrdinaryWords) {
   Redactor redactor({});
   const std::string kernel = R"(T.sblock("dana"); T.call_extern("puts", "built by fmulder"))";
-  redactor.study("/home/dana /home/fmulder");
-  redactor.study_code(kernel);
+  redactor.collect("/home/dana /home/fmulder");
+  redactor.collect_code(kernel);
   EXPECT_EQ(redactor.clean(kernel), R"(T.sblock("dana"); T.call_extern("puts", "built by user1"))");
 }
 

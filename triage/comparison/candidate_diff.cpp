@@ -87,10 +87,10 @@ Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate) {
 }
 
 Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,
-                   Examiner& examiner) {
+                   Diagnoser& diagnoser) {
   const std::string file = file_to_compare(first, second);
   const auto side = [&](const Candidate& candidate) {
-    return Comparison::Side{candidate, examiner.diagnose(candidate),
+    return Comparison::Side{candidate, diagnoser.diagnose(candidate),
                             bundle.read(candidate.files, file)};
   };
   return {side(first), side(second), side_by_side(decisions_of(first), decisions_of(second)),

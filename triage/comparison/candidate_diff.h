@@ -34,6 +34,6 @@ struct Comparison {
 Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate);
 
 Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,
-                   Examiner& examiner);
+                   Diagnoser& diagnoser);
 
 }  // namespace tvtriage

@@ -34,80 +34,83 @@ Amount amount_in(Value value) {
   return number >= 0 && number <= kMaxAmount ? Amount(number) : std::nullopt;
 }
 
-class GlanceReader {
+class SummaryReader {
  public:
-  explicit GlanceReader(const Bundle& bundle) : bundle_(bundle) {}
+  explicit SummaryReader(const Bundle& bundle) : bundle_(bundle) {}
 
-  const Glance& read(std::int64_t number, std::string_view text) {
+  const CandidateSummary& read(std::int64_t number, std::string_view text) {
     const Value record = parser_.parse(text.data(), text.size());
-    const Value measures = record["measures"];
+    const Value kernel_resources = record["measures"];
     const bool is_sound = as(record["number"], std::int64_t{0}) == number &&
                           record["task"].is_int64() && record["outcome"].is_string();
     if (!is_sound) bundle_.candidate(number);  // which names the damage
-    glance_.number = number;
-    glance_.task = as(record["task"], std::int64_t{0});
+    summary_.number = number;
+    summary_.task = as(record["task"], std::int64_t{0});
     read_result(record);
     read_device(record["device"]);
-    glance_.kernels.clear();
-    glance_.features.clear();
-    if (glance_.outcome == Outcome::kUnfinished) return glance_;
-    if (as(measures["reader"], std::int64_t{0}) == kMeasuresVersion) {
-      read_measures(measures);
+    summary_.kernels.clear();
+    summary_.features.clear();
+    if (summary_.outcome == Outcome::kUnfinished) return summary_;
+    if (as(kernel_resources["reader"], std::int64_t{0}) == kResourcesVersion) {
+      read_resources(kernel_resources);
     } else {
-      read_measures(second_parser_.parse(dump_json(measure(bundle_, bundle_.candidate(number)))));
+      read_resources(
+          second_parser_.parse(dump_json(measure_resources(bundle_, bundle_.candidate(number)))));
     }
-    add_resources(glance_.kernels, glance_.features);
-    read_decisions(record["decisions"], glance_.features);
-    return glance_;
+    add_resources(summary_.kernels, summary_.features);
+    read_decisions(record["decisions"], summary_.features);
+    return summary_;
   }
 
  private:
   void read_result(Value record) {
     try {
       const Value step = record["step"];
-      glance_.outcome = outcome_named(as(record["outcome"], std::string_view("unfinished")));
-      glance_.step.reset();
-      if (step.is_string()) glance_.step = step_named(fast_json::text_of(step));
-      if (glance_.outcome != Outcome::kFailed) return;
-      glance_.like = as(record["like"], std::int64_t{0});
-      glance_.has_load_step = fast_json::exists(record["step_seconds"]["load"]);
+      summary_.outcome = outcome_named(as(record["outcome"], std::string_view("unfinished")));
+      summary_.step.reset();
+      if (step.is_string()) summary_.step = step_named(fast_json::text_of(step));
+      if (summary_.outcome != Outcome::kFailed) return;
+      summary_.like = as(record["like"], std::int64_t{0});
+      summary_.has_load_step = fast_json::exists(record["step_seconds"]["load"]);
       const std::string worker = fast_json::json_of(record["worker"]);
-      glance_.worker = worker.size() > 2 ? parse_json(worker).get<Ending>() : Ending();
+      summary_.worker = worker.size() > 2 ? parse_json(worker).get<ProcessEnd>() : ProcessEnd();
     } catch (const Error& error) {
-      throw Error("{}: damaged: candidate {}: {}", bundle_.label(), glance_.number, error.what());
+      throw Error("{}: damaged: candidate {}: {}", bundle_.label(), summary_.number, error.what());
     }
   }
 
   void read_device(Value device) {
     const auto [known, is_new] = devices_.try_emplace(fast_json::json_of(device));
-    if (is_new) known->second = bundle_.candidate(glance_.number).device;
-    glance_.device = &known->second;
+    if (is_new) known->second = bundle_.candidate(summary_.number).device;
+    summary_.device = &known->second;
   }
 
-  void read_measures(Value measures) {
-    for_each_in(measures["kernels"], [&](Value row) {
-      glance_.kernels.push_back(
+  void read_resources(Value kernel_resources) {
+    for_each_in(kernel_resources["kernels"], [&](Value row) {
+      summary_.kernels.push_back(
           {.static_shared_bytes = amount_in(row.at(1)),
            .dynamic_shared_bytes = amount_in(row.at(2)),
            .threads = amount_in(row.at(3)),
            .grid = {amount_in(row.at(4)), amount_in(row.at(5)), amount_in(row.at(6))}});
     });
-    glance_.linkage = std::hash<std::string_view>()(fast_json::text_of(measures["linkage"]));
+    summary_.linkage =
+        std::hash<std::string_view>()(fast_json::text_of(kernel_resources["linkage"]));
   }
 
   const Bundle& bundle_;
   simdjson::dom::parser parser_;
   simdjson::dom::parser second_parser_;
   std::unordered_map<std::string, Json> devices_;
-  Glance glance_;
+  CandidateSummary summary_;
 };
 
 }  // namespace
 
-void for_each_glance(const Bundle& bundle, const Peers& peers,
-                     const std::function<void(const Glance&)>& visit) {
-  GlanceReader reader(bundle);
-  for (const auto& [first, last] : peers.empty() ? Peers{{1, bundle.last_number()}} : peers) {
+void for_each_summary(const Bundle& bundle, const CandidateRanges& ranges,
+                      const std::function<void(const CandidateSummary&)>& visit) {
+  SummaryReader reader(bundle);
+  for (const auto& [first, last] :
+       ranges.empty() ? CandidateRanges{{1, bundle.last_number()}} : ranges) {
     bundle.for_each_record(first, last, [&](std::int64_t number, std::string_view record) {
       visit(reader.read(number, record));
     });

@@ -10,25 +10,25 @@
 namespace tvtriage {
 
 // What triage needs of every candidate. It is far quicker to read than a Candidate.
-struct Glance {
+struct CandidateSummary {
   std::int64_t number = 0;
   std::int64_t task = 0;
   Outcome outcome = Outcome::kUnfinished;
   std::optional<Step> step;
   std::int64_t like = 0;
   bool has_load_step = false;
-  Ending worker;
-  const Json* device = nullptr;  // one address for equal ones, during one `for_each_glance`
+  ProcessEnd worker;
+  const Json* device = nullptr;  // one address for equal ones, during one `for_each_summary`
   std::vector<Kernel> kernels;
-  std::size_t linkage = 0;  // see `measure`
+  std::size_t linkage = 0;  // see `measure_resources`
   Features features;        // resources, then decisions
 };
 
 // Some candidates of a bundle, as ranges of numbers. None stands for all.
-using Peers = std::vector<std::pair<std::int64_t, std::int64_t>>;
+using CandidateRanges = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
-void for_each_glance(const Bundle& bundle, const Peers& peers,
-                     const std::function<void(const Glance&)>& visit);
+void for_each_summary(const Bundle& bundle, const CandidateRanges& ranges,
+                      const std::function<void(const CandidateSummary&)>& visit);
 
 Features decision_features(const Json& decisions);
 

@@ -73,7 +73,7 @@ Attempt saved_attempt(const Json& json) {
   if (!attempt.ran() || attempt.verdict == Verdict::kPassed) return attempt;
   if (attempt.steps.empty()) throw Error("a failed attempt has no steps");
   attempt.failure = {attempt.steps.back().step, text_member(json, "error"),
-                     text_member(json, "output"), member(json, "worker").get<Ending>()};
+                     text_member(json, "output"), member(json, "worker").get<ProcessEnd>()};
   return attempt;
 }
 

@@ -54,12 +54,12 @@ std::string why_incomplete(const Run& run) {
   return fmt::format("The run is incomplete: the command {}.", describe(run.ending));
 }
 
-void add_notes(const Run& run, Tally& tally) {
-  tally.incomplete = tally.incomplete || run.incomplete;
+void add_notes(const Run& run, TriageBuilder& builder) {
+  builder.incomplete = builder.incomplete || run.incomplete;
   if (run.incomplete || run.stopped_early) {
-    tally.add_note(why_incomplete(run));
+    builder.add_note(why_incomplete(run));
   } else if (!run.ending.signal.empty() || run.ending.exit_code.value_or(0) != 0) {
-    tally.add_note(fmt::format("The command {}.", describe(run.ending)));
+    builder.add_note(fmt::format("The command {}.", describe(run.ending)));
   }
   if (const Trimming& trimming = run.trimming; trimming.any()) {
     std::string note =
@@ -68,10 +68,10 @@ void add_notes(const Run& run, Tally& tally) {
     if (trimming.log_pieces > 0) note += ", then the oldest device logs";
     if (trimming.failures > 0)
       note += fmt::format(", and then the code of {} that failed", trimming.failures);
-    tally.add_note(note + ".");
+    builder.add_note(note + ".");
   }
   for (const std::string& gap : run.gaps)
-    tally.notes.push_back(gap.starts_with(kLostToDamage) ? gap : "Not recorded: " + gap);
+    builder.notes.push_back(gap.starts_with(kLostToDamage) ? gap : "Not recorded: " + gap);
 }
 
 // A limit that a finding names needs no search, and so no allowance for chance.
@@ -95,34 +95,35 @@ std::vector<Attribution> rules_from_limit(const Samples& samples, int outcome, c
 class BundleTriage {
  public:
   BundleTriage(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
-               const std::optional<Device>& device, Tally& tally)
+               const std::optional<Device>& device, TriageBuilder& builder)
       : bundle_(bundle),
         catalogue_(catalogue),
-        tally_(tally),
+        builder_(builder),
         prefix_(name.empty() ? "" : fmt::format("{}, ", name)),
-        examiner_(bundle, catalogue, device),
+        diagnoser_(bundle, catalogue, device),
         samples_(prefix_ + "candidate") {}
 
   void run() {
-    const std::int64_t earlier = tally_.counts.total;
+    const std::int64_t earlier = builder_.counts.total;
     find_replayed();
-    examiner_.survey([&](const Glance& each, std::uint64_t likeness) { note(each, likeness); });
+    diagnoser_.survey(
+        [&](const CandidateSummary& each, std::uint64_t group_key) { note(each, group_key); });
     diagnose_groups();
     for (const Entry& entry : entries_) {
       count(entry);
-      add_recurrence(entry, prefix_.empty() ? entry.number : tally_.counts.total);
+      add_recurrence(entry, prefix_.empty() ? entry.number : builder_.counts.total);
     }
     check_targets();
     if (!kinds_.empty()) compare_candidates();
     for (const Run& run : bundle_.runs()) {
       for (Diagnosis& diagnosis : run_failures(bundle_, run, catalogue_)) {
         // What ends a run before its first candidate is no candidate's fault.
-        if (tally_.counts.total == earlier) diagnosis.scope = Scope::kSetup;
-        tally_.findings.add({diagnosis}, [&] { return about(prefix_ + "run", diagnosis); });
+        if (builder_.counts.total == earlier) diagnosis.scope = Scope::kSetup;
+        builder_.findings.add({diagnosis}, [&] { return about(prefix_ + "run", diagnosis); });
       }
-      add_notes(run, tally_);
+      add_notes(run, builder_);
     }
-    for (const std::string& note : examiner_.notes()) tally_.add_note(note);
+    for (const std::string& note : diagnoser_.notes()) builder_.add_note(note);
   }
 
  private:
@@ -159,7 +160,7 @@ class BundleTriage {
         for (const Attempt& attempt : attempts) replays.failed |= attempt.failure.has_value();
       }
       if (replays.failed && candidate.outcome != Outcome::kFailed)
-        replays.failed = examiner_.diagnose(candidate).has_value();
+        replays.failed = diagnoser_.diagnose(candidate).has_value();
     }
   }
 
@@ -169,17 +170,17 @@ class BundleTriage {
     Recurrence recurrence = *found->second.recurrence;
     recurrence.candidate = shown_number;
     if (recurrence.culprit != 0) recurrence.culprit += shown_number - entry.number;
-    if (entry.group >= 0) return tally_.findings.attach(groups_[entry.group].kind, recurrence);
+    if (entry.group >= 0) return builder_.findings.attach(groups_[entry.group].kind, recurrence);
     if (recurrence.failures == 0) return;
-    tally_.add_note(
+    builder_.add_note(
         fmt::format("Candidate {} did not fail in the run, but did in {} of {} replays.",
                     shown_number, recurrence.failures, recurrence.attempts));
   }
 
-  void note(const Glance& each, std::uint64_t likeness) {
+  void note(const CandidateSummary& each, std::uint64_t group_key) {
     TaskState& task = tasks_[each.task];
     if (task.number == 0)
-      task = {tally_.new_task(), std::to_string(each.task), bundle_.task(each.task).name};
+      task = {builder_.new_task(), std::to_string(each.task), bundle_.task(each.task).name};
     if (task.best_described == 0 || each.device->size() > task.device_facts) {
       task.best_described = each.number;
       task.device_facts = each.device->size();
@@ -187,9 +188,9 @@ class BundleTriage {
     int group = each.outcome == Outcome::kPassed ? Row::kPassed : kUnfinished;
     const auto replays = replayed_.find(each.number);
     const bool failed_again = replays != replayed_.end() && replays->second.failed;
-    if (failed_again) likeness = combined_hash(likeness, each.number);
+    if (failed_again) group_key = combined_hash(group_key, each.number);
     if (each.outcome == Outcome::kFailed || failed_again) {
-      const auto [found, is_new] = group_of_likeness_.try_emplace(likeness, groups_.size());
+      const auto [found, is_new] = group_of_key_.try_emplace(group_key, groups_.size());
       if (is_new) groups_.push_back({each.number});
       group = found->second;
     }
@@ -202,9 +203,9 @@ class BundleTriage {
   // A capture under way may have changed the record since the survey.
   Diagnosis diagnosis_of(std::int64_t number) {
     Candidate candidate = bundle_.candidate(number);
-    if (std::optional<Diagnosis> diagnosis = examiner_.diagnose(candidate)) return *diagnosis;
+    if (std::optional<Diagnosis> diagnosis = diagnoser_.diagnose(candidate)) return *diagnosis;
     candidate.outcome = Outcome::kFailed;
-    return *examiner_.diagnose(candidate);
+    return *diagnoser_.diagnose(candidate);
   }
 
   void diagnose_groups() {
@@ -220,13 +221,13 @@ class BundleTriage {
   }
 
   void count(const Entry& entry) {
-    ++tally_.counts.total;
-    if (entry.group == Row::kPassed) return tally_.findings.add_pass(entry.task);
-    ++(entry.group == kUnfinished ? tally_.counts.unfinished : tally_.counts.failed);
+    ++builder_.counts.total;
+    if (entry.group == Row::kPassed) return builder_.findings.add_pass(entry.task);
+    ++(entry.group == kUnfinished ? builder_.counts.unfinished : builder_.counts.failed);
     if (entry.group == kUnfinished) return;
-    const std::int64_t number = prefix_.empty() ? entry.number : tally_.counts.total;
+    const std::int64_t number = prefix_.empty() ? entry.number : builder_.counts.total;
     const Kind& kind = groups_[entry.group].kind;
-    tally_.findings.add({kind, number, 1, entry.task, entry.while_allocating}, [&] {
+    builder_.findings.add({kind, number, 1, entry.task, entry.while_allocating}, [&] {
       Diagnosis diagnosis = diagnosis_of(entry.number);
       const std::int64_t read = diagnosis.example != 0 ? diagnosis.example : entry.number;
       return about(fmt::format("{}candidate {}", prefix_, read), std::move(diagnosis));
@@ -236,15 +237,15 @@ class BundleTriage {
   void check_targets() {
     for (const auto& [task, state] : tasks_) {
       const Candidate candidate = bundle_.candidate(state.best_described);
-      const std::optional<Diagnosis> fault = examiner_.check_target(candidate);
+      const std::optional<Diagnosis> fault = diagnoser_.check_target(candidate);
       if (!fault) continue;
       if (kinds_.empty()) {  // a run in which nothing failed has no findings
-        tally_.add_note(fmt::format("{}: {}. {}", fault->cause->title, fault->evidence.front().text,
-                                    fault->advice));
+        builder_.add_note(fmt::format("{}: {}. {}", fault->cause->title,
+                                      fault->evidence.front().text, fault->advice));
         continue;
       }
       const std::string subject = fmt::format("{}task {}", prefix_, task);
-      tally_.findings.add({*fault}, [&] { return about(subject, *fault); });
+      builder_.findings.add({*fault}, [&] { return about(subject, *fault); });
     }
   }
 
@@ -252,22 +253,22 @@ class BundleTriage {
     std::map<int, std::vector<Attribution>> found = attribute(samples_);
     for (int outcome = 0; outcome < std::ssize(kinds_); ++outcome) {
       const std::vector<Attribution> known = rules_from_limit(samples_, outcome, facts_[outcome]);
-      tally_.findings.attach(kinds_[outcome], known.empty() ? found[outcome] : known);
+      builder_.findings.attach(kinds_[outcome], known.empty() ? found[outcome] : known);
     }
-    if (samples_.is_full()) tally_.add_note(std::string(Samples::kFullNote));
+    if (samples_.is_full()) builder_.add_note(std::string(Samples::kFullNote));
   }
 
   const Bundle& bundle_;
   const Catalogue& catalogue_;
-  Tally& tally_;
+  TriageBuilder& builder_;
   std::string prefix_;
-  Examiner examiner_;
+  Diagnoser diagnoser_;
   Samples samples_;
   std::map<std::int64_t, TaskState> tasks_;
   std::map<std::int64_t, Replays> replayed_;
   std::vector<Entry> entries_;
   std::vector<Group> groups_;
-  std::unordered_map<std::uint64_t, int> group_of_likeness_;
+  std::unordered_map<std::uint64_t, int> group_of_key_;
   std::vector<Kind> kinds_;
   std::vector<Json> facts_;  // of the first failure of each kind
 };
@@ -275,15 +276,15 @@ class BundleTriage {
 }  // namespace
 
 void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
-                const std::optional<Device>& device, Tally& tally) {
-  BundleTriage(bundle, name, catalogue, device, tally).run();
+                const std::optional<Device>& device, TriageBuilder& builder) {
+  BundleTriage(bundle, name, catalogue, device, builder).run();
 }
 
 Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue,
                      const std::optional<Device>& device) {
-  Tally tally;
-  add_bundle(bundle, "", catalogue, device, tally);
-  Triage triage = tally.finish();
+  TriageBuilder builder;
+  add_bundle(bundle, "", catalogue, device, builder);
+  Triage triage = builder.finish();
   triage.of_one_bundle = true;
   return triage;
 }

@@ -10,6 +10,6 @@ Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue,
 
 // As one of several inputs: the candidates are numbered on, and evidence gives `name`.
 void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
-                const std::optional<Device>& device, Tally& tally);
+                const std::optional<Device>& device, TriageBuilder& builder);
 
 }  // namespace tvtriage

@@ -51,29 +51,29 @@ std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate
   return diagnose(failure_of(bundle, candidate.step, candidate.worker, candidate.files), catalogue);
 }
 
-Examiner::Examiner(const Bundle& bundle, const Catalogue& catalogue,
-                   const std::optional<Device>& given, Peers peers)
+Diagnoser::Diagnoser(const Bundle& bundle, const Catalogue& catalogue,
+                     const std::optional<Device>& given, CandidateRanges ranges)
     : bundle_(bundle),
       catalogue_(catalogue),
-      peers_(std::move(peers)),
+      ranges_(std::move(ranges)),
       passes_(bundle),
-      assessment_(catalogue) {
+      message_diagnoser_(catalogue) {
   for (const Run& run : bundle.runs()) {
     host_machines_[run.id] = text_member(member(run.environment, "host"), "machine");
     given_[run.id] = given ? given : remembered_device(run.environment);
   }
 }
 
-const Task& Examiner::task_of(std::int64_t id) {
+const Task& Diagnoser::task_of(std::int64_t id) {
   if (!tasks_.contains(id)) tasks_[id] = bundle_.task(id);
   return tasks_[id];
 }
 
-Examiner::Message Examiner::message_of(const Glance& failure) {
+Diagnoser::Message Diagnoser::message_of(const CandidateSummary& failure) {
   constexpr std::size_t kMaxRemembered = 4096;
   Files files = bundle_.message_files(failure.number);
   if (files.empty() && failure.like != 0) files = bundle_.message_files(failure.like);
-  const Ending& worker = failure.worker;
+  const ProcessEnd& worker = failure.worker;
   std::uint64_t key =
       combined_hash(0, failure.step, worker.exit_code, worker.signal, worker.timeout_seconds);
   for (const auto& [name, file] : files) {
@@ -83,15 +83,15 @@ Examiner::Message Examiner::message_of(const Glance& failure) {
   if (messages_.size() >= kMaxRemembered) messages_.clear();
   const Failure texts = failure_of(bundle_, failure.step, worker, files);
   std::string ending;
-  assessment_.assess(text_of(texts, ending));
-  return messages_[key] = {assessment_.kind(), assessment_.gist()};
+  message_diagnoser_.match(text_of(texts, ending));
+  return messages_[key] = {message_diagnoser_.kind(), message_diagnoser_.match_hash()};
 }
 
-void Examiner::survey(const std::function<void(const Glance&, std::uint64_t)>& visit) {
+void Diagnoser::survey(const std::function<void(const CandidateSummary&, std::uint64_t)>& visit) {
   surveyed_ = true;
   std::map<std::pair<std::int64_t, const Json*>, Device> devices;
-  for_each_glance(bundle_, peers_, [&](const Glance& peer) {
-    std::uint64_t likeness = 0;
+  for_each_summary(bundle_, ranges_, [&](const CandidateSummary& peer) {
+    std::uint64_t group_key = 0;
     if (peer.outcome == Outcome::kPassed) passes_.add(peer);
     if (peer.outcome == Outcome::kFailed) {
       const Message message = message_of(peer);
@@ -99,25 +99,26 @@ void Examiner::survey(const std::function<void(const Glance&, std::uint64_t)>& v
       if (is_new) device->second = claimed_device(peer.task, *peer.device);
       const std::vector<Excess> excesses = excesses_of(peer.kernels, device->second);
       if (excesses.empty()) kinds_within_limits_.emplace(message.kind.cause, message.kind.variant);
-      likeness = combined_hash(message.gist, peer.task, peer.device, peer.step, peer.has_load_step,
-                               peer.worker.known(), peer.worker.exit_code, peer.linkage);
-      if (peer.like != 0) likeness = combined_hash(likeness, peer.like);
-      for (const Excess& excess : excesses) likeness = combined_hash(likeness, excess.resource);
+      group_key =
+          combined_hash(message.match_hash, peer.task, peer.device, peer.step, peer.has_load_step,
+                        peer.worker.known(), peer.worker.exit_code, peer.linkage);
+      if (peer.like != 0) group_key = combined_hash(group_key, peer.like);
+      for (const Excess& excess : excesses) group_key = combined_hash(group_key, excess.resource);
     }
-    if (visit) visit(peer, likeness);
+    if (visit) visit(peer, group_key);
   });
 }
 
-Passes& Examiner::passes() {
+PassingBaseline& Diagnoser::passes() {
   if (!surveyed_) survey();
   return passes_;
 }
 
-Device Examiner::claimed_device(const Candidate& candidate) {
+Device Diagnoser::claimed_device(const Candidate& candidate) {
   return claimed_device(candidate.task, candidate.device);
 }
 
-Device Examiner::claimed_device(std::int64_t task, const Json& record) {
+Device Diagnoser::claimed_device(std::int64_t task, const Json& record) {
   const std::string kind = text_member(task_of(task).target, "kind");
   const std::optional<Device>& given = given_[task_of(task).run];
   if (given && !given->runs(kind)) {
@@ -128,7 +129,7 @@ Device Examiner::claimed_device(std::int64_t task, const Json& record) {
   return device_of(record, kind, given ? &*given : nullptr);
 }
 
-Device Examiner::believed_device(const Candidate& candidate) {
+Device Diagnoser::believed_device(const Candidate& candidate) {
   Device device = claimed_device(candidate);
   const auto check = [&](std::optional<Limit>& limit, Resource resource, std::string_view unit) {
     const Amount passed = limit ? passes().largest(resource, candidate) : std::nullopt;
@@ -147,7 +148,7 @@ Device Examiner::believed_device(const Candidate& candidate) {
 }
 
 // A loopback address proves nothing: adb and ssh forward ports.
-Device Examiner::loader_of(const Candidate& candidate) {
+Device Diagnoser::loader_of(const Candidate& candidate) {
   if (const std::optional<Artifact>& passed = passes().artifact(candidate)) {
     if (passed->machines().size() != 1) return {};
     const ObjectFile& object = passed->objects.front();
@@ -164,16 +165,16 @@ Device Examiner::loader_of(const Candidate& candidate) {
   return {.name = "the machine that ran the tuner", .machine = number ? machine_name(*number) : ""};
 }
 
-std::optional<Diagnosis> Examiner::fault_of_module(const Artifact& artifact,
-                                                   const Candidate& candidate) {
+std::optional<Diagnosis> Diagnoser::fault_of_module(const Artifact& artifact,
+                                                    const Candidate& candidate) {
   if (std::optional<Diagnosis> fault = wrong_machine(artifact, loader_of(candidate), catalogue_))
     return fault;
   const std::optional<Artifact>& passed = passes().artifact(candidate);
   return passed && lacks_entry(*passed) ? std::nullopt : missing_entry(artifact, catalogue_);
 }
 
-std::optional<Diagnosis> Examiner::fault_of_symbols(const Artifact& artifact,
-                                                    const Candidate& candidate) {
+std::optional<Diagnosis> Diagnoser::fault_of_symbols(const Artifact& artifact,
+                                                     const Candidate& candidate) {
   if (candidate.worker.known() && candidate.worker.exit_code != kLoaderExit) return std::nullopt;
   const std::vector<std::string> symbols = unprovided_symbols(artifact);
   if (symbols.empty()) return std::nullopt;
@@ -183,14 +184,14 @@ std::optional<Diagnosis> Examiner::fault_of_symbols(const Artifact& artifact,
   return unprovided_symbol(symbols.front(), catalogue_);
 }
 
-bool Examiner::also_fails_within_limits(const Kind& kind) {
+bool Diagnoser::also_fails_within_limits(const Kind& kind) {
   if (!surveyed_) survey();
   return kinds_within_limits_.contains({kind.cause, kind.variant});
 }
 
-std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,
-                                                   const Candidate& candidate,
-                                                   const std::vector<Kernel>& kernels) {
+std::optional<Diagnosis> Diagnoser::fault_of_kernel(const Diagnosis& said,
+                                                    const Candidate& candidate,
+                                                    const std::vector<Kernel>& kernels) {
   if (excesses_of(kernels, claimed_device(candidate)).empty()) return std::nullopt;
   for (const Excess& excess : excesses_of(kernels, believed_device(candidate))) {
     Diagnosis proof = diagnosis_of(excess, catalogue_);
@@ -212,8 +213,8 @@ std::optional<Diagnosis> Examiner::fault_of_kernel(const Diagnosis& said,
   return std::nullopt;
 }
 
-void Examiner::note_fit(Diagnosis& crash, const Candidate& candidate,
-                        const std::vector<Kernel>& kernels) {
+void Diagnoser::note_fit(Diagnosis& crash, const Candidate& candidate,
+                         const std::vector<Kernel>& kernels) {
   const std::optional<Limit> limit = claimed_device(candidate).shared_bytes;
   const auto fits = [&](const Kernel& kernel) {
     return kernel.shared_bytes() && kernel.shared_bytes() <= limit->value;
@@ -228,7 +229,7 @@ void Examiner::note_fit(Diagnosis& crash, const Candidate& candidate,
       "device's own log.";
 }
 
-Diagnosis Examiner::look_behind(Diagnosis said, const Candidate& candidate) {
+Diagnosis Diagnoser::refine_from_artifact(Diagnosis said, const Candidate& candidate) {
   const bool on_device = candidate.step == Step::kLoad || candidate.step == Step::kRun ||
                          candidate.step == Step::kTime;
   const bool in_compiler = candidate.step == Step::kBuild && said.cause->id == kCompilerCrash;
@@ -250,7 +251,7 @@ Diagnosis Examiner::look_behind(Diagnosis said, const Candidate& candidate) {
   return said;
 }
 
-Diagnosis Examiner::diagnose(const Attempt& attempt, const Candidate& candidate) {
+Diagnosis Diagnoser::diagnose(const Attempt& attempt, const Candidate& candidate) {
   Diagnosis said = tvtriage::diagnose(*attempt.failure, catalogue_);
   // The stored artifact says nothing of another, and a driver gives its own figures.
   if (!attempt.rebuilt_from.empty() || !attempt.driver.empty()) return said;
@@ -262,12 +263,12 @@ Diagnosis Examiner::diagnose(const Attempt& attempt, const Candidate& candidate)
   replayed.step_seconds.clear();
   for (const StepResult& each : attempt.steps)
     replayed.step_seconds[std::string(name_of(each.step))] = each.seconds;
-  return look_behind(std::move(said), replayed);
+  return refine_from_artifact(std::move(said), replayed);
 }
 
 // What a failed replay adds to what the run `said`, if anything.
-std::optional<Diagnosis> Examiner::shown_by(const Attempt& attempt, const Candidate& candidate,
-                                            const std::optional<Diagnosis>& said) {
+std::optional<Diagnosis> Diagnoser::shown_by(const Attempt& attempt, const Candidate& candidate,
+                                             const std::optional<Diagnosis>& said) {
   Diagnosis seen = about("replay on " + clip(attempt.where, 60), diagnose(attempt, candidate));
   if (!said) {
     const std::string& cause = seen.cause->id;
@@ -291,7 +292,7 @@ std::optional<Diagnosis> Examiner::shown_by(const Attempt& attempt, const Candid
   return in_place_of(*said, std::move(seen));
 }
 
-std::optional<Diagnosis> Examiner::diagnose(const Candidate& candidate) {
+std::optional<Diagnosis> Diagnoser::diagnose(const Candidate& candidate) {
   if (candidate.like && candidate.files.empty() && candidate.outcome == Outcome::kFailed) {
     Candidate example = bundle_.candidate(*candidate.like);
     example.like.reset();
@@ -311,12 +312,12 @@ std::optional<Diagnosis> Examiner::diagnose(const Candidate& candidate) {
   return said;
 }
 
-std::optional<Diagnosis> Examiner::diagnose_as_run(const Candidate& candidate) {
+std::optional<Diagnosis> Diagnoser::diagnose_as_run(const Candidate& candidate) {
   std::optional<Diagnosis> said = diagnose_recorded(bundle_, candidate, catalogue_);
-  return said ? std::optional(look_behind(std::move(*said), candidate)) : std::nullopt;
+  return said ? std::optional(refine_from_artifact(std::move(*said), candidate)) : std::nullopt;
 }
 
-std::optional<Diagnosis> Examiner::check_target(const Candidate& candidate) {
+std::optional<Diagnosis> Diagnoser::check_target(const Candidate& candidate) {
   const Json& target = task_of(candidate).target;
   if (!overstated_target(target, claimed_device(candidate), catalogue_)) return std::nullopt;
   return overstated_target(target, believed_device(candidate), catalogue_);

@@ -9,7 +9,7 @@
 namespace tvtriage {
 
 // One step of `doctor`, which replay takes and report prints.
-struct CheckupStep {
+struct DoctorStep {
   std::string name;
   double seconds = 0;
   std::string detail;
@@ -19,6 +19,6 @@ struct CheckupStep {
   bool ok() const { return !diagnosis; }
 };
 
-using Checkup = std::vector<CheckupStep>;
+using DoctorReport = std::vector<DoctorStep>;
 
 }  // namespace tvtriage

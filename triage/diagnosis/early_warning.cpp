@@ -79,13 +79,13 @@ std::optional<Finding> EarlyWarning::check(const Bundle& bundle,
     silent_batches_ = 0;
     return std::nullopt;
   }
-  Peers peers;
-  for (const std::int64_t number : numbers) peers.emplace_back(number, number);
-  for (const auto& [task, number] : passes_) peers.emplace_back(number, number);
-  Examiner examiner(bundle, catalogue_, device_, peers);
+  CandidateRanges ranges;
+  for (const std::int64_t number : numbers) ranges.emplace_back(number, number);
+  for (const auto& [task, number] : passes_) ranges.emplace_back(number, number);
+  Diagnoser diagnoser(bundle, catalogue_, device_, ranges);
   FindingCollector collector;
   for (const Candidate& candidate : batch) {
-    const Diagnosis diagnosis = *examiner.diagnose(candidate);
+    const Diagnosis diagnosis = *diagnoser.diagnose(candidate);
     collector.add({diagnosis, candidate.number, 1},
                   [&] { return about(fmt::format("candidate {}", candidate.number), diagnosis); });
   }
@@ -97,7 +97,7 @@ std::optional<Finding> EarlyWarning::check(const Bundle& bundle,
   });
   if (!finding && all_oversized && batch.size() >= kLeastOversized &&
       !passes_.contains(batch.back().task)) {
-    if (const std::optional<Diagnosis> target = examiner.check_target(batch.back()))
+    if (const std::optional<Diagnosis> target = diagnoser.check_target(batch.back()))
       finding = Finding{*target, numbers, std::ssize(numbers)};
   }
   const auto known = std::ssize(reported_);

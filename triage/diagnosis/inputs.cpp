@@ -22,7 +22,7 @@ struct InputFile {
   bool named = true;  // by the user, not found in a folder
 };
 
-std::vector<fs::path> files_under(const fs::path& folder, Tally& tally) {
+std::vector<fs::path> files_under(const fs::path& folder, TriageBuilder& builder) {
   std::vector<fs::path> files;
   std::vector<fs::path> folders = {folder};
   while (!folders.empty()) {
@@ -40,7 +40,8 @@ std::vector<fs::path> files_under(const fs::path& folder, Tally& tally) {
       }
     }
     if (failed && current == folder) throw Error("{}: {}", folder.native(), failed.message());
-    if (failed) tally.add_note(fmt::format("Skipped {}: {}.", current.native(), failed.message()));
+    if (failed)
+      builder.add_note(fmt::format("Skipped {}: {}.", current.native(), failed.message()));
   }
   if (files.empty()) throw Error("{}: the folder has no files", folder.native());
   std::sort(files.begin(), files.end());
@@ -82,7 +83,7 @@ class InputReader {
         device_(device),
         on_progress_(on_progress),
         finder_(catalogue),
-        logs_(catalogue, finder_, tally_) {}
+        logs_(catalogue, finder_, builder_) {}
 
   Triage read(const std::vector<std::string>& inputs) {
     for (const std::string& input : inputs) list(input);
@@ -94,14 +95,14 @@ class InputReader {
         read_any = true;
       } catch (const Error& error) {
         if (file.named) throw;
-        tally_.add_note(fmt::format("Skipped {}.", error.what()));
+        builder_.add_note(fmt::format("Skipped {}.", error.what()));
       }
     }
     if (!read_any)
       throw Error("{}: no file there could be read as a log. {}", inputs.front(),
-                  tally_.notes.front());
+                  builder_.notes.front());
     if (device_ && !read_bundle_)
-      tally_.add_note("--device was not used: only a bundle has the kernels.");
+      builder_.add_note("--device was not used: only a bundle has the kernels.");
     Triage triage = logs_.finish();
     triage.of_one_bundle = read_bundle_ && !several_;
     return triage;
@@ -114,7 +115,7 @@ class InputReader {
       add({input});
       return;
     }
-    for (fs::path& path : logs_under(input, tally_)) add({std::move(path), false});
+    for (fs::path& path : logs_under(input, builder_)) add({std::move(path), false});
   }
 
   // A file that is named twice is read once.
@@ -150,15 +151,15 @@ class InputReader {
     }
     const Bundle bundle = Bundle::open(file.path);
     if (bundle.last_number() == 0 && read_exported_logs(bundle, logs_)) return;
-    add_bundle(bundle, several_ ? name : "", catalogue_, device_, tally_);
+    add_bundle(bundle, several_ ? name : "", catalogue_, device_, builder_);
     read_bundle_ = true;
   }
 
   const Catalogue& catalogue_;
   const std::optional<Device>& device_;
   const ProgressListener& on_progress_;
-  Tally tally_;
-  MarkerFinder finder_;
+  TriageBuilder builder_;
+  KeywordFinder finder_;
   LogTriage logs_;
   std::vector<InputFile> files_;
   std::set<std::pair<dev_t, ino_t>> seen_;
@@ -176,8 +177,8 @@ bool is_bundle(ByteSource& bytes) {
   return start.starts_with("PK\3\4") || start.starts_with("PK\5\6") || start == "SQLite format 3";
 }
 
-std::vector<fs::path> logs_under(const fs::path& folder, Tally& tally) {
-  std::vector<fs::path> paths = files_under(folder, tally);
+std::vector<fs::path> logs_under(const fs::path& folder, TriageBuilder& builder) {
+  std::vector<fs::path> paths = files_under(folder, builder);
   std::erase_if(paths, is_source_code);
   if (paths.empty()) {
     throw Error("{}: the folder has only source code and Markdown; name a file to have it read",
@@ -187,9 +188,9 @@ std::vector<fs::path> logs_under(const fs::path& folder, Tally& tally) {
 }
 
 Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue) {
-  Tally tally;
-  const MarkerFinder finder(catalogue);
-  LogTriage logs(catalogue, finder, tally);
+  TriageBuilder builder;
+  const KeywordFinder finder(catalogue);
+  LogTriage logs(catalogue, finder, builder);
   read_exported_logs(bundle, logs);
   return logs.finish();
 }

@@ -18,7 +18,7 @@ using ProgressListener = std::function<void(std::uint64_t bytes_read, std::uint6
 bool is_bundle(ByteSource& bytes);
 
 // The files of a folder that may be logs, in order. Notes what it skips. Throws Error for none.
-std::vector<fs::path> logs_under(const fs::path& folder, Tally& tally);
+std::vector<fs::path> logs_under(const fs::path& folder, TriageBuilder& builder);
 
 // Of a bundle that `export` made of logs.
 Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue);

@@ -16,7 +16,7 @@ std::string device_key(const Json& device) {
 }  // namespace
 
 // A script's upload passes with whatever step it was seen to reach.
-void Passes::add(const Glance& pass) {
+void PassingBaseline::add(const CandidateSummary& pass) {
   const Step reached = pass.step.value_or(Step::kRun);
   OfDevice& device = devices_[device_key(*pass.device)];
   if (reached >= Step::kLoad) device.loaded[pass.task].push_back(pass.number);
@@ -28,21 +28,21 @@ void Passes::add(const Glance& pass) {
   }
 }
 
-Amount Passes::largest(Resource resource, const Candidate& like) {
+Amount PassingBaseline::largest(Resource resource, const Candidate& like) {
   return devices_[device_key(like.device)].needs[resource];
 }
 
-std::optional<Artifact> Passes::first_artifact(std::vector<std::int64_t>& numbers) const {
+std::optional<Artifact> PassingBaseline::first_artifact(std::vector<std::int64_t>& numbers) const {
   for (const std::int64_t number : numbers) {
     const Candidate pass = bundle_.candidate(number);
-    if (artifact_of(pass) || pass.measures.contains("outline"))
+    if (artifact_of(pass) || pass.kernel_resources.contains("outline"))
       return built_artifact_of(bundle_, pass);
   }
   numbers.clear();
   return std::nullopt;
 }
 
-const std::optional<Artifact>& Passes::artifact(const Candidate& like) {
+const std::optional<Artifact>& PassingBaseline::artifact(const Candidate& like) {
   OfDevice& device = devices_[device_key(like.device)];
   const auto [found, is_new] = device.artifacts.try_emplace(like.task);
   if (!is_new) return found->second;

@@ -10,11 +10,11 @@
 namespace tvtriage {
 
 // What the candidates that passed prove of each device.
-class Passes {
+class PassingBaseline {
  public:
-  explicit Passes(const Bundle& bundle) : bundle_(bundle) {}
+  explicit PassingBaseline(const Bundle& bundle) : bundle_(bundle) {}
 
-  void add(const Glance& pass);
+  void add(const CandidateSummary& pass);
 
   // The most that any pass needed on the device of `like`.
   Amount largest(Excess::Resource resource, const Candidate& like);

@@ -6,7 +6,7 @@
 
 namespace tvtriage {
 
-void Tally::add_note(std::string note) {
+void TriageBuilder::add_note(std::string note) {
   constexpr std::size_t kMaxNotes = 20;
   if (notes.size() >= kMaxNotes || std::find(notes.begin(), notes.end(), note) != notes.end()) {
     return;
@@ -14,7 +14,7 @@ void Tally::add_note(std::string note) {
   notes.push_back(std::move(note));
 }
 
-Triage Tally::finish() {
+Triage TriageBuilder::finish() {
   if (findings.overflowed()) {
     notes.push_back(fmt::format("Past {} findings, the further errors of each cause share one.",
                                 FindingCollector::kMaxFindings));

@@ -26,7 +26,7 @@ struct Triage {
 };
 
 // What the inputs have shown so far.
-struct Tally {
+struct TriageBuilder {
   Counts counts;
   FindingCollector findings;
   std::vector<std::string> notes;

@@ -14,9 +14,9 @@
 namespace tvtriage {
 namespace {
 
-std::vector<Kernel> measured_kernels(const Json& measures) {
+std::vector<Kernel> measured_kernels(const Json& kernel_resources) {
   std::vector<Kernel> kernels;
-  for (const Json& row : member(measures, "kernels")) {
+  for (const Json& row : member(kernel_resources, "kernels")) {
     if (!row.is_array() || row.size() < 7) continue;
     kernels.push_back({plain_text(row[0]),
                        Language::kUnknown,
@@ -47,15 +47,15 @@ std::vector<Kernel> kernels_of(const Bundle& bundle, const Candidate& candidate)
     for (Kernel& kernel : kernels_in(bundle.read(file->second)))
       kernels.push_back(std::move(kernel));
   }
-  if (kernels.empty() && candidate.measures.contains("kernels"))
-    return measured_kernels(candidate.measures);
+  if (kernels.empty() && candidate.kernel_resources.contains("kernels"))
+    return measured_kernels(candidate.kernel_resources);
   add_launches(candidate.launches, kernels);
   return kernels;
 }
 
 std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate& candidate) {
   const std::optional<std::string> name = artifact_of(candidate);
-  if (!name) return artifact_from_outline(member(candidate.measures, "outline"));
+  if (!name) return artifact_from_outline(member(candidate.kernel_resources, "outline"));
   const std::string bytes = bundle.read(candidate.files, *name);
   try {
     return read_artifact(bytes);
@@ -64,7 +64,7 @@ std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate&
   }
 }
 
-Failure failure_of(const Bundle& bundle, std::optional<Step> step, const Ending& worker,
+Failure failure_of(const Bundle& bundle, std::optional<Step> step, const ProcessEnd& worker,
                    const Files& files) {
   Failure failure{.step = step, .error = bundle.read(files, file_name::kError), .ending = worker};
   if (step == Step::kCostModel) return failure;
@@ -74,26 +74,27 @@ Failure failure_of(const Bundle& bundle, std::optional<Step> step, const Ending&
     const std::string log = bundle.read(files, name);
     for (std::string_view line : split_lines(log)) {
       if (starts_with_any(line, {kSharedLine, kForeignLine})) continue;
-      strip_margins(line);
+      strip_line_prefixes(line);
       (failure.device_log += line) += '\n';
     }
   }
   return failure;
 }
 
-Json measure(const Bundle& bundle, const Candidate& candidate) {
-  Json measures = {{"reader", kMeasuresVersion}};
-  if (candidate.measures.contains("outline")) measures["outline"] = candidate.measures["outline"];
+Json measure_resources(const Bundle& bundle, const Candidate& candidate) {
+  Json kernel_resources = {{"reader", kResourcesVersion}};
+  if (candidate.kernel_resources.contains("outline"))
+    kernel_resources["outline"] = candidate.kernel_resources["outline"];
   for (const Kernel& kernel : kernels_of(bundle, candidate)) {
-    measures["kernels"].push_back({kernel.name, or_null(kernel.static_shared_bytes),
-                                   or_null(kernel.dynamic_shared_bytes), or_null(kernel.threads),
-                                   or_null(kernel.grid[0]), or_null(kernel.grid[1]),
-                                   or_null(kernel.grid[2])});
+    kernel_resources["kernels"].push_back({kernel.name, or_null(kernel.static_shared_bytes),
+                                           or_null(kernel.dynamic_shared_bytes),
+                                           or_null(kernel.threads), or_null(kernel.grid[0]),
+                                           or_null(kernel.grid[1]), or_null(kernel.grid[2])});
   }
-  if (candidate.outcome != Outcome::kFailed) return measures;
+  if (candidate.outcome != Outcome::kFailed) return kernel_resources;
   if (const std::optional<Artifact> artifact = built_artifact_of(bundle, candidate))
-    measures["linkage"] = linkage_of(*artifact);
-  return measures;
+    kernel_resources["linkage"] = linkage_of(*artifact);
+  return kernel_resources;
 }
 
 }  // namespace tvtriage

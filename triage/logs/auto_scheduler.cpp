@@ -72,7 +72,7 @@ void AutoSchedulerReader::read_marks(std::string_view& text, std::int64_t line) 
 }
 
 std::int64_t AutoSchedulerReader::read_result(const TunerLine& result, std::string_view error) {
-  if (task_ == 0 || result.number <= last_result_) task_ = tally_.new_task();
+  if (task_ == 0 || result.number <= last_result_) task_ = results_.new_task();
   last_result_ = result.number;
   ++batch_.printed;
   if (!result.failed) {
@@ -99,13 +99,13 @@ void AutoSchedulerReader::finish_batch() {
   left -= batch.printed;
   for (std::size_t outcome = 0; outcome < kOutcomes && left > 0; ++outcome) {
     const std::int64_t count = std::clamp<std::int64_t>(batch.failed[outcome], 0, left);
-    tally_.add_failed_silently(count, kOutcomeTexts[outcome], batch.line);
+    results_.add_failed_silently(count, kOutcomeTexts[outcome], batch.line);
     left -= count;
   }
   if (left <= 0) return;
   const std::int64_t passed = std::clamp<std::int64_t>(batch.passed, 0, left);
-  tally_.add_passed(passed, 0);
-  tally_.add_unreported(left - passed);
+  results_.add_passed(passed, 0);
+  results_.add_unreported(left - passed);
 }
 
 }  // namespace tvtriage

@@ -12,7 +12,7 @@ namespace tvtriage {
 // in full after them.
 class AutoSchedulerReader {
  public:
-  explicit AutoSchedulerReader(LogTally& tally) : tally_(tally) {}
+  explicit AutoSchedulerReader(LogResults& results) : results_(results) {}
 
   void start_batch(std::int64_t size);
   // Takes any progress marks off the start of `text`.
@@ -37,7 +37,7 @@ class AutoSchedulerReader {
 
   void count_marks(std::string_view marks);
 
-  LogTally& tally_;
+  LogResults& results_;
   Batch batch_;
   std::int64_t task_ = 0;
   std::int64_t last_result_ = 0;

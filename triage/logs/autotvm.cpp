@@ -12,10 +12,10 @@ void AutoTvmReader::count_up_to(std::int64_t trial) {
   if (count <= 0) return;
   counted_ += count;
   if (!progress_.failed) {
-    tally_.add_unreported(count);
+    results_.add_unreported(count);
     return;
   }
-  tally_.add_failed_silently(
+  results_.add_failed_silently(
       count, fmt::format("Current/Best: 0.00/0.00 GFLOPS after {} trials", progress_.number),
       progress_line_);
 }
@@ -37,7 +37,7 @@ std::int64_t AutoTvmReader::read_result(const TunerLine& result) {
   if (result.number <= counted_) finish_task();
   count_up_to(result.number - 1);
   counted_ = result.number;
-  if (task_ == 0) task_ = tally_.new_task();
+  if (task_ == 0) task_ = results_.new_task();
   return task_;
 }
 

@@ -8,7 +8,7 @@ namespace tvtriage {
 // Counts AutoTVM's trials once, though progress lines and debug lines both tell of them.
 class AutoTvmReader {
  public:
-  explicit AutoTvmReader(LogTally& tally) : tally_(tally) {}
+  explicit AutoTvmReader(LogResults& results) : results_(results) {}
 
   void read_progress(const TunerLine& progress, std::int64_t line);
   // Returns the task of the result. The caller counts the result itself.
@@ -18,7 +18,7 @@ class AutoTvmReader {
  private:
   void count_up_to(std::int64_t trial);
 
-  LogTally& tally_;
+  LogResults& results_;
   std::int64_t task_ = 0;
   std::int64_t counted_ = 0;  // the last trial that is in the tally
   TunerLine progress_;

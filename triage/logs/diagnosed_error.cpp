@@ -34,12 +34,12 @@ std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome) {
 
 }  // namespace
 
-bool JudgedError::can_explain(const JudgedError& other) const {
+bool DiagnosedError::can_explain(const DiagnosedError& other) const {
   return other.kind().cause->symptom && !kind().generic &&
          kind().cause->can_explain(other.kind().cause->id);
 }
 
-bool JudgedError::raised_while_allocating() const {
+bool DiagnosedError::raised_while_allocating() const {
   constexpr std::array<std::string_view, 7> kFrames = {
       "in alloc_", "in default_alloc_", "in empty",     "nd.empty(",
       "nd.array(", "AllocDataSpace",    "cudaSetDevice"};
@@ -49,8 +49,8 @@ bool JudgedError::raised_while_allocating() const {
                      [&](auto frame) { return text.find(frame) != std::string_view::npos; });
 }
 
-Diagnosis JudgedError::explain(std::string_view file, std::string_view subject) const {
-  Diagnosis diagnosis = assessment.explain();
+Diagnosis DiagnosedError::explain(std::string_view file, std::string_view subject) const {
+  Diagnosis diagnosis = message_diagnoser.explain();
   for (Evidence& evidence : diagnosis.evidence) {
     evidence.where =
         fmt::format("{}{}{}{}", subject, subject.empty() ? "" : ", ",
@@ -60,8 +60,8 @@ Diagnosis JudgedError::explain(std::string_view file, std::string_view subject) 
   return diagnosis;
 }
 
-Diagnosis JudgedError::explain_with(const JudgedError& symptom, std::string_view file,
-                                    std::string_view subject) const {
+Diagnosis DiagnosedError::explain_with(const DiagnosedError& symptom, std::string_view file,
+                                       std::string_view subject) const {
   Diagnosis diagnosis = explain(file, "");
   diagnosis.symptom = symptom.kind().cause;
   diagnosis.evidence.push_back(symptom.explain(file, subject).evidence.front());

@@ -10,22 +10,22 @@
 namespace tvtriage {
 
 // An error from a log, with its assessment, which points into its text.
-struct JudgedError {
-  explicit JudgedError(const Catalogue& catalogue) : assessment(catalogue) {}
+struct DiagnosedError {
+  explicit DiagnosedError(const Catalogue& catalogue) : message_diagnoser(catalogue) {}
 
-  void judge() { assessment.assess({.error = block.text()}); }
-  const Kind& kind() const { return assessment.kind(); }
-  bool can_explain(const JudgedError& other) const;
+  void diagnose() { message_diagnoser.match({.error = block.text()}); }
+  const Kind& kind() const { return message_diagnoser.kind(); }
+  bool can_explain(const DiagnosedError& other) const;
   bool raised_while_allocating() const;
 
   // `file` and `subject` say where the evidence is from; either may be empty.
   Diagnosis explain(std::string_view file, std::string_view subject) const;
   // The same for an error that showed itself as `symptom`, elsewhere in the log.
-  Diagnosis explain_with(const JudgedError& symptom, std::string_view file,
+  Diagnosis explain_with(const DiagnosedError& symptom, std::string_view file,
                          std::string_view subject) const;
 
   ErrorBlock block;
-  Assessment assessment;
+  MessageDiagnoser message_diagnoser;
   bool only_an_outcome = false;  // the log has no message, and the text is our summary of it
 };
 

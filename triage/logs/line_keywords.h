@@ -9,7 +9,7 @@
 // The words by which a line of a log is recognised, wherever in it they stand.
 namespace tvtriage {
 
-enum class Marker {
+enum class Keyword {
   kNumberedResult,  // AutoTVM and auto_scheduler: "No: 3  GFLOPS: ..."
   kProgress,        // AutoTVM
   kBatch,           // auto_scheduler
@@ -27,25 +27,25 @@ enum class Marker {
   kKnownWords,  // of a signature
 };
 
-struct Markers {
-  std::optional<Marker> divider;  // the first one
-  std::size_t begin = 0;          // of the divider
+struct FoundKeywords {
+  std::optional<Keyword> divider;  // the first one
+  std::size_t begin = 0;           // of the divider
   std::size_t end = 0;
   unsigned signs = 0;  // a bit for each sign of an error before it
 
-  static constexpr unsigned bit_of(Marker sign) { return 1U << static_cast<unsigned>(sign); }
-  bool has(Marker sign) const { return (signs & bit_of(sign)) != 0; }
-  bool has_exception_syntax() const { return (signs & ~bit_of(Marker::kKnownWords)) != 0; }
+  static constexpr unsigned bit_of(Keyword sign) { return 1U << static_cast<unsigned>(sign); }
+  bool has(Keyword sign) const { return (signs & bit_of(sign)) != 0; }
+  bool has_exception_syntax() const { return (signs & ~bit_of(Keyword::kKnownWords)) != 0; }
 };
 
 // Looks for the markers and the signatures' words in one pass.
-class MarkerFinder {
+class KeywordFinder {
  public:
-  explicit MarkerFinder(const Catalogue& catalogue);
+  explicit KeywordFinder(const Catalogue& catalogue);
 
-  Markers find(std::string_view text, std::size_t from) const;
+  FoundKeywords find(std::string_view text, std::size_t from) const;
   // Quicker, and gives no signs.
-  Markers find_divider(std::string_view text, std::size_t from) const;
+  FoundKeywords find_divider(std::string_view text, std::size_t from) const;
 
  private:
   LiteralScanner everything_;

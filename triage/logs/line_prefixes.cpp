@@ -95,7 +95,7 @@ bool has_service_names(std::string_view sample) {
   return 2 * named > std::ssize(lines);
 }
 
-int strip_each_margin(std::string_view& line) {
+int strip_each_prefix(std::string_view& line) {
   int stamps = 0;
   while (!line.empty() && skip_margin(line, stamps)) {
   }

@@ -20,7 +20,7 @@ constexpr std::size_t kReadSize = 128 * kKiB;  // stays in the processor's cache
 // A saved notebook holds each line of output as an indented JSON string.
 std::string_view without_notebook_quotes(std::string_view line) {
   std::string_view inner = line;
-  strip_margins(inner);
+  strip_line_prefixes(inner);
   std::string_view text = trim(inner);
   if (!inner.starts_with("   ") || !text.starts_with('"')) return line;
   text.remove_prefix(1);
@@ -98,7 +98,7 @@ bool LineReader::next_unwrapped(std::string_view& text) {
     const char* joint = joined_.size() < kMaxLineLength ? wrapping_.joint(ahead_, next) : nullptr;
     ahead_ = next;
     if (joint == nullptr) break;
-    strip_margins(next);
+    strip_line_prefixes(next);
     (joined_ += joint) += next;
   }
   text = joined_;
@@ -149,7 +149,7 @@ bool LineReader::next(Line& line) {
   }
   line.number = number_;
   if (has_service_names_) strip_service_name(line.text);
-  line.stamps = strip_margins(line.text);
+  line.stamps = strip_line_prefixes(line.text);
   after_frame_ = !escaped_ && quotes_source(line.text);
   return true;
 }

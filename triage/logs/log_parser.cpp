@@ -34,23 +34,23 @@ bool is_only_config(std::string_view rest) {
 
 }  // namespace
 
-LogParser::LogParser(const Catalogue& catalogue, const MarkerFinder& finder, LogTally& tally,
+LogParser::LogParser(const Catalogue& catalogue, const KeywordFinder& finder, LogResults& results,
                      MetaScheduleReader& meta_schedule, std::string file)
     : catalogue_(catalogue),
       finder_(finder),
-      tally_(tally),
+      results_(results),
       file_(std::move(file)),
-      autotvm_(tally),
-      auto_scheduler_(tally),
+      autotvm_(results),
+      auto_scheduler_(results),
       meta_schedule_(meta_schedule),
-      records_(tally, meta_schedule, file_),
-      loose_(catalogue, finder, tally.loose()) {}
+      records_(results, meta_schedule, file_),
+      splitter_(catalogue, finder, results.unattributed()) {}
 
 void LogParser::read(LineReader& lines) {
-  tally_.start_file(file_);
+  results_.start_file(file_);
   for (Line line; lines.next(line);) {
     if (dump_ != Dump::kNothing && skips_dump(line)) continue;
-    if (!failure_ && loose_.is_idle() && is_table_or_rule(line.text)) continue;
+    if (!failure_ && splitter_.is_idle() && is_table_or_rule(line.text)) continue;
     const Line bare{failure_ && indent_ == 0 ? line.text : trim(line.text), line.number};
     if (!may_be_record(bare.text) || !read_record(bare)) read_line(line);
     // Most of an error is its stack. A tuner that does not indent its lines has none in there.
@@ -59,7 +59,7 @@ void LogParser::read(LineReader& lines) {
     }
   }
   close_failure();
-  loose_.close();
+  splitter_.close();
   records_.finish();
   autotvm_.finish_task();
   auto_scheduler_.finish_batch();
@@ -83,12 +83,12 @@ bool LogParser::read_record(const Line& line) {
   return true;
 }
 
-Markers LogParser::find_markers(std::string_view text, std::size_t from) const {
+FoundKeywords LogParser::find_keywords(std::string_view text, std::size_t from) const {
   if (!failure_) return finder_.find(text, from);
   // AutoTVM puts a tab after an error, and the next result has tabs too.
   const bool is_message = failure_->ends_at_tab && from == 0 &&
                           contains(text.substr(0, 32), "Error: ") && !contains(text, "\t");
-  return is_message || is_bare_header(text) ? Markers() : finder_.find_divider(text, from);
+  return is_message || is_bare_header(text) ? FoundKeywords() : finder_.find_divider(text, from);
 }
 
 void LogParser::read_line(Line line) {
@@ -101,20 +101,20 @@ void LogParser::read_line(Line line) {
   // Several lines may have been joined, so go on after each divider.
   unsigned signs = 0;
   for (std::size_t from = 0;;) {
-    Markers markers = find_markers(line.text, from);
-    signs = markers.signs |= signs;
-    if (!markers.divider) {
-      read_text(line, markers);
+    FoundKeywords keywords = find_keywords(line.text, from);
+    signs = keywords.signs |= signs;
+    if (!keywords.divider) {
+      read_text(line, keywords);
       return;
     }
     const auto said =
-        divides(*markers.divider) ? parse_tuner_line(line.text, markers) : std::nullopt;
+        divides(*keywords.divider) ? parse_tuner_line(line.text, keywords) : std::nullopt;
     if (!said) {
-      from = markers.end;
+      from = keywords.end;
       continue;
     }
     if (said->begin > 0)
-      read_text({line.text.substr(0, said->begin), line.number, line.stamps}, markers);
+      read_text({line.text.substr(0, said->begin), line.number, line.stamps}, keywords);
     const bool has_tabs = contains(line.text.substr(said->begin, said->end - said->begin), "\t");
     line.text.remove_prefix(said->end);
     indent_ = indent;
@@ -126,12 +126,12 @@ void LogParser::read_line(Line line) {
   }
 }
 
-bool LogParser::divides(Marker marker) const {
-  switch (marker) {
-    case Marker::kTotalCost:
-    case Marker::kConfig:
+bool LogParser::divides(Keyword keyword) const {
+  switch (keyword) {
+    case Keyword::kTotalCost:
+    case Keyword::kConfig:
       return failure_ && !failure_->of_meta_schedule;
-    case Marker::kModule:
+    case Keyword::kModule:
       // A schedule error quotes the IR in the middle of its message.
       return failure_ && failure_->of_meta_schedule && !error_.text().ends_with("diagnostic is:\n");
     default:
@@ -139,46 +139,46 @@ bool LogParser::divides(Marker marker) const {
   }
 }
 
-void LogParser::read_text(const Line& line, const Markers& markers) {
+void LogParser::read_text(const Line& line, const FoundKeywords& keywords) {
   if (failure_) {
     error_.add(line.text, line.number, catalogue_);
-  } else if (dump_ == Dump::kNothing || markers.has_exception_syntax()) {
+  } else if (dump_ == Dump::kNothing || keywords.has_exception_syntax()) {
     dump_ = Dump::kNothing;
-    loose_.read(line, markers);
+    splitter_.read(line, keywords);
   }
 }
 
 void LogParser::act_on(const TunerLine& said, Line& rest) {
   close_failure();
-  loose_.close();
+  splitter_.close();
   dump_ = Dump::kNothing;
-  switch (said.marker) {
-    case Marker::kNumberedResult:
+  switch (said.keyword) {
+    case Keyword::kNumberedResult:
       add_result(said, rest,
                  {{"No: ", said.number},
                   said.of_auto_scheduler ? auto_scheduler_.read_result(said, rest.text)
                                          : autotvm_.read_result(said)});
       break;
-    case Marker::kTrial:
+    case Keyword::kTrial:
       add_result(said, rest, {{"Trial #", said.number}, meta_schedule_.read_trial(said), true});
       break;
-    case Marker::kProgress:
+    case Keyword::kProgress:
       autotvm_.read_progress(said, rest.number);
       break;
-    case Marker::kBatch:
-      if (said.number > 0) tally_.loose().note_progress();
+    case Keyword::kBatch:
+      if (said.number > 0) results_.unattributed().note_progress();
       auto_scheduler_.start_batch(said.number);
       rest.text = trim(rest.text);
       auto_scheduler_.read_marks(rest.text, rest.number);
       break;
-    case Marker::kSentToBuilder:
-    case Marker::kBuildErrors:
+    case Keyword::kSentToBuilder:
+    case Keyword::kBuildErrors:
       meta_schedule_.read_scheduler_line(said, file_, rest.number);
       break;
-    case Marker::kLoad:
-      tally_.loose().add_load(rest.text);
+    case Keyword::kLoad:
+      results_.unattributed().add_load(rest.text);
       break;
-    case Marker::kModule:
+    case Keyword::kModule:
       dump_ = Dump::kModule;
       dump_stamps_ = rest.stamps;
       break;
@@ -189,7 +189,7 @@ void LogParser::act_on(const TunerLine& said, Line& rest) {
 
 void LogParser::add_result(const TunerLine& said, const Line& rest, const OpenFailure& trial) {
   if (!said.failed) {
-    tally_.add_passed(1, trial.task);
+    results_.add_passed(1, trial.task);
     return;
   }
   failure_ = trial;
@@ -198,7 +198,7 @@ void LogParser::add_result(const TunerLine& said, const Line& rest, const OpenFa
 
 void LogParser::close_failure() {
   if (!failure_) return;
-  const Kind kind = tally_.add_failed(error_, failure_->name, failure_->task);
+  const Kind kind = results_.add_failed(error_, failure_->name, failure_->task);
   if (failure_->of_meta_schedule) meta_schedule_.note_failure(kind);
   failure_.reset();
 }

@@ -13,7 +13,7 @@ namespace tvtriage {
 // Hands each line of one file to the reader that it is for.
 class LogParser {
  public:
-  LogParser(const Catalogue& catalogue, const MarkerFinder& finder, LogTally& tally,
+  LogParser(const Catalogue& catalogue, const KeywordFinder& finder, LogResults& results,
             MetaScheduleReader& meta_schedule, std::string file);
 
   void read(LineReader& lines);
@@ -31,24 +31,24 @@ class LogParser {
   enum class Dump { kNothing, kModule, kTrace };
 
   bool skips_dump(const Line& line);
-  Markers find_markers(std::string_view text, std::size_t from) const;
+  FoundKeywords find_keywords(std::string_view text, std::size_t from) const;
   void read_line(Line line);
   bool read_record(const Line& line);
-  bool divides(Marker marker) const;
-  void read_text(const Line& line, const Markers& markers);
+  bool divides(Keyword keyword) const;
+  void read_text(const Line& line, const FoundKeywords& keywords);
   void act_on(const TunerLine& said, Line& rest);
   void add_result(const TunerLine& said, const Line& rest, const OpenFailure& trial);
   void close_failure();
 
   const Catalogue& catalogue_;
-  const MarkerFinder& finder_;
-  LogTally& tally_;
+  const KeywordFinder& finder_;
+  LogResults& results_;
   std::string file_;
   AutoTvmReader autotvm_;
   AutoSchedulerReader auto_scheduler_;
   MetaScheduleReader& meta_schedule_;
   RecordFile records_;
-  LooseText loose_;
+  TracebackSplitter splitter_;
   std::optional<OpenFailure> failure_;
   ErrorBlock error_;
   std::size_t indent_ = 0;  // of the tuner's last line

@@ -6,41 +6,41 @@
 
 namespace tvtriage {
 
-LogTally::LogTally(const Catalogue& catalogue, Tally& tally)
-    : catalogue_(catalogue), tally_(tally), loose_(catalogue), error_(catalogue) {}
+LogResults::LogResults(const Catalogue& catalogue, TriageBuilder& builder)
+    : catalogue_(catalogue), builder_(builder), unattributed_(catalogue), error_(catalogue) {}
 
-void LogTally::start_file(const std::string& name) {
+void LogResults::start_file(const std::string& name) {
   file_ = name;
-  loose_.start_file(name);
+  unattributed_.start_file(name);
 }
 
-void LogTally::add_passed(std::int64_t count, std::int64_t task) {
+void LogResults::add_passed(std::int64_t count, std::int64_t task) {
   if (count <= 0) return;
-  tally_.counts.total += count;
-  tally_.findings.add_pass(task);
-  loose_.note_progress();
+  builder_.counts.total += count;
+  builder_.findings.add_pass(task);
+  unattributed_.note_progress();
 }
 
-void LogTally::add_unreported(std::int64_t count) {
+void LogResults::add_unreported(std::int64_t count) {
   if (count <= 0) return;
-  tally_.counts.total += count;
-  tally_.counts.unreported += count;
+  builder_.counts.total += count;
+  builder_.counts.unreported += count;
 }
 
-Occurrence LogTally::count_failed(const Kind& kind, std::int64_t count, std::int64_t task) {
-  const Occurrence occurrence{kind, tally_.counts.total + 1, count, task};
-  tally_.counts.total += count;
-  tally_.counts.failed += count;
+Occurrence LogResults::count_failed(const Kind& kind, std::int64_t count, std::int64_t task) {
+  const Occurrence occurrence{kind, builder_.counts.total + 1, count, task};
+  builder_.counts.total += count;
+  builder_.counts.failed += count;
   return occurrence;
 }
 
-Kind LogTally::add_failed(ErrorBlock& block, TrialName name, std::int64_t task) {
+Kind LogResults::add_failed(ErrorBlock& block, TrialName name, std::int64_t task) {
   std::swap(error_.block, block);
   block.clear();
   error_.only_an_outcome = false;
-  error_.judge();
-  const std::unique_ptr<JudgedError> cause =
-      error_.kind().cause->symptom ? loose_.take_cause_of(error_) : nullptr;
+  error_.diagnose();
+  const std::unique_ptr<DiagnosedError> cause =
+      error_.kind().cause->symptom ? unattributed_.take_cause_of(error_) : nullptr;
   Occurrence occurrence = count_failed(cause ? cause->kind() : error_.kind(), 1, task);
   occurrence.while_allocating = occurrence.kind.sticky && error_.raised_while_allocating();
   const auto explain = [&] {
@@ -52,19 +52,19 @@ Kind LogTally::add_failed(ErrorBlock& block, TrialName name, std::int64_t task) 
     diagnosis.confidence = std::max(diagnosis.confidence, Confidence::kLikely);
     return diagnosis;
   };
-  tally_.findings.add(occurrence, std::cref(explain));
+  builder_.findings.add(occurrence, std::cref(explain));
   return occurrence.kind;
 }
 
-std::optional<Kind> LogTally::add_failed_silently(std::int64_t count, std::string_view outcome,
-                                                  std::int64_t line) {
+std::optional<Kind> LogResults::add_failed_silently(std::int64_t count, std::string_view outcome,
+                                                    std::int64_t line) {
   if (count <= 0) return std::nullopt;
   error_.block.clear();
   error_.block.add(outcome, line, catalogue_);
   error_.only_an_outcome = true;
-  error_.judge();
+  error_.diagnose();
   const Occurrence occurrence = count_failed(error_.kind(), count, 0);
-  tally_.findings.add(occurrence, [this, &occurrence] {
+  builder_.findings.add(occurrence, [this, &occurrence] {
     return error_.explain(file_, fmt::format("candidate {}", occurrence.first));
   });
   return occurrence.kind;

@@ -15,14 +15,14 @@ struct TrialName {
 };
 
 // Numbers the candidates that the readers report, and has their failures judged.
-class LogTally {
+class LogResults {
  public:
-  LogTally(const Catalogue& catalogue, Tally& tally);
+  LogResults(const Catalogue& catalogue, TriageBuilder& builder);
 
   // Evidence gives `name` unless it is empty.
   void start_file(const std::string& name);
-  std::int64_t new_task() { return tally_.new_task(); }
-  LooseErrors& loose() { return loose_; }
+  std::int64_t new_task() { return builder_.new_task(); }
+  UnattributedErrors& unattributed() { return unattributed_; }
 
   void add_passed(std::int64_t count, std::int64_t task);
   void add_unreported(std::int64_t count);
@@ -32,18 +32,18 @@ class LogTally {
   std::optional<Kind> add_failed_silently(std::int64_t count, std::string_view outcome,
                                           std::int64_t line);
   void attach(const Kind& kind, const std::vector<Attribution>& attributions) {
-    tally_.findings.attach(kind, attributions);
+    builder_.findings.attach(kind, attributions);
   }
-  void add_note(std::string note) { tally_.add_note(std::move(note)); }
+  void add_note(std::string note) { builder_.add_note(std::move(note)); }
 
  private:
   Occurrence count_failed(const Kind& kind, std::int64_t count, std::int64_t task);
 
   const Catalogue& catalogue_;
-  Tally& tally_;
-  LooseErrors loose_;
+  TriageBuilder& builder_;
+  UnattributedErrors unattributed_;
   std::string file_;
-  JudgedError error_;
+  DiagnosedError error_;
 };
 
 }  // namespace tvtriage

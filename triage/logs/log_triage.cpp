@@ -19,27 +19,27 @@ void LogTriage::read(Source bytes, const std::string& name, const std::string& r
   bool damaged = false;
   const Source text = as_utf8(decompressed(std::move(bytes), damaged));
   if (damaged && text->peek(1).empty()) throw Error("the compressed data is cut off or damaged");
-  MetaScheduleReader& work_folder = work_folders_.try_emplace(run, log_tally_).first->second;
+  MetaScheduleReader& work_folder = work_folders_.try_emplace(run, results_).first->second;
   LineReader lines(*text, choose_wrapping(text->peek(kWrappingSample), catalogue_, finder_));
-  LogParser(catalogue_, finder_, log_tally_, work_folder, name).read(lines);
+  LogParser(catalogue_, finder_, results_, work_folder, name).read(lines);
   if (damaged) {
-    tally_.add_note(fmt::format("{} is cut off or damaged; only what comes before that was read.",
-                                name.empty() ? "The compressed data" : name));
+    builder_.add_note(fmt::format("{} is cut off or damaged; only what comes before that was read.",
+                                  name.empty() ? "The compressed data" : name));
   }
 }
 
 Triage LogTriage::finish() {
   for (auto& [run, work_folder] : work_folders_) work_folder.finish();
-  const bool counts_errors = log_tally_.loose().finish(tally_);
-  Triage triage = tally_.finish();
+  const bool counts_errors = results_.unattributed().finish(builder_);
+  Triage triage = builder_.finish();
   triage.counts_errors = counts_errors;
   return triage;
 }
 
 Triage triage_log(std::string_view bytes, const Catalogue& catalogue) {
-  Tally tally;
-  const MarkerFinder finder(catalogue);
-  LogTriage logs(catalogue, finder, tally);
+  TriageBuilder builder;
+  const KeywordFinder finder(catalogue);
+  LogTriage logs(catalogue, finder, builder);
   logs.read(source_of_memory(bytes), "", "");
   return logs.finish();
 }

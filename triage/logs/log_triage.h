@@ -13,8 +13,8 @@ namespace tvtriage {
 // Triages logs and record files, one after another.
 class LogTriage {
  public:
-  LogTriage(const Catalogue& catalogue, const MarkerFinder& finder, Tally& tally)
-      : catalogue_(catalogue), finder_(finder), tally_(tally), log_tally_(catalogue, tally) {}
+  LogTriage(const Catalogue& catalogue, const KeywordFinder& finder, TriageBuilder& builder)
+      : catalogue_(catalogue), finder_(finder), builder_(builder), results_(catalogue, builder) {}
 
   // Evidence gives `name` unless it is empty. Files with the same `run` may tell of the same
   // trials. Throws Error, without the name, if the bytes are no log.
@@ -23,9 +23,9 @@ class LogTriage {
 
  private:
   const Catalogue& catalogue_;
-  const MarkerFinder& finder_;
-  Tally& tally_;
-  LogTally log_tally_;
+  const KeywordFinder& finder_;
+  TriageBuilder& builder_;
+  LogResults results_;
   std::map<std::string, MetaScheduleReader> work_folders_;
 };
 

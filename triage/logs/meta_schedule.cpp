@@ -19,7 +19,7 @@ std::int64_t MetaScheduleReader::read_trial(const TunerLine& trial) {
   if (tasks_.size() > kMaxTasks) tasks_.clear();
   Task& task = tasks_[trial.task];
   // A work folder that is used again gets the next run's lines after the last's.
-  if (task.id == 0 || trial.number <= task.last_trial) task.id = tally_.new_task();
+  if (task.id == 0 || trial.number <= task.last_trial) task.id = results_.new_task();
   task.last_trial = trial.number;
   return task.id;
 }
@@ -39,7 +39,7 @@ void MetaScheduleReader::read_record(bool failed, const std::string& file, std::
 
 void MetaScheduleReader::read_scheduler_line(const TunerLine& said, const std::string& file,
                                              std::int64_t line) {
-  if (said.marker == Marker::kSentToBuilder) {
+  if (said.keyword == Keyword::kSentToBuilder) {
     sent_ += said.number;
     return;
   }
@@ -62,26 +62,26 @@ void MetaScheduleReader::add_records() {
     unmatched -= logged;
     (records.failed ? failed_ : passed_) += count;
     if (records.failed) {
-      tally_.start_file(files_[records.file]);
-      const std::optional<Kind> kind = tally_.add_failed_silently(
+      results_.start_file(files_[records.file]);
+      const std::optional<Kind> kind = results_.add_failed_silently(
           count, "a record whose run time of 1e10 s stands for a failure", records.line + logged);
       if (kind) note_failure(*kind);
     } else {
-      tally_.add_passed(count, 0);
+      results_.add_passed(count, 0);
     }
   }
 }
 
 void MetaScheduleReader::finish() {
   add_records();
-  if (kinds_.size() == 1) tally_.attach(kinds_.front(), attributions_);
+  if (kinds_.size() == 1) results_.attach(kinds_.front(), attributions_);
   const std::int64_t unseen = std::max(sent_, build_errors_) - passed_ - failed_;
   if (unseen <= 0) return;
   const std::int64_t failed = std::clamp<std::int64_t>(build_errors_ - failed_, 0, unseen);
-  tally_.start_file(build_errors_file_);
-  tally_.add_failed_silently(failed, fmt::format("Build errors: {} sample(s)", build_errors_),
-                             build_errors_line_);
-  tally_.add_unreported(unseen - failed);
+  results_.start_file(build_errors_file_);
+  results_.add_failed_silently(failed, fmt::format("Build errors: {} sample(s)", build_errors_),
+                               build_errors_line_);
+  results_.add_unreported(unseen - failed);
 }
 
 }  // namespace tvtriage

@@ -13,7 +13,7 @@ namespace tvtriage {
 // trials, each in less detail than the one before, and each adds only what those lack.
 class MetaScheduleReader {
  public:
-  explicit MetaScheduleReader(LogTally& tally) : tally_(tally) {}
+  explicit MetaScheduleReader(LogResults& results) : results_(results) {}
 
   // Returns the task of the trial. The caller counts the trial itself.
   std::int64_t read_trial(const TunerLine& trial);
@@ -40,7 +40,7 @@ class MetaScheduleReader {
 
   void add_records();
 
-  LogTally& tally_;
+  LogResults& results_;
   std::map<std::int64_t, Task> tasks_;
   std::int64_t passed_ = 0;
   std::int64_t failed_ = 0;

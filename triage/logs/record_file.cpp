@@ -16,9 +16,9 @@ void RecordFile::add_parsed(std::int64_t line) {
     meta_schedule_.read_record(record_.failed, file_, line);
     if (record_.failed) outcome = kFailedInDatabase;
   } else if (record_.failed) {
-    outcome = index_of(*tally_.add_failed_silently(1, error_text(record_), line), kinds_);
+    outcome = index_of(*results_.add_failed_silently(1, error_text(record_), line), kinds_);
   } else {
-    tally_.add_passed(1, 0);
+    results_.add_passed(1, 0);
   }
   samples_.add(line, outcome, {record_.task_key, record_.task_name, ""}, record_.config);
 }
@@ -28,10 +28,10 @@ void RecordFile::finish() {
     if (outcome == kFailedInDatabase) {
       meta_schedule_.hold(std::move(attributions));
     } else {
-      tally_.attach(kinds_[outcome], attributions);
+      results_.attach(kinds_[outcome], attributions);
     }
   }
-  if (samples_.is_full()) tally_.add_note(std::string(Samples::kFullNote));
+  if (samples_.is_full()) results_.add_note(std::string(Samples::kFullNote));
 }
 
 }  // namespace tvtriage

@@ -10,8 +10,8 @@ namespace tvtriage {
 // Counts the records of one file, and compares their configs at its end.
 class RecordFile {
  public:
-  RecordFile(LogTally& tally, MetaScheduleReader& meta_schedule, std::string file)
-      : tally_(tally),
+  RecordFile(LogResults& results, MetaScheduleReader& meta_schedule, std::string file)
+      : results_(results),
         meta_schedule_(meta_schedule),
         file_(std::move(file)),
         samples_(file_.empty() ? "line" : file_ + " line") {}
@@ -21,7 +21,7 @@ class RecordFile {
   void finish();
 
  private:
-  LogTally& tally_;
+  LogResults& results_;
   MetaScheduleReader& meta_schedule_;
   std::string file_;
   Record record_;

@@ -23,8 +23,8 @@ bool is_python_frame(std::string_view text) {
   return contains(text, ".py\", line ");
 }
 
-bool is_exception_line(std::string_view text, const Markers& markers) {
-  if (!markers.has(Marker::kException)) return false;
+bool is_exception_line(std::string_view text, const FoundKeywords& keywords) {
+  if (!keywords.has(Keyword::kException)) return false;
   const std::size_t at = find_exception(text);
   if (at != kNone) return !text.substr(at).starts_with("Error") && !contains(text, "Warning: ");
   return contains(text, "Check failed") || contains(text, "MeasureResult(") ||
@@ -33,8 +33,8 @@ bool is_exception_line(std::string_view text, const Markers& markers) {
 
 }  // namespace
 
-void LooseText::close() {
-  using Form = LooseErrors::Form;
+void TracebackSplitter::close() {
+  using Form = UnattributedErrors::Form;
   if (state_ == State::kTraceback) errors_.add(block_, Form::kTraceback);
   if (state_ == State::kMessages)
     errors_.add(block_, has_exception_ ? Form::kException : Form::kMessages);
@@ -42,7 +42,7 @@ void LooseText::close() {
   header_line_ = 0;
 }
 
-void LooseText::open(State state, const Line& line) {
+void TracebackSplitter::open(State state, const Line& line) {
   close();
   state_ = state;
   stamps_ = line.stamps;
@@ -50,13 +50,13 @@ void LooseText::open(State state, const Line& line) {
   has_python_frames_ = has_exception_ = is_whole_ = goes_on_ = false;
 }
 
-void LooseText::add(const Line& line) {
+void TracebackSplitter::add(const Line& line) {
   block_.add(line.text, line.number, catalogue_);
   if (const std::string_view text = trim(line.text); !text.empty()) goes_on_ = text.ends_with(':');
 }
 
 // AutoTVM repeats an error's native stack after its Python one. Any other header starts an error.
-bool LooseText::resolve_header(const Line& line) {
+bool TracebackSplitter::resolve_header(const Line& line) {
   const std::string_view text = trim(line.text);
   if (text.empty()) return false;
   const Line header{kHeaderLine, std::exchange(header_line_, 0), stamps_};
@@ -65,10 +65,10 @@ bool LooseText::resolve_header(const Line& line) {
   return true;
 }
 
-bool LooseText::continues_harmless(const Line& line, const Markers& markers) {
+bool TracebackSplitter::continues_harmless(const Line& line, const FoundKeywords& keywords) {
   const std::string_view text = trim(line.text);
   const bool is_new_record = stamps_ > 0 ? line.stamps >= stamps_ : line.stamps > 0;
-  const bool is_new_error = (markers.has(Marker::kFrame) && is_python_frame(text)) ||
+  const bool is_new_error = (keywords.has(Keyword::kFrame) && is_python_frame(text)) ||
                             (names_exception(text) && std::exchange(has_exception_, true));
   // What a search catches is one candidate's fault, never a crash or a broken set-up.
   hits_.clear();
@@ -79,20 +79,20 @@ bool LooseText::continues_harmless(const Line& line, const Markers& markers) {
   return !is_new_record && !is_new_error && !is_grave && ++quiet_lines_ <= kQuietAfterTraceback;
 }
 
-bool LooseText::follows_the_error(const Line& line, const Markers& markers) const {
+bool TracebackSplitter::follows_the_error(const Line& line, const FoundKeywords& keywords) const {
   if (!has_exception_ || goes_on_) return false;
   if (line.stamps > stamps_) return true;
   const std::string_view text = trim(line.text);
-  if (text.empty() || markers.has(Marker::kFrame)) return false;
+  if (text.empty() || keywords.has(Keyword::kFrame)) return false;
   if (text.starts_with("Exception ignored ")) return true;
-  if (!is_whole_) return !markers.has_exception_syntax() && is_prompt_or_prose(text);
+  if (!is_whole_) return !keywords.has_exception_syntax() && is_prompt_or_prose(text);
   return !line.text.starts_with("  ") && !contains(text, "above exception") &&
          !text.starts_with("Stack trace");
 }
 
-bool LooseText::continues_traceback(const Line& line, const Markers& markers) {
+bool TracebackSplitter::continues_traceback(const Line& line, const FoundKeywords& keywords) {
   const std::string_view text = trim(line.text);
-  if (markers.has(Marker::kTraceback) && !goes_on_) {
+  if (keywords.has(Keyword::kTraceback) && !goes_on_) {
     const std::size_t named = find_exception(text);
     const bool is_nested = named != kNone || contains(text, "Error(");
     if (!is_nested && text.ends_with(kHeaderLine)) {
@@ -102,26 +102,26 @@ bool LooseText::continues_traceback(const Line& line, const Markers& markers) {
     if (!is_nested && has_exception_ && (!has_python_frames_ || contains(text, ".py")))
       return false;
   }
-  if (follows_the_error(line, markers)) return false;
-  if (markers.has_exception_syntax()) {
+  if (follows_the_error(line, keywords)) return false;
+  if (keywords.has_exception_syntax()) {
     quiet_lines_ = 0;
   } else if (++quiet_lines_ > kQuietAfterTraceback) {
     return false;
   }
-  if (markers.has(Marker::kFrame)) {
+  if (keywords.has(Keyword::kFrame)) {
     has_python_frames_ = has_python_frames_ || is_python_frame(text);
     stamps_ = line.stamps;
   }
-  has_exception_ = has_exception_ || markers.has(Marker::kException) || names_exception(text);
-  if (markers.has_exception_syntax()) is_whole_ = is_whole_exception(text);
+  has_exception_ = has_exception_ || keywords.has(Keyword::kException) || names_exception(text);
+  if (keywords.has_exception_syntax()) is_whole_ = is_whole_exception(text);
   add(line);
   return true;
 }
 
-void LooseText::start_traceback(const Line& line, const Markers& markers) {
+void TracebackSplitter::start_traceback(const Line& line, const FoundKeywords& keywords) {
   constexpr std::int64_t kMessageToStack = 4;
   // A native stack follows its message.
-  const bool is_native = !markers.has(Marker::kTraceback) && !is_python_frame(trim(line.text));
+  const bool is_native = !keywords.has(Keyword::kTraceback) && !is_python_frame(trim(line.text));
   if (state_ != State::kMessages || !is_native) {
     open(State::kTraceback, line);
     if (is_native && last_logged_line_ > 0 && line.number - last_logged_line_ <= kMessageToStack) {
@@ -130,27 +130,27 @@ void LooseText::start_traceback(const Line& line, const Markers& markers) {
   }
   state_ = State::kTraceback;
   goes_on_ = true;
-  continues_traceback(line, markers);
+  continues_traceback(line, keywords);
 }
 
-void LooseText::read_other(const Line& line, const Markers& markers) {
+void TracebackSplitter::read_other(const Line& line, const FoundKeywords& keywords) {
   const std::string_view text = trim(line.text);
   hits_.clear();
-  if (markers.has(Marker::kKnownWords)) catalogue_.match(text, hits_);
+  if (keywords.has(Keyword::kKnownWords)) catalogue_.match(text, hits_);
   if (std::any_of(hits_.begin(), hits_.end(),
                   [](const Hit& hit) { return hit.pattern->harmless; })) {
     open(State::kHarmless, line);
-    has_exception_ = markers.has(Marker::kException);
+    has_exception_ = keywords.has(Keyword::kException);
     return;
   }
   const bool is_frame =
-      markers.has(Marker::kFrame) && (contains(text, "File \"") || contains(text, "[bt]"));
-  if (markers.has(Marker::kTraceback) || is_frame) {
-    start_traceback(line, markers);
+      keywords.has(Keyword::kFrame) && (contains(text, "File \"") || contains(text, "[bt]"));
+  if (keywords.has(Keyword::kTraceback) || is_frame) {
+    start_traceback(line, keywords);
     return;
   }
   if (looks_like_code(text)) return;
-  const bool is_exception = is_exception_line(text, markers);
+  const bool is_exception = is_exception_line(text, keywords);
   if (is_exception || !hits_.empty()) {
     const bool is_new = line.stamps > 0 || (is_exception && has_exception_);
     if (state_ != State::kMessages || (is_new && !goes_on_)) open(State::kMessages, line);
@@ -162,24 +162,24 @@ void LooseText::read_other(const Line& line, const Markers& markers) {
   if (state_ == State::kMessages) add(line);
 }
 
-void LooseText::read_part(const Line& line, const Markers& markers) {
+void TracebackSplitter::read_part(const Line& line, const FoundKeywords& keywords) {
   if (header_line_ != 0 && !resolve_header(line)) return;
-  if (state_ == State::kHarmless && continues_harmless(line, markers)) return;
-  if (state_ == State::kTraceback && continues_traceback(line, markers)) return;
+  if (state_ == State::kHarmless && continues_harmless(line, keywords)) return;
+  if (state_ == State::kTraceback && continues_traceback(line, keywords)) return;
   if (state_ != State::kMessages && state_ != State::kOutside) close();
-  read_other(line, markers);
+  read_other(line, keywords);
 }
 
-void LooseText::read(const Line& line, const Markers& markers) {
-  if (is_idle() && markers.signs == 0) {
+void TracebackSplitter::read(const Line& line, const FoundKeywords& keywords) {
+  if (is_idle() && keywords.signs == 0) {
     if (line.stamps > 0 && (line.text.starts_with('/') || line.text.starts_with("src/"))) {
       last_logged_ = line.text;
       last_logged_line_ = line.number;
     }
     return;
   }
-  if (!markers.has(Marker::kTraceback) || !markers.has(Marker::kFrame)) {
-    read_part(line, markers);
+  if (!keywords.has(Keyword::kTraceback) || !keywords.has(Keyword::kFrame)) {
+    read_part(line, keywords);
     return;
   }
   // Joined lines: a header ends a line, so that several tracebacks come apart again.

@@ -9,12 +9,13 @@
 namespace tvtriage {
 
 // Finds where errors begin and end in text that belongs to no candidate.
-class LooseText {
+class TracebackSplitter {
  public:
-  LooseText(const Catalogue& catalogue, const MarkerFinder& finder, LooseErrors& errors)
+  TracebackSplitter(const Catalogue& catalogue, const KeywordFinder& finder,
+                    UnattributedErrors& errors)
       : catalogue_(catalogue), finder_(finder), errors_(errors) {}
 
-  void read(const Line& line, const Markers& markers);
+  void read(const Line& line, const FoundKeywords& keywords);
   void close();
   bool is_idle() const { return state_ == State::kOutside; }
 
@@ -26,19 +27,19 @@ class LooseText {
     kHarmless,   // a warning that quotes an error
   };
 
-  void read_part(const Line& line, const Markers& markers);
-  bool continues_harmless(const Line& line, const Markers& markers);
-  bool continues_traceback(const Line& line, const Markers& markers);
-  void read_other(const Line& line, const Markers& markers);
+  void read_part(const Line& line, const FoundKeywords& keywords);
+  bool continues_harmless(const Line& line, const FoundKeywords& keywords);
+  bool continues_traceback(const Line& line, const FoundKeywords& keywords);
+  void read_other(const Line& line, const FoundKeywords& keywords);
   bool resolve_header(const Line& line);
-  bool follows_the_error(const Line& line, const Markers& markers) const;
-  void start_traceback(const Line& line, const Markers& markers);
+  bool follows_the_error(const Line& line, const FoundKeywords& keywords) const;
+  void start_traceback(const Line& line, const FoundKeywords& keywords);
   void open(State state, const Line& line);
   void add(const Line& line);
 
   const Catalogue& catalogue_;
-  const MarkerFinder& finder_;
-  LooseErrors& errors_;
+  const KeywordFinder& finder_;
+  UnattributedErrors& errors_;
   State state_ = State::kOutside;
   ErrorBlock block_;
   std::vector<Hit> hits_;

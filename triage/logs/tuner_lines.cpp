@@ -110,25 +110,25 @@ bool read_config(std::string_view& before, std::string_view& after, TunerLine& l
 }
 
 bool read_marked(std::string_view& before, std::string_view& after, TunerLine& line) {
-  switch (line.marker) {
-    case Marker::kNumberedResult:
+  switch (line.keyword) {
+    case Keyword::kNumberedResult:
       return read_numbered_result(before, after, line);
-    case Marker::kProgress:
+    case Keyword::kProgress:
       return read_progress(before, after, line);
-    case Marker::kBatch:
+    case Keyword::kBatch:
       if (!skip(after, ":")) skip(after, ". (This may take a while)");
       return take_last_number(before, "Get ", line.number);
-    case Marker::kTrial:
+    case Keyword::kTrial:
       return read_trial(before, after, line);
-    case Marker::kSentToBuilder:
+    case Keyword::kSentToBuilder:
       return take_last_number(before, "Sending ", line.number);
-    case Marker::kBuildErrors:
+    case Keyword::kBuildErrors:
       return take_number(after, line.number) && skip(after, " sample");
-    case Marker::kLoad:
+    case Keyword::kLoad:
       return after.starts_with('/') || after.starts_with("./") || after.substr(0, 2).ends_with(':');
-    case Marker::kTotalCost:
+    case Keyword::kTotalCost:
       return after.starts_with('=') || after.starts_with(':');
-    case Marker::kConfig:
+    case Keyword::kConfig:
       return read_config(before, after, line);
     default:
       return true;
@@ -137,10 +137,10 @@ bool read_marked(std::string_view& before, std::string_view& after, TunerLine& l
 
 }  // namespace
 
-std::optional<TunerLine> parse_tuner_line(std::string_view text, const Markers& markers) {
-  std::string_view before = text.substr(0, markers.begin);
-  std::string_view after = text.substr(markers.end);
-  TunerLine line{*markers.divider};
+std::optional<TunerLine> parse_tuner_line(std::string_view text, const FoundKeywords& keywords) {
+  std::string_view before = text.substr(0, keywords.begin);
+  std::string_view after = text.substr(keywords.end);
+  TunerLine line{*keywords.divider};
   if (!read_marked(before, after, line)) return std::nullopt;
   line.begin = before.size();
   line.end = text.size() - after.size();

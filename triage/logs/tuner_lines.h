@@ -10,7 +10,7 @@ namespace tvtriage {
 
 // What a tuner or a server says in a part of a line.
 struct TunerLine {
-  Marker marker = Marker::kNumberedResult;
+  Keyword keyword = Keyword::kNumberedResult;
   std::size_t begin = 0;
   std::size_t end = 0;      // where an error's text, or anything else, starts
   std::int64_t number = 0;  // the trial's, or a count of trials
@@ -20,6 +20,6 @@ struct TunerLine {
 };
 
 // Reads the words around the divider. Nothing if they are not the tuner's, such as in source code.
-std::optional<TunerLine> parse_tuner_line(std::string_view text, const Markers& markers);
+std::optional<TunerLine> parse_tuner_line(std::string_view text, const FoundKeywords& keywords);
 
 }  // namespace tvtriage

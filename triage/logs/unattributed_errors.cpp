@@ -17,14 +17,14 @@ constexpr std::size_t kLongestPath = 400;
 
 }  // namespace
 
-void LooseErrors::start_file(std::string name) {
+void UnattributedErrors::start_file(std::string name) {
   while (!held_.empty()) release_first();
   file_ = std::move(name);
   load_ = 0;
   module_.clear();
 }
 
-void LooseErrors::add_load(std::string_view text) {
+void UnattributedErrors::add_load(std::string_view text) {
   note_progress();
   if (load_ == 0) {
     while (!held_.empty()) release_first();
@@ -34,15 +34,15 @@ void LooseErrors::add_load(std::string_view text) {
   module_ = name.substr(0, name.find_first_of(" \t*"));
 }
 
-std::unique_ptr<JudgedError> LooseErrors::spare_error() {
-  if (spares_.empty()) return std::make_unique<JudgedError>(catalogue_);
-  std::unique_ptr<JudgedError> error = std::move(spares_.back());
+std::unique_ptr<DiagnosedError> UnattributedErrors::spare_error() {
+  if (spares_.empty()) return std::make_unique<DiagnosedError>(catalogue_);
+  std::unique_ptr<DiagnosedError> error = std::move(spares_.back());
   spares_.pop_back();
   return error;
 }
 
 // Whether the two are one failure, which `stronger` tells better.
-bool LooseErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
+bool UnattributedErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
   const Kind& strong = stronger.error->kind();
   const Kind& weak = weaker.error->kind();
   if (stronger.error->can_explain(*weaker.error)) {
@@ -63,13 +63,13 @@ bool LooseErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
   return true;
 }
 
-void LooseErrors::add(ErrorBlock& block, Form form) {
+void UnattributedErrors::add(ErrorBlock& block, Form form) {
   Held added{spare_error(), nullptr, form == Form::kTraceback, load_, module_};
   std::swap(added.error->block, block);
   block.clear();
-  added.error->judge();
-  if (form == Form::kMessages && !added.error->assessment.matched()) return;
-  has_transient_ = has_transient_ || added.error->assessment.is_transient();
+  added.error->diagnose();
+  if (form == Form::kMessages && !added.error->message_diagnoser.matched()) return;
+  has_transient_ = has_transient_ || added.error->message_diagnoser.is_transient();
   const std::int64_t start = added.error->block.first_line();
   release_before(start - kHeldForLines);
   const std::size_t oldest = held_.size() - std::min(held_.size(), kNeighbours);
@@ -86,31 +86,31 @@ void LooseErrors::add(ErrorBlock& block, Form form) {
   if (held_.size() > kMaxHeld) release_first();
 }
 
-std::unique_ptr<JudgedError> LooseErrors::take_cause_of(const JudgedError& symptom) {
+std::unique_ptr<DiagnosedError> UnattributedErrors::take_cause_of(const DiagnosedError& symptom) {
   release_before(symptom.block.first_line() - kHeldForLines);
   const auto found = std::find_if(held_.begin(), held_.end(), [&](const Held& held) {
     return held.error->can_explain(symptom);
   });
   if (found == held_.end()) return nullptr;
-  std::unique_ptr<JudgedError> cause = std::move(found->error);
+  std::unique_ptr<DiagnosedError> cause = std::move(found->error);
   held_.erase(found);
   return cause;
 }
 
-void LooseErrors::drop_transient() {
+void UnattributedErrors::drop_transient() {
   has_transient_ = false;
   std::erase_if(held_, [](const Held& held) {
-    return !held.is_traceback && held.error->assessment.is_transient();
+    return !held.is_traceback && held.error->message_diagnoser.is_transient();
   });
 }
 
-void LooseErrors::release_before(std::int64_t line) {
+void UnattributedErrors::release_before(std::int64_t line) {
   while (!held_.empty() && held_.front().error->block.last_line() < line) release_first();
 }
 
-void LooseErrors::release_first() {
+void UnattributedErrors::release_first() {
   Held& held = held_.front();
-  const JudgedError& error = *held.error;
+  const DiagnosedError& error = *held.error;
   const bool first_of_load = held.load != 0 && std::exchange(failed_load_, held.load) != held.load;
   // A driver that tries again says the same thing several times of one module.
   const bool is_repeat =
@@ -132,12 +132,12 @@ void LooseErrors::release_first() {
   held_.pop_front();
 }
 
-bool LooseErrors::finish(Tally& tally) {
+bool UnattributedErrors::finish(TriageBuilder& builder) {
   start_file("");
-  if (tally.counts.total == 0 && tally.findings.empty()) {
-    tally.counts = counts_;
-    tally.counts.unreported = counts_.total - counts_.failed;
-    tally.findings = std::move(findings_);
+  if (builder.counts.total == 0 && builder.findings.empty()) {
+    builder.counts = counts_;
+    builder.counts.unreported = counts_.total - counts_.failed;
+    builder.findings = std::move(findings_);
     return counts_.total == counts_.failed;
   }
   std::vector<Finding> findings = findings_.take();
@@ -145,10 +145,11 @@ bool LooseErrors::finish(Tally& tally) {
   std::erase_if(findings, [&](const Finding& finding) {
     const Diagnosis& diagnosis = finding.diagnosis;
     const bool only_sums_up = diagnosis.generic || diagnosis.facts.contains("errors_file");
-    return tally.findings.has(diagnosis) || (only_sums_up && tally.findings.has_known_cause()) ||
-           (diagnosis.facts.empty() && tally.findings.has_cause(*diagnosis.cause));
+    return builder.findings.has(diagnosis) ||
+           (only_sums_up && builder.findings.has_known_cause()) ||
+           (diagnosis.facts.empty() && builder.findings.has_cause(*diagnosis.cause));
   });
-  for (Finding& finding : findings) tally.findings.adopt({std::move(finding.diagnosis)});
+  for (Finding& finding : findings) builder.findings.adopt({std::move(finding.diagnosis)});
   return false;
 }
 

@@ -12,11 +12,11 @@ namespace tvtriage {
 
 // The errors that no tuner attributed to a candidate: tracebacks, and what servers and tools
 // print. Each is held for a while, since it may be the cause or the symptom of one nearby.
-class LooseErrors {
+class UnattributedErrors {
  public:
   enum class Form { kMessages, kException, kTraceback };
 
-  explicit LooseErrors(const Catalogue& catalogue) : catalogue_(catalogue) {}
+  explicit UnattributedErrors(const Catalogue& catalogue) : catalogue_(catalogue) {}
 
   void start_file(std::string name);
   // A server starts on the module whose path `text` begins with.
@@ -29,22 +29,22 @@ class LooseErrors {
   }
 
   // Removes and returns the error that lies behind a candidate's, if one was printed before it.
-  std::unique_ptr<JudgedError> take_cause_of(const JudgedError& symptom);
+  std::unique_ptr<DiagnosedError> take_cause_of(const DiagnosedError& symptom);
 
-  // With no candidates in `tally`, each error stands for one, and this returns true. Otherwise
+  // With no candidates in `builder`, each error stands for one, and this returns true. Otherwise
   // they are failures of the run.
-  bool finish(Tally& tally);
+  bool finish(TriageBuilder& builder);
 
  private:
   struct Held {
-    std::unique_ptr<JudgedError> error;
-    std::unique_ptr<JudgedError> symptom;
+    std::unique_ptr<DiagnosedError> error;
+    std::unique_ptr<DiagnosedError> symptom;
     bool is_traceback = false;
     std::int64_t load = 0;  // the number of the last load before it
     std::string module;     // and its file's name
   };
 
-  std::unique_ptr<JudgedError> spare_error();
+  std::unique_ptr<DiagnosedError> spare_error();
   static bool absorb(Held& stronger, Held& weaker, bool adjacent);
   void drop_transient();
   void release_before(std::int64_t line);
@@ -53,7 +53,7 @@ class LooseErrors {
   const Catalogue& catalogue_;
   std::string file_;
   std::deque<Held> held_;
-  std::vector<std::unique_ptr<JudgedError>> spares_;
+  std::vector<std::unique_ptr<DiagnosedError>> spares_;
   FindingCollector findings_;
   Counts counts_;
   bool has_transient_ = false;

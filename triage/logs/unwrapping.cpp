@@ -14,18 +14,18 @@ namespace {
 // A pattern and how many facts it gave; or, with no pattern, a tuner's line and what it said.
 using Recognised = std::set<std::tuple<const Pattern*, std::int64_t, int, bool, bool>>;
 
-void add_tuner_lines(std::string_view text, const MarkerFinder& finder, Recognised& recognised) {
-  for (Markers markers = finder.find_divider(text, 0); markers.divider;
-       markers = finder.find_divider(text, markers.end)) {
-    if (const std::optional<TunerLine> said = parse_tuner_line(text, markers)) {
-      recognised.emplace(nullptr, said->number, static_cast<int>(said->marker), said->failed,
+void add_tuner_lines(std::string_view text, const KeywordFinder& finder, Recognised& recognised) {
+  for (FoundKeywords keywords = finder.find_divider(text, 0); keywords.divider;
+       keywords = finder.find_divider(text, keywords.end)) {
+    if (const std::optional<TunerLine> said = parse_tuner_line(text, keywords)) {
+      recognised.emplace(nullptr, said->number, static_cast<int>(said->keyword), said->failed,
                          said->of_auto_scheduler);
     }
   }
 }
 
 Recognised recognised_in(std::string_view text, Wrapping wrapping, const Catalogue& catalogue,
-                         const MarkerFinder& finder) {
+                         const KeywordFinder& finder) {
   Recognised recognised;
   const Source source = source_of_memory(text);
   LineReader lines(*source, wrapping);
@@ -45,7 +45,7 @@ Recognised recognised_in(std::string_view text, Wrapping wrapping, const Catalog
 }  // namespace
 
 Wrapping choose_wrapping(std::string_view sample, const Catalogue& catalogue,
-                         const MarkerFinder& finder) {
+                         const KeywordFinder& finder) {
   const std::vector<Wrapping> ways = possible_wrappings(sample);
   if (ways.empty()) return {};
   const Recognised unjoined = recognised_in(sample, {}, catalogue, finder);

@@ -21,7 +21,7 @@ std::size_t width_of(std::string_view text) {
 }
 
 std::string_view without_margins(std::string_view line) {
-  strip_margins(line);
+  strip_line_prefixes(line);
   return line;
 }
 

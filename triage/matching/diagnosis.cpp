@@ -25,9 +25,9 @@ FailureText text_of(const Failure& failure, std::string& ending) {
 
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue) {
   std::string ending;
-  Assessment assessment(catalogue);
-  assessment.assess(text_of(failure, ending));
-  return assessment.explain();
+  MessageDiagnoser message_diagnoser(catalogue);
+  message_diagnoser.match(text_of(failure, ending));
+  return message_diagnoser.explain();
 }
 
 }  // namespace tvtriage

@@ -14,7 +14,7 @@ struct Failure {
   std::optional<Step> step;
   std::string error;
   std::string output;  // what the process printed meanwhile
-  Ending ending;
+  ProcessEnd ending;
   std::string process = "worker";
   std::string device_log;  // the lines that are surely its own
 };

@@ -26,7 +26,7 @@ bool raises(std::string_view source) {
 
 }  // namespace
 
-Evidence Assessment::Clue::evidence() const {
+Evidence MessageDiagnoser::Clue::evidence() const {
   const std::size_t start = start_of_match(pattern->regex, line);
   if (start < kMaxEvidenceLength / 2) return evidence_of(where, line);
   // The deciding words must survive the cut.
@@ -34,14 +34,15 @@ Evidence Assessment::Clue::evidence() const {
   return evidence_of(where, "..." + std::string(line.substr(std::min(space, start))));
 }
 
-Json Assessment::Clue::facts() const {
+Json MessageDiagnoser::Clue::facts() const {
   Json found = pattern->facts;
   capture_facts(*signature, pattern->regex, line, found);
   if (pattern->context) capture_facts(*signature, pattern->context, context, found);
   return found;
 }
 
-void Assessment::find_clues(const Lines& lines, std::string_view context, std::string_view where) {
+void MessageDiagnoser::find_clues(const Lines& lines, std::string_view context,
+                                  std::string_view where) {
   hits_.clear();
   for (const std::string_view line : lines) {
     const std::size_t before = hits_.size();
@@ -72,13 +73,13 @@ void Assessment::find_clues(const Lines& lines, std::string_view context, std::s
   }
 }
 
-void Assessment::weaken_from(std::size_t first) {
+void MessageDiagnoser::weaken_from(std::size_t first) {
   for (Clue& clue : std::span(clues_).subspan(first)) {
     clue.confidence = std::max(clue.confidence, Confidence::kLikely);
   }
 }
 
-void Assessment::add_later_exceptions(std::string_view rest) {
+void MessageDiagnoser::add_later_exceptions(std::string_view rest) {
   while (clues_.empty() && !rest.empty()) {
     parse_exception(take_exception(rest), other_);
     find_clues(other_.messages, other_.text, "error");
@@ -88,7 +89,7 @@ void Assessment::add_later_exceptions(std::string_view rest) {
 }
 
 // Processes print harmless things too, so output counts only just before a symptom it explains.
-void Assessment::add_last_words(std::string_view output, const Signature& symptom) {
+void MessageDiagnoser::add_last_words(std::string_view output, const Signature& symptom) {
   parse_exception(output, other_);
   const Lines& lines = other_.messages;
   for (std::size_t back = 0; back < std::min(lines.size(), kLastWords); ++back) {
@@ -105,7 +106,7 @@ void Assessment::add_last_words(std::string_view output, const Signature& sympto
 }
 
 // A message of the failure's own stands. The log may bear it out, or explain a symptom.
-void Assessment::add_device_log(std::string_view log) {
+void MessageDiagnoser::add_device_log(std::string_view log) {
   const Clue* said = best_clue([](const Clue&) { return true; });
   const Signature* seen = said == nullptr || said->pattern->generic ? nullptr : said->signature;
   // A server that dies may leave its client waiting.
@@ -133,7 +134,7 @@ void Assessment::add_device_log(std::string_view log) {
 
 // Specific before generic, causes before symptoms, then the user's own, the surest, the earliest.
 template <typename Wanted>
-const Assessment::Clue* Assessment::best_clue(Wanted wanted) const {
+const MessageDiagnoser::Clue* MessageDiagnoser::best_clue(Wanted wanted) const {
   const auto rank = [&](const Clue& clue) {
     const bool explained =
         clue.signature->symptom &&
@@ -150,12 +151,12 @@ const Assessment::Clue* Assessment::best_clue(Wanted wanted) const {
   return best;
 }
 
-const Assessment::Clue& Assessment::deciding_clue() const {
+const MessageDiagnoser::Clue& MessageDiagnoser::deciding_clue() const {
   return *best_clue([](const Clue&) { return true; });
 }
 
 // Another line of the same cause may hold the figures that the deciding one lacks.
-const Assessment::Clue& Assessment::clue_with_facts(const Clue& best) const {
+const MessageDiagnoser::Clue& MessageDiagnoser::clue_with_facts(const Clue& best) const {
   const auto is_sibling = [&](const Clue& clue) {
     return &clue != &best && clue.signature == best.signature;
   };
@@ -166,7 +167,7 @@ const Assessment::Clue& Assessment::clue_with_facts(const Clue& best) const {
   return best;
 }
 
-std::uint64_t Assessment::variant_of(const Clue& best) const {
+std::uint64_t MessageDiagnoser::variant_of(const Clue& best) const {
   if (best.signature->distinct_by.empty()) return 0;
   const Clue& clue = clue_with_facts(best);
   std::string spelled;
@@ -186,13 +187,13 @@ std::uint64_t Assessment::variant_of(const Clue& best) const {
       });
 }
 
-bool Assessment::is_cut_off() const {
+bool MessageDiagnoser::is_cut_off() const {
   const std::string_view message = innermost_message(first_.messages);
   if (first_.elided && !names_exception(message)) return true;
   return !first_.last_frame.empty() && message.empty();
 }
 
-void Assessment::assess(const FailureText& failure) {
+void MessageDiagnoser::match(const FailureText& failure) {
   step_ = failure.step;
   clues_.clear();
   sign_.reset();
@@ -222,14 +223,14 @@ void Assessment::assess(const FailureText& failure) {
            best.pattern->facts.contains("sticky")};
 }
 
-std::uint64_t Assessment::gist() const {
+std::uint64_t MessageDiagnoser::match_hash() const {
   std::uint64_t hash = kind_.variant;
   for (const Clue& clue : clues_)
     hash = combined_hash(hash, clue.pattern, static_cast<int>(clue.confidence));
   return hash;
 }
 
-Diagnosis Assessment::explain_unknown() const {
+Diagnosis MessageDiagnoser::explain_unknown() const {
   Diagnosis diagnosis{kind_, nullptr, Confidence::kPossible, is_cut_off()};
   if (sign_) diagnosis.facts = sign_->facts();
   diagnosis.advice = sign_ ? fill_in(sign_->pattern->advice, diagnosis.facts) : kind_.cause->advice;
@@ -243,7 +244,7 @@ Diagnosis Assessment::explain_unknown() const {
   return diagnosis;
 }
 
-Diagnosis Assessment::explain() const {
+Diagnosis MessageDiagnoser::explain() const {
   if (clues_.empty()) return explain_unknown();
   const Clue& best = deciding_clue();
   const Clue& with_facts = clue_with_facts(best);

@@ -19,17 +19,17 @@ struct FailureText {
 
 // Weighs the evidence of one failure after another. A log needs the kind of every failure and the
 // explanation of few, so the two are apart. The text must outlive its assessment.
-class Assessment {
+class MessageDiagnoser {
  public:
-  explicit Assessment(const Catalogue& catalogue) : catalogue_(&catalogue) {}
+  explicit MessageDiagnoser(const Catalogue& catalogue) : catalogue_(&catalogue) {}
 
-  void assess(const FailureText& failure);
+  void match(const FailureText& failure);
   const Kind& kind() const { return kind_; }
   // Whether any pattern holds, be it only one that marks an error of unknown cause.
   bool matched() const { return !clues_.empty() || sign_.has_value(); }
   bool is_transient() const { return !clues_.empty() && deciding_clue().pattern->transient; }
   // Equal for failures whose diagnoses differ only in figures and evidence.
-  std::uint64_t gist() const;
+  std::uint64_t match_hash() const;
   Diagnosis explain() const;
 
  private:
