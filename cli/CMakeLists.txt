@@ -1,7 +1,4 @@
 add_layer(cli
-  SOURCES arguments.cpp attach.cpp bundles.cpp capture.cpp diff.cpp doctor.cpp explain.cpp
-          export.cpp generate.cpp inspect.cpp list.cpp merge.cpp progress_bar.cpp replay.cpp
-          servers.cpp show.cpp terminal.cpp triage.cpp
   USES capture export replay report
   LIBRARIES CLI11::CLI11)
 

@@ -3,33 +3,13 @@ include(GoogleTest)
 
 # Signatures have a program of their own, which reads them from the source tree, so that writing
 # one needs no rebuild.
-add_executable(signature_tests unit/signatures_test.cpp)
+add_executable(signature_tests signatures/signatures_test.cpp)
 target_compile_definitions(signature_tests PRIVATE SIGNATURE_FOLDER="${PROJECT_SOURCE_DIR}/signatures")
 target_link_libraries(signature_tests PRIVATE triage GTest::gtest_main GTest::gmock)
 add_test(NAME signatures COMMAND signature_tests)
 
-join_sources(sources
-  unit/attribution_test.cpp
-  unit/bundle_test.cpp
-  unit/device_log_test.cpp
-  unit/diagnosis_test.cpp
-  unit/diagnoser_test.cpp
-  unit/kernel_test.cpp
-  unit/literals_test.cpp
-  unit/log_bytes_test.cpp
-  unit/log_errors_test.cpp
-  unit/log_tuners_test.cpp
-  unit/pasting_test.cpp
-  unit/process_test.cpp
-  unit/recorder_test.cpp
-  unit/recurrence_test.cpp
-  unit/redactor_test.cpp
-  unit/rpc_test.cpp
-  unit/signature_file_test.cpp
-  unit/tensors_test.cpp
-  unit/text_test.cpp
-  unit/triage_test.cpp)
-add_executable(unit_tests ${sources})
+add_executable(unit_tests)
+add_sources(unit_tests "${CMAKE_CURRENT_SOURCE_DIR}/unit")
 target_compile_definitions(unit_tests PRIVATE FIXTURES="${PROJECT_SOURCE_DIR}/fixtures")
 target_link_libraries(unit_tests PRIVATE capture export replay GTest::gtest_main GTest::gmock)
 gtest_discover_tests(unit_tests DISCOVERY_TIMEOUT 60)
