@@ -29,6 +29,7 @@ add_subdirectory(triage)
 add_subdirectory(replay)
 add_subdirectory(report)
 add_subdirectory(export)
+add_subdirectory(tuners)
 add_subdirectory(cli)
 include(cmake/Install.cmake)
 

@@ -168,6 +168,8 @@ void to_json(Json& json, const Run& run) {
                         {"failures", run.trimming.failures},
                         {"log_pieces", run.trimming.log_pieces}};
   }
+  if (!run.witnesses.key.empty())
+    json["witnesses"] = {{"key", run.witnesses.key}, {"candidates", run.witnesses.numbers}};
   json["environment"] = run.environment;
   json["gaps"] = run.gaps;
 }
@@ -192,6 +194,8 @@ void from_json(const Json& json, Run& run) {
   read(member(json, "trimming"), "passes", run.trimming.passes);
   read(member(json, "trimming"), "failures", run.trimming.failures);
   read(member(json, "trimming"), "log_pieces", run.trimming.log_pieces);
+  read(member(json, "witnesses"), "key", run.witnesses.key);
+  read(member(json, "witnesses"), "candidates", run.witnesses.numbers);
   read(json, "environment", run.environment);
   read(json, "gaps", run.gaps);
 }
@@ -223,6 +227,7 @@ void to_json(Json& json, const Candidate& candidate) {
   json["key"] = candidate.key;
   json["task"] = candidate.task;
   json["trial"] = or_null(candidate.trial);
+  if (candidate.batch != 0) json["batch"] = candidate.batch;
   json["outcome"] = name_of(candidate.outcome);
   json["step"] = candidate.step ? Json(name_of(*candidate.step)) : Json();
   json["proposed"] = candidate.proposed;
@@ -246,6 +251,7 @@ void from_json(const Json& json, Candidate& candidate) {
   read(json, "number", candidate.number);
   read(json, "task", candidate.task);
   read(json, "trial", candidate.trial);
+  read(json, "batch", candidate.batch);
   candidate.outcome = outcome_named(text_member(json, "outcome", "unfinished"));
   if (!member(json, "step").is_null()) candidate.step = step_named(text_member(json, "step"));
   read(json, "proposed", candidate.proposed);

@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 #include "base/process.h"
+#include "bundle/details.h"
 
 // What a bundle holds. docs/formats.md describes each field.
 namespace tvtriage {
@@ -29,15 +30,9 @@ constexpr std::string_view kError = "error.txt";
 constexpr std::string_view kEarlierError = "earlier-error.txt";
 constexpr std::string_view kBuildOutput = "build-output.txt";
 constexpr std::string_view kRunOutput = "run-output.txt";
-constexpr std::string_view kIrJson = "ir.json";
-constexpr std::string_view kIrScript = "ir.py";
-constexpr std::string_view kTraceScript = "trace.py";
-constexpr std::string_view kConfigText = "config.txt";
-constexpr std::string_view kRejection = "rejection.txt";
 constexpr std::string_view kLogFolder = "logs/";
 constexpr std::string_view kAttemptFolder = "attempts/";
 constexpr std::string_view kArtifactFolder = "artifact/";
-constexpr std::string_view kSourceFolder = "source/";
 constexpr std::string_view kInputFolder = "input/";  // of a run that stands for exported logs
 constexpr std::string_view kErrorFolder = "errors/";
 }  // namespace file_name
@@ -86,6 +81,12 @@ struct Trimming {
   bool any() const { return passes + failures + log_pieces > 0; }
 };
 
+// The few candidates that the rules about limits rest on, so that `show` need not read a large run.
+struct Witnesses {
+  std::string key;  // a hash of all else that they depend on
+  std::vector<std::int64_t> numbers;
+};
+
 struct Run {
   std::int64_t id = 1;
   std::string uid;  // the same in every bundle that holds this run
@@ -100,6 +101,7 @@ struct Run {
   bool incomplete = false;        // the command or its capture was cut short
   SpoolProgress spool;
   Trimming trimming;
+  Witnesses witnesses;
   Json environment = Json::object();
   std::vector<std::string> gaps;  // what could not be recorded, and why
   Files files;
@@ -111,15 +113,10 @@ struct Task {
   std::string key;  // its name in events
   std::string name;
   std::string tuner;
-  Json target = Json::object();
+  Target target;
   int device_type = 1;  // DLPack's number
-  Json settings = Json::object();
+  Settings settings;
   Files files;
-};
-
-struct Argument {
-  std::string dtype;
-  std::vector<std::int64_t> shape;
 };
 
 // A candidate's time on its device, by the tuner's clock. 0 stands for unknown.
@@ -144,14 +141,15 @@ struct Candidate {
   std::string key;  // its name in events
   std::int64_t task = 0;
   std::optional<std::int64_t> trial;  // the tuner's own number, within the task
+  std::int64_t batch = 0;  // the same for those of a run that were measured together; 0 if unknown
   Outcome outcome = Outcome::kUnfinished;
   std::optional<Step> step;  // the last one begun: where it failed, if it did
   double proposed = 0;
-  Json decisions = Json::array();
+  Decisions decisions;
   std::vector<Argument> arguments;
   std::string entry;
-  Json launches = Json::array();
-  Json device = Json::object();
+  Launches launches;
+  DeviceRecord device;
   std::vector<double> run_seconds;
   std::map<std::string, double> step_seconds;
   Session session;

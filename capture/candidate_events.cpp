@@ -22,7 +22,7 @@ void copy_details(const Json& event, const Candidate& given, Candidate& candidat
   if (gives(event, "entry")) candidate.entry = given.entry;
   if (gives(event, "launches")) candidate.launches = given.launches;
   if (gives(event, "run_seconds")) candidate.run_seconds = given.run_seconds;
-  if (given.device.is_object()) candidate.device.update(given.device);
+  candidate.device.update(given.device);
   if (given.trial) candidate.trial = given.trial;
   if (given.step) candidate.step = given.step;
   from_json(member(event, "session"), candidate.session);

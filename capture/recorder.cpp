@@ -186,7 +186,7 @@ void Recorder::add_task(const Json& event) {
   task.key = key_in(event, "task_key");
   // Replay sets them again, so they go where the seal covers them.
   const Json& variables = member(run_.environment, "variables");
-  if (!variables.empty() && task.settings.is_object()) task.settings["variables"] = variables;
+  if (!variables.empty()) task.settings.set_variables(variables);
   files_.store(event, task);
   bundle_.put(task);
   task_ids_[task.key] = task.id;
@@ -196,7 +196,7 @@ void Recorder::add_task(const Json& event) {
 // The seals of its candidates cover them too.
 void Recorder::add_settings(const Json& event) {
   Task& task = task_of(event);
-  from_event([&] { task.settings.update(member(event, "settings")); });
+  from_event([&] { task.settings.update(Settings(member(event, "settings"))); });
   bundle_.put(task);
   for (std::int64_t number = std::ssize(finished_) - 1; number > 0; --number) {
     if (candidate_to_change(number).task != task.id) break;
@@ -241,6 +241,7 @@ void Recorder::add_batch(const Json& event) {
     const auto found = candidates_.find(plain_text(key));
     if (found != candidates_.end()) batch.push_back(found->second.number);
   }
+  for (const std::int64_t number : batch) candidate_to_change(number).batch = batch.front();
 }
 
 void Recorder::add_unfinished_output() {
@@ -314,7 +315,8 @@ void Recorder::commit(const std::function<void()>& change) {
     change();
     for (auto& [number, candidate] : changed_) {
       if (analysis_.measure_resources && candidate.outcome != Outcome::kUnfinished)
-        candidate.kernel_resources = analysis_.measure_resources(bundle_, candidate);
+        candidate.kernel_resources =
+            analysis_.measure_resources(bundle_, tasks_.at(candidate.task), candidate);
       if (sealer_) candidate.seal = sealer_->seal(tasks_.at(candidate.task), candidate);
       bundle_.put(candidate);
       note_state(candidate);

@@ -16,7 +16,7 @@ namespace tvtriage {
 
 // What triage adds to a bundle as it is written. Either may be empty.
 struct Analysis {
-  std::function<Json(const Bundle&, const Candidate&)> measure_resources;
+  std::function<Json(const Bundle&, const Task&, const Candidate&)> measure_resources;
   std::function<void(Bundle&)> match_logs;
 };
 

@@ -69,6 +69,7 @@ class CommandLine {
                   name == "capture " ? "put -- before the command; " : "", name);
     }
     if (!action_) throw Error("no command given; see `tvtriage --help`");
+    for (const std::string& folder : tuner_folders_) add_tuners(folder);
     const Catalogue catalogue = Catalogue::with_folders(signature_folders_);
     for (;;) {
       try {
@@ -95,6 +96,10 @@ class CommandLine {
         ->check(CLI::IsMember(formats));
     command->add_option("--signatures", signature_folders_, "A folder of your own signatures")
         ->type_name("DIR")
+        ->allow_extra_args(false);
+    command->add_option("--tuners", tuner_folders_, "A tuner's folder, or a folder of them")
+        ->type_name("DIR")
+        ->envname("TVTRIAGE_TUNERS")
         ->allow_extra_args(false);
     if constexpr (!std::is_same_v<Type, ExplainRequest>) {
       command
@@ -377,6 +382,7 @@ class CommandLine {
   CLI::App app_{"Finds out why the candidates of an Apache TVM tuning run fail.", "tvtriage"};
   std::vector<std::string> captured_command_;
   std::vector<std::string> signature_folders_;
+  std::vector<std::string> tuner_folders_;
   std::optional<std::string> device_;
   std::function<int(const Catalogue&)> action_;
 };

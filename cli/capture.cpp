@@ -37,35 +37,42 @@ std::string isolating_option(const std::vector<std::string>& command) {
 }
 
 std::string why_no_candidates(const CaptureResult& result, const Run& run,
-                              const std::vector<LogSummary>& logs) {
-  if (std::any_of(logs.begin(), logs.end(), [](const auto& log) { return log.sessions > 0; })) {
-    return "this looks like a server. `tvtriage merge` with the tuner's bundle gives each "
-           "candidate "
-           "its lines, and `tvtriage show --logs` prints them all.";
+                              const std::vector<LogSummary>& logs, const Catalogue& catalogue) {
+  const RunContext context{tuner_of(run), false};
+  if (std::any_of(logs.begin(), logs.end(), [](const auto& log) { return log.sessions > 0; }))
+    return catalogue.general_advice("captured-a-server", context);
+  if (!result.python_started) return catalogue.general_advice("captured-no-python", context);
+  if (context.tuner != nullptr)
+    return catalogue.general_advice("captured-no-build", context,
+                                    {{"tuner", context.tuner->title}});
+  std::string titles;
+  for (const Tuner& tuner : tuners()) titles += (titles.empty() ? "" : " or ") + tuner.title;
+  return catalogue.general_advice("captured-no-tuner", context, {{"tuners", titles}});
+}
+
+void store_witnesses(const fs::path& path, Run run, Witnesses witnesses) {
+  if (!run.ended) return;  // a tuner that is still running will add to it
+  run.witnesses = std::move(witnesses);
+  try {
+    Bundle bundle = Bundle::resume(path);
+    bundle.transaction([&] { bundle.put(run); });
+  } catch (const Error&) {
+    return;  // without them, `show` is only slower
   }
-  if (!result.python_started) {
-    return "no Python process loaded the hooks. Check that the command starts Python 3.7 or later "
-           "on this machine, keeps PYTHONPATH (sudo, env -i and containers drop it), and passes "
-           "none of -I, -E and -S.";
-  }
-  if (!run.environment.contains("tvm")) {
-    return "Python ran but never imported TVM. Check that this is the tuning script, and that any "
-           "Python that it starts keeps PYTHONPATH.";
-  }
-  return "TVM was imported but built none. Check that the script reaches its tuning call, with a "
-         "number of trials above 0, and that its logs show no empty search space. Capture knows "
-         "AutoTVM, auto_scheduler, MetaSchedule and tvm.rpc; any other tuner can write its events.";
 }
 
 void summarise(const CaptureResult& result, const CaptureRequest& request,
                const std::vector<LogSummary>& logs, const Catalogue& catalogue) {
   const Bundle bundle = Bundle::open(*result.bundle);
-  Triage triage = triage_bundle(bundle, catalogue, request.device);
+  const Run run = bundle.runs().at(0);
+  std::optional<Witnesses> witnesses;
+  Triage triage = triage_bundle(bundle, catalogue, request.device, &witnesses);
+  if (witnesses) store_witnesses(*result.bundle, run, std::move(*witnesses));
   if (triage.counts.total == 0) {
     triage.notes.push_back("Capture saw no candidates: " +
-                           why_no_candidates(result, bundle.runs().at(0), logs));
+                           why_no_candidates(result, run, logs, catalogue));
   }
-  constexpr std::size_t kLogsListed = 8;  // AutoTVM starts a server for each task
+  constexpr std::size_t kLogsListed = 8;  // a tuner may start a server for each task
   const std::vector<std::string> notes = log_notes(logs);
   if (!request.wants_json())
     triage.notes.insert(triage.notes.end(), notes.begin(),
@@ -94,11 +101,20 @@ void print_early_warning(const Finding& finding, const CaptureRequest& request) 
       finding_text(finding, style_of(STDERR_FILENO))));
 }
 
+// A server that is not Python has no hooks, so its output is all that can be recorded.
+bool is_tuners_server(const fs::path& program) {
+  for (const Tuner& tuner : tuners()) {
+    for (const std::string& name : tuner.list("server_programs")) {
+      if (program.filename().native().starts_with(name)) return true;
+    }
+  }
+  return false;
+}
+
 CaptureOptions options_of(const CaptureRequest& request) {
   CaptureOptions options{
       .output = request.output,
-      .logs_output = request.log_output ||
-                     fs::path(request.command.front()).filename().native().starts_with("tvm_rpc"),
+      .logs_output = request.log_output || is_tuners_server(request.command.front()),
       .recording = {.command = request.command,
                     .max_size = request.max_size ? parse_size(*request.max_size) : 0,
                     .notify = warn}};

@@ -41,9 +41,9 @@ int run(const InspectRequest& request, const Catalogue& catalogue) {
     collector.add({fault}, [&] { return fault; });
   }
   if (request.wants_json()) {
-    print_json(inspection_json(artifact, collector.take()));
+    print_json(inspection_json(artifact, collector.take(catalogue)));
   } else {
-    print(inspection_text(name, artifact, collector.take(), style_of(STDOUT_FILENO)));
+    print(inspection_text(name, artifact, collector.take(catalogue), style_of(STDOUT_FILENO)));
   }
   return 0;
 }

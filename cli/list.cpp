@@ -12,12 +12,11 @@ int run(const ListRequest& request, const Catalogue& catalogue) {
   const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
   const Bundle bundle = open_bundle(request.bundle);
   Diagnoser diagnoser(bundle, catalogue, request.device);
-  std::optional<Task> task;
   Json rows = Json::array();
   std::string text = list_heading(style_of(STDOUT_FILENO));
   bundle.for_each_candidate([&](const Candidate& candidate) {
-    if (!task || task->id != candidate.task) task = bundle.task(candidate.task);
-    const CandidateView view{candidate, *task, diagnoser.diagnose(candidate)};
+    const CandidateView view{candidate, diagnoser.task(candidate.task),
+                             diagnoser.diagnose(candidate)};
     if (request.failed && !view.diagnosis) return;
     if (cause != nullptr && (!view.diagnosis || view.diagnosis->cause != cause)) return;
     if (request.wants_json()) {

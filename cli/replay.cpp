@@ -121,7 +121,8 @@ class AttemptKeeper {
 
 std::vector<Replayed> replay_and_print(const ReplayRequest& request, const ReplayOptions& options,
                                        const std::vector<std::int64_t>& numbers,
-                                       VerdictMaker& verdicts, AttemptKeeper& keeper) {
+                                       VerdictMaker& verdicts, AttemptKeeper& keeper,
+                                       const Catalogue& catalogue) {
   const bool is_batch =
       (numbers.size() > 1 && (request.numbers.empty() || request.jobs > 1)) || request.repeat > 1;
   const bool shows_steps = !is_batch && !request.wants_json();
@@ -142,7 +143,8 @@ std::vector<Replayed> replay_and_print(const ReplayRequest& request, const Repla
   if (is_batch) bar.count(0, numbers.size());
   std::vector<Replayed> results = replay_all(numbers, options, verdicts, listeners);
   bar.erase();
-  if (is_batch && !request.wants_json() && !results.empty()) print(batch_summary(results, style));
+  if (is_batch && !request.wants_json() && !results.empty())
+    print(batch_summary(results, catalogue, style));
   return results;
 }
 
@@ -168,9 +170,9 @@ int run(const ReplayRequest& request, const Catalogue& catalogue) {
   VerdictMaker verdicts(bundle, catalogue, request.device);
   AttemptKeeper keeper(request, bundle);
   const std::vector<Replayed> results =
-      replay_and_print(request, options, numbers, verdicts, keeper);
+      replay_and_print(request, options, numbers, verdicts, keeper, catalogue);
   keeper.warn_if_beside();
-  if (request.wants_json()) print_json(replay_json(results));
+  if (request.wants_json()) print_json(replay_json(results, catalogue));
   return exit_status(results, options.tvm.rebuild);
 }
 

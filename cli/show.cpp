@@ -13,14 +13,11 @@ namespace {
 
 using Contents = std::vector<std::pair<std::string, std::string>>;
 
-std::vector<std::string_view> prefixes_of(std::string_view part) {
-  if (part == "config") return {file_name::kTraceScript, file_name::kConfigText};
-  if (part == "ir") return {file_name::kIrScript};
-  if (part == "source") return {file_name::kSourceFolder};
-  if (part == "error") return {file_name::kError, file_name::kEarlierError, file_name::kRejection};
-  if (part == "logs")
-    return {file_name::kBuildOutput, file_name::kRunOutput, file_name::kLogFolder};
-  return {};
+std::vector<FileRole> roles_of_part(std::string_view part) {
+  if (part == "source") return {FileRole::kDeviceSource, FileRole::kHostSource};
+  if (part == "logs") return {FileRole::kOutput};
+  const std::optional<FileRole> role = file_role_named(part);
+  return role ? std::vector{*role} : std::vector<FileRole>();
 }
 
 Contents requested_files(const Bundle& bundle, const CandidateView& view,
@@ -33,8 +30,8 @@ Contents requested_files(const Bundle& bundle, const CandidateView& view,
                 bundle.label(), *request.number, request.file);
   }
   Contents contents;
-  for (const std::string_view prefix : prefixes_of(request.part)) {
-    for (const std::string& name : names_under(view.candidate.files, prefix)) {
+  for (const FileRole role : roles_of_part(request.part)) {
+    for (const std::string& name : roles_of(view.task).names_with(role, view.candidate.files)) {
       contents.emplace_back(name, bundle.read(view.candidate.files, name));
     }
   }
@@ -82,14 +79,6 @@ void print_whole_logs(const Bundle& bundle, const ShowRequest& request) {
   }
 }
 
-// Reading every other candidate would make `show` as slow as `triage`.
-CandidateRanges range_around(std::int64_t number, std::int64_t last) {
-  constexpr std::int64_t kRangeSize = 1000;
-  const std::int64_t first =
-      std::max<std::int64_t>(1, std::min(number - kRangeSize / 2, last - kRangeSize + 1));
-  return {{first, first + std::min(kRangeSize - 1, last - first)}};
-}
-
 }  // namespace
 
 int run(const ShowRequest& request, const Catalogue& catalogue) {
@@ -109,10 +98,8 @@ int run(const ShowRequest& request, const Catalogue& catalogue) {
     print_files(contents, request);
     return 0;
   }
-  view.diagnosis = Diagnoser(bundle, catalogue, request.device,
-                             range_around(candidate.number, bundle.last_number()))
-                       .diagnose(candidate);
-  view.kernels = kernels_of(bundle, candidate);
+  view.diagnosis = Diagnoser(bundle, catalogue, request.device).diagnose(candidate);
+  view.kernels = kernels_of(bundle, task, candidate);
   if (request.wants_json()) {
     Json report = candidate_json(view, run_of(bundle, task));
     report["contents"] = Json::object();

@@ -1,17 +1,24 @@
 #include "export/binaries.h"
 
+#include <re2/re2.h>
 #include <array>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "bundle/records.h"
+#include "bundle/tuner.h"
 #include "triage/inspection/artifact.h"
 #include "triage/logs/decompression.h"
+#include "triage/matching/regex.h"
 
 namespace tvtriage {
 
-bool is_binary_file(std::string_view name) {
-  return name.starts_with(file_name::kArtifactFolder) || name.ends_with(".pickle");
+bool is_binary_file(FileRole role, std::string_view bytes) {
+  if (role == FileRole::kError || role == FileRole::kOutput) return false;
+  const auto is_in_no_text = [](unsigned char byte) {
+    return byte < '\a' || (byte > '\r' && byte < '\x1b');
+  };
+  return role == FileRole::kBinary || std::any_of(bytes.begin(), bytes.end(), is_in_no_text);
 }
 
 std::string unwrapped(std::string_view bytes) {
@@ -40,20 +47,17 @@ std::string strings_in(std::string_view bytes) {
 }
 
 bool holds_tensors(std::string_view bytes) {
-  // TVM's magic numbers for a tensor (also in base64) and for a list of them; constants that a
-  // code generator has spelt out; NumPy's file; and what pickles call to make an array.
-  constexpr std::array<std::string_view, 10> kSigns = {"\x3f\xa1\xb4\x96\xf0\x40\x5e\xdd",
-                                                       "P6G0lvBAXt0",
-                                                       "\xb7\x9c\x04\x05\x4f\x8d\xe5\xf7",
-                                                       "T.allocate_const(",
-                                                       "__tvm_param__",
-                                                       "\x93NUMPY",
-                                                       "\x0c_reconstruct",
-                                                       "\x0b_frombuffer",
-                                                       "_rebuild_tensor",
-                                                       "metadata[\"ffi.Tensor\"]"};
-  return std::any_of(kSigns.begin(), kSigns.end(),
-                     [&](auto sign) { return contains(bytes, sign); });
+  static const Regex signs = [] {
+    // NumPy's file, and what pickles call to make an array.
+    std::string source = R"(\x93NUMPY|\x0c_reconstruct|\x0b_frombuffer|_rebuild_tensor)";
+    for (const Tuner& tuner : tuners()) {
+      if (tuner.manifest.contains("tensor_regex"))
+        source += "|" + text_member(tuner.manifest, "tensor_regex");
+    }
+    return Regex(source);
+  }();
+  if (!signs.compiled().ok()) throw Error("a tuner's tensor_regex: {}", signs.compiled().error());
+  return signs.found_in(bytes);
 }
 
 }  // namespace tvtriage

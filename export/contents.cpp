@@ -14,8 +14,8 @@
 namespace tvtriage {
 namespace {
 
-std::uint64_t packed_size(std::string_view name, std::uint64_t size) {
-  return 300 + size / (is_binary_file(name) ? 1 : 5);
+std::uint64_t packed_size(FileRole role, std::uint64_t size) {
+  return 300 + size / (role == FileRole::kBinary ? 1 : 5);
 }
 
 }  // namespace
@@ -83,36 +83,56 @@ void ZipContents::choose_records() {
   // Read after the candidates, so that a capture under way cannot leave one without its task.
   for (const auto& [id, task] : bundle_.tasks()) {
     records_.tasks.push_back(task);
+    roles_of_task_[id] = &roles_of(task);
     if (!tasks_in_use.contains(id) && !records_.candidates.empty())
       records_.tasks.back().files.clear();
   }
   choose_runs();
 }
 
-int ZipContents::worth_of(const Candidate& candidate, std::string_view name) const {
-  if (name == file_name::kError) return selection_.is_example(candidate.number) ? 7 : 6;
-  if (!selection_.is_example(candidate.number)) return is_message_file(name) ? 5 : 1;
-  if (name.starts_with("source/host.")) return 2;
-  return is_binary_file(name) ? 3 : is_message_file(name) ? 5 : 4;
+const FileRoles& ZipContents::roles_of(const Candidate& candidate) const {
+  const auto found = roles_of_task_.find(candidate.task);
+  return found != roles_of_task_.end() ? *found->second : default_tuner().roles;
+}
+
+bool ZipContents::is_binary(const FileRoles& roles, const std::string& name, const FileRef& file) {
+  const FileRole role = roles.role_of(name);
+  if (name.starts_with(file_name::kErrorFolder) || name.starts_with(file_name::kInputFolder))
+    return false;
+  const auto [known, is_new] = is_binary_.try_emplace({file.sha256, role});
+  if (is_new) known->second = role == FileRole::kBinary || is_binary_file(role, bundle_.read(file));
+  return known->second;
+}
+
+int ZipContents::worth_of(const Candidate& candidate, const Item& item) const {
+  const bool is_example = selection_.is_example(candidate.number);
+  if (item.name == file_name::kError) return is_example ? 7 : 6;
+  if (is_message_file(item.name)) return 5;
+  if (!is_example) return 1;
+  return item.role == FileRole::kHostSource ? 2 : item.is_binary ? 3 : 4;
 }
 
 std::vector<ZipContents::Item> ZipContents::items() {
   std::vector<Item> all;
-  const auto add = [&](std::string_view folder, std::int64_t id, Files& files, auto worth) {
-    for (const auto& [name, file] : files)
-      all.push_back({&files, name, fmt::format("{}/{}/{}", folder, id, name), worth(name)});
+  const auto add = [&](std::string_view folder, std::int64_t id, auto& record, auto worth) {
+    const FileRoles& roles = roles_of(record);
+    for (const auto& [name, file] : record.files) {
+      Item& item =
+          all.emplace_back(Item{&record.files, name, fmt::format("{}/{}/{}", folder, id, name),
+                                roles.role_of(name), is_binary(roles, name, file)});
+      item.worth = worth(item);
+    }
   };
-  for (Run& run : records_.runs) add("runs", run.id, run.files, [](auto&) { return 5; });
-  for (Task& task : records_.tasks) add("tasks", task.id, task.files, [](auto&) { return 4; });
+  for (Run& run : records_.runs) add("runs", run.id, run, [](auto&) { return 5; });
+  for (Task& task : records_.tasks) add("tasks", task.id, task, [](auto&) { return 4; });
   for (Candidate& each : records_.candidates)
-    add("candidates", each.number, each.files,
-        [&](const std::string& name) { return worth_of(each, name); });
+    add("candidates", each.number, each, [&](const Item& item) { return worth_of(each, item); });
   return all;
 }
 
 std::string ZipContents::content_of(const Item& item) const {
   std::string bytes = bundle_.read(*item.owner, item.name);
-  if (is_binary_file(item.name)) return unwrapped(bytes);
+  if (item.is_binary) return unwrapped(bytes);
   return item.name.starts_with(file_name::kLogFolder) ? without_foreign_lines(bytes) : bytes;
 }
 
@@ -132,20 +152,27 @@ void ZipContents::remove(const std::vector<Item>& chosen, std::string_view why) 
 void ZipContents::withhold() {
   if (!options_.with_artifacts) {
     std::vector<Item> binaries = items();
-    std::erase_if(binaries, [](const Item& item) { return !is_binary_file(item.name); });
+    std::erase_if(binaries, [](const Item& item) { return !item.is_binary; });
     remove(binaries, "binaries (--no-artifacts)");
   }
   if (options_.with_weights) return;
-  std::vector<Item> with_tensors;
-  for (const Item& item : items()) {
+  std::vector<Item> with_tensors = items();
+  std::set<std::string> holders;
+  std::set<const Files*> owners_with_constants;
+  for (const Item& item : with_tensors) {
+    if (is_message_file(item.name) || !holds_tensors(content_of(item))) continue;
+    holders.insert(item.member);
+    if (item.role == FileRole::kIr || item.role == FileRole::kData)
+      owners_with_constants.insert(item.owner);
+  }
+  std::erase_if(with_tensors, [&](const Item& item) {
     // A code generator spells out the IR's constants in forms that cannot be told from code.
     const bool is_built = item.name.starts_with(file_name::kArtifactFolder) ||
-                          item.name.starts_with(file_name::kSourceFolder);
-    if (!is_message_file(item.name) &&
-        (holds_tensors(content_of(item)) ||
-         (is_built && holds_tensors(bundle_.read(*item.owner, file_name::kIrJson)))))
-      with_tensors.push_back(item);
-  }
+                          item.role == FileRole::kDeviceSource ||
+                          item.role == FileRole::kHostSource;
+    return !holders.contains(item.member) &&
+           !(is_built && owners_with_constants.contains(item.owner));
+  });
   remove(with_tensors, "weights or constants (--weights keeps them)");
 }
 
@@ -160,7 +187,8 @@ bool ZipContents::strip_others(std::uint64_t excess) {
     drop_files(*each);
     if (each->files.size() != before.size()) numbers.push_back(each->number);
     for (const auto& [name, file] : before)
-      saved += each->files.contains(name) ? 0 : packed_size(name, file.size);
+      saved +=
+          each->files.contains(name) ? 0 : packed_size(roles_of(*each).role_of(name), file.size);
   }
   if (numbers.empty()) return false;
   std::reverse(numbers.begin(), numbers.end());
@@ -184,7 +212,7 @@ void ZipContents::shrink(std::uint64_t size) {
   std::uint64_t saved = 0;
   for (const Item& item : all) {
     if (saved >= size - options_.max_size || item.worth != all.front().worth) break;
-    saved += packed_size(item.name, item.size());
+    saved += packed_size(item.role, item.size());
     chosen.push_back(item);
   }
   remove(chosen, "to fit " + size_text(options_.max_size));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "bundle/salvage.h"
+#include "bundle/tuner.h"
 #include "export/export.h"
 #include "export/selection.h"
 
@@ -14,6 +15,8 @@ class ZipContents {
     Files* owner;
     std::string name;
     std::string member;
+    FileRole role = FileRole::kOther;
+    bool is_binary = false;
     int worth = 0;  // the least goes first if the zip is too large
 
     std::uint64_t size() const { return owner->at(name).size; }
@@ -28,6 +31,11 @@ class ZipContents {
   bool is_own(std::int64_t candidate) const { return own_.contains(candidate); }
 
   std::vector<Item> items();
+  const FileRoles& roles_of(const Run& /*run*/) const { return default_tuner().roles; }
+  const FileRoles& roles_of(const Task& task) const { return tvtriage::roles_of(task); }
+  const FileRoles& roles_of(const Candidate& candidate) const;
+  // `file` is named `name` in a record with these `roles`.
+  bool is_binary(const FileRoles& roles, const std::string& name, const FileRef& file);
   // Of a binary, what a scan should look at.
   std::string content_of(const Item& item) const;
   // Leaves out about enough for a zip of `size` to fit. Throws Error if no file is left.
@@ -38,7 +46,7 @@ class ZipContents {
   bool has_only_own_logs(const Run& run) const;
   void choose_runs();
   void choose_records();
-  int worth_of(const Candidate& candidate, std::string_view name) const;
+  int worth_of(const Candidate& candidate, const Item& item) const;
   void leave_out(std::string what) { left_out_.push_back(std::move(what)); }
   void remove(const std::vector<Item>& chosen, std::string_view why);
   void withhold();
@@ -50,6 +58,8 @@ class ZipContents {
   Records records_;
   std::set<std::int64_t> own_;
   std::vector<std::string> left_out_;
+  std::map<std::int64_t, const FileRoles*> roles_of_task_;
+  std::map<std::pair<std::string, FileRole>, bool> is_binary_;  // by SHA-256
 };
 
 }  // namespace tvtriage

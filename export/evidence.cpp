@@ -30,11 +30,11 @@ void record_resources_for_export(const Bundle& bundle, const Selection& selectio
   for (Candidate& candidate : records.candidates) {
     if (candidate.outcome == Outcome::kUnfinished) continue;
     if (number_member(candidate.kernel_resources, "reader", 0) != kResourcesVersion)
-      candidate.kernel_resources = measure_resources(bundle, candidate);
+      candidate.kernel_resources =
+          measure_resources(bundle, bundle.task(candidate.task), candidate);
     if (!artifact_of(candidate)) continue;
-    const bool is_witness =
-        candidate.outcome == Outcome::kPassed &&
-        shown_to_load.emplace(candidate.task, text_member(candidate.device, "key")).second;
+    const bool is_witness = candidate.outcome == Outcome::kPassed &&
+                            shown_to_load.emplace(candidate.task, candidate.device.key()).second;
     if (!is_witness && !selection.is_example(candidate.number)) continue;
     const std::optional<Artifact> artifact = built_artifact_of(bundle, candidate);
     Json outline = artifact ? outline_of(*artifact) : Json();

@@ -16,20 +16,9 @@
 namespace tvtriage {
 namespace {
 
-bool is_generated_code(std::string_view name) {
-  return name == file_name::kIrScript || name == "workload.py" || name.starts_with("trace.") ||
-         name.starts_with(file_name::kSourceFolder);
-}
-
-// The length of the part of a file's name that says what it is, which no stand-in may change.
-std::size_t fixed_part_of(std::string_view name) {
-  if (starts_with_any(
-          name, {"source/device.", "source/host.", "error.", "earlier-error.", "build-output.",
-                 "run-output.", "rejection.", "ir.", "trace.", "config.", "config-space.",
-                 "pass-context.", "workload.", "task.", "builder.", "runner.", "extractor."}) &&
-      std::count(name.begin(), name.end(), '.') == 1)
-    return name.size();
-  return name.find('/') + 1;
+bool is_generated_code(FileRole role) {
+  return role == FileRole::kIr || role == FileRole::kConfig || role == FileRole::kCode ||
+         role == FileRole::kDeviceSource || role == FileRole::kHostSource;
 }
 
 class Exporter {
@@ -70,8 +59,8 @@ class Exporter {
     for (const ZipContents::Item& item : contents_.items()) {
       const std::string content = contents_.content_of(item);
       redactor_.collect(item.name);
-      redactor_.collect(is_binary_file(item.name) ? strings_in(content) : content);
-      if (is_generated_code(item.name)) redactor_.collect_code(content);
+      redactor_.collect(item.is_binary ? strings_in(content) : content);
+      if (is_generated_code(item.role) && !item.is_binary) redactor_.collect_code(content);
     }
   }
 
@@ -84,12 +73,14 @@ class Exporter {
     Record record =
         options_.redacts ? redactor_.clean_record(original).template get<Record>() : original;
     record.files.clear();
+    const FileRoles& roles = contents_.roles_of(original);
     for (const auto& [name, file] : original.files) {
       std::string bytes = bundle_.read(file);
       if (name.starts_with(file_name::kLogFolder)) bytes = without_foreign_lines(bytes);
-      const std::size_t start = fixed_part_of(name);
+      // The part of the name that says what the file is must stay.
+      const std::size_t start = roles.is_fixed_name(name) ? name.size() : name.find('/') + 1;
       record.files[name.substr(0, start) + cleaned(name.substr(start))] =
-          copy.put_file(is_binary_file(name) ? bytes : cleaned(bytes));
+          copy.put_file(contents_.is_binary(roles, name, file) ? bytes : cleaned(bytes));
     }
     return record;
   }
@@ -127,7 +118,7 @@ class Exporter {
 
   void scan_binaries() {
     for (const ZipContents::Item& item : contents_.items()) {
-      if (!is_binary_file(item.name)) continue;
+      if (!item.is_binary) continue;
       std::vector<Redactor::Replacement> holds = redactor_.found_in(contents_.content_of(item));
       if (!holds.empty()) result_.exposures.push_back({cleaned(item.member), std::move(holds)});
     }

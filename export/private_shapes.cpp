@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "base/text.h"
+#include "bundle/tuner.h"
 
 namespace tvtriage {
 namespace {
@@ -59,7 +60,12 @@ bool is_private_site(const Match& match) {
   static const RE2 is_public(
       R"((?i)(?:^|\.)(?:github(?:usercontent)?\.(?:com|io)|(?:apache|llvm|python(?:hosted)?|pypi|numpy|gnu|)"
       R"(khronos|debian|pytorch|w3)\.org|(?:nvidia|apple|android|google(?:source)?|microsoft|amd|arm|)"
-      R"(intel)\.com|(?:tvm|mlc)\.ai|readthedocs\.io|huggingface\.co)$|\.(?:so|dylib|dll|py|cpp|tar)$)");
+      R"(intel)\.com|readthedocs\.io|huggingface\.co)$|\.(?:so|dylib|dll|py|cpp|tar)$)");
+  for (const Tuner& tuner : tuners()) {
+    for (const std::string& site : tuner.list("public_sites")) {
+      if (fmt::format(".{}", match.value).ends_with("." + site)) return false;
+    }
+  }
   return !matches(match.value, is_public);
 }
 

@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/scanning.h"
 #include "base/text.h"
-#include "triage/matching/catalogue.h"
+#include "bundle/tuner.h"
 
 namespace tvtriage {
 namespace {
@@ -16,8 +16,21 @@ constexpr std::size_t kMostContexts = 200;
 
 // Accounts and hosts that name nobody, but stand in every other path.
 constexpr std::string_view kCommonNames =
-    "root user users admin home host tvm python lib bin tmp usr opt src build work data test dev "
+    "root user users admin home host python lib bin tmp usr opt src build work data test dev "
     "ubuntu debian linux android runner docker server worker local main master git conda cuda";
+
+// An account or a host may have one of these as its name. Replacing it everywhere would garble the
+// errors that the export is meant to show.
+constexpr std::string_view kWordsOfErrors =
+    "access address and apple are argument arm block buffer builder cache call can cannot check "
+    "child clang client code compile compiler config connection core cost cpu default device "
+    "driver "
+    "elf error exception fail failed fatal file for found from function gcc generic global gpu has "
+    "index input intel invalid kernel key library limit line link linker llvm load loader log max "
+    "memory metal min model module name not null numpy nvcc nvidia object opencl out output port "
+    "process proxy remote result rocm rpc run runtime session shared signal size source stack "
+    "symbol system target task the thread time timeout tracker tuner type undefined unknown value "
+    "version vulkan was with";
 
 char lower(char byte) { return byte >= 'A' && byte <= 'Z' ? static_cast<char>(byte + 32) : byte; }
 
@@ -67,8 +80,9 @@ Redactor::Redactor(const std::vector<std::string>& patterns) {
     if (!regex->ok()) throw Error("--redact '{}': {}", clip(pattern, 80), regex->error());
   }
   collect_vocabulary(kCommonNames);
-  for (const Signature& cause : Catalogue::builtin().signatures()) {
-    for (const Pattern& pattern : cause.patterns) collect_vocabulary(pattern.regex.source());
+  collect_vocabulary(kWordsOfErrors);
+  for (const Tuner& tuner : tuners()) {
+    for (const std::string& word : tuner.list("ordinary_words")) collect_vocabulary(word);
   }
   add(PrivateKind::kHome, "/root");
 }

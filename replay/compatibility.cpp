@@ -77,7 +77,7 @@ void require_compatible(const Program& program, const ServerTraits& server) {
       "it was built for the calling convention of TVM {}, and the server is TVM {}; pass --rebuild "
       "with --python naming a TVM like the server's",
       releases_of(*built_for), releases_of(server.convention))
-      .because("rpc-version-mismatch");
+      .because("other-release");
 }
 
 std::string machine_of(rpc::Client& client, const Deadline& deadline) {

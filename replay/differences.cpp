@@ -36,11 +36,11 @@ class RunComparison {
       : case_(replay_case),
         attempt_(attempt),
         now_(now),
-        ran_at_home_(replay_case.candidate.device.contains("host")),
+        ran_at_home_(replay_case.candidate.device.json().contains("host")),
         reached_device_(now.builder.empty() || !now.runtime.empty() || !attempt.driver.empty()) {}
 
   std::vector<Difference> take() {
-    const std::string tvm = text_member(case_.task.settings, "tvm_version");
+    const std::string tvm = text_member(case_.task.settings.json(), "tvm_version");
     if (!now_.builder.empty()) add("TVM", tvm, now_.builder);
     if (!now_.runtime.empty() && now_.runtime != now_.builder)
       add(now_.builder.empty() ? "TVM" : "TVM's runtime", tvm, now_.runtime);
@@ -63,24 +63,24 @@ class RunComparison {
 
   // In any order of keys.
   bool is_same_target() const {
-    return nlohmann::json(now_.target) == nlohmann::json(case_.task.target);
+    return nlohmann::json(now_.target) == nlohmann::json(case_.task.target.json());
   }
 
   void compare_devices() {
-    const Json& then = case_.candidate.device;
+    const Json& then = case_.candidate.device.json();
     static const Json host = describe_host();
     const Json drivers = now_.runs_here ? driver_versions() : Json();
     add("device",
         device_text(then, ran_at_home_ ? &member(case_.environment, "host") : nullptr,
                     text_member(then, "address")),
-        device_text(attempt_.device, now_.runs_here ? &host : nullptr, attempt_.where));
+        device_text(attempt_.device.json(), now_.runs_here ? &host : nullptr, attempt_.where));
     for (const char* limit : {"max_shared_memory_per_block", "max_threads_per_block"}) {
-      if (then.contains(limit) && attempt_.device.contains(limit))
-        add(limit, dump_json(then[limit]), dump_json(attempt_.device[limit]));
+      if (then.contains(limit) && attempt_.device.json().contains(limit))
+        add(limit, dump_json(then[limit]), dump_json(attempt_.device.json()[limit]));
     }
-    if (case_.task.device_type == 1 && !attempt_.device.contains("device_name")) return;
+    if (case_.task.device_type == 1 && !attempt_.device.json().contains("device_name")) return;
     add("driver", driver_text(then, ran_at_home_ ? &member(case_.environment, "drivers") : nullptr),
-        driver_text(attempt_.device, now_.runs_here ? &drivers : nullptr));
+        driver_text(attempt_.device.json(), now_.runs_here ? &drivers : nullptr));
   }
 
   void compare_toolchains() {
@@ -94,7 +94,7 @@ class RunComparison {
     }
     if (!now_.nvcc.empty()) add("nvcc", recorded("nvcc"), now_.nvcc);
     if (!now_.builder.empty()) {
-      if (text_member(case_.task.target, "kind") == "cuda" && now_.nvcc.empty())
+      if (case_.task.target.kind() == "cuda" && now_.nvcc.empty())
         add("nvcc", recorded("nvcc"), version_of("nvcc"));
       if (const char* ndk = std::getenv("TVM_NDK_CC")) add("NDK", recorded("ndk"), version_of(ndk));
     }

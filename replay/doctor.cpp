@@ -41,8 +41,7 @@ class Doctor {
   }
 
   Diagnosis diagnosis_for(const NotRun& obstacle) const {
-    return proven(catalogue_, obstacle.cause().empty() ? kUnknownCause : obstacle.cause(),
-                  obstacle.facts(), {"error", obstacle.what()});
+    return proven(catalogue_, obstacle.cause(), obstacle.facts(), {"error", obstacle.what()});
   }
 
   // `like` is the step of a candidate that it stands for.
@@ -68,14 +67,9 @@ class Doctor {
   }
 
   // The usual advice speaks of a bundle and its candidates.
-  static void advise(Diagnosis& diagnosis, const std::string& name) {
-    if (diagnosis.known() && !diagnosis.cause->symptom && diagnosis.cause->id != "run-timeout")
-      return;
-    diagnosis.advice = fmt::format(
-        "Every candidate would fail in the {} step. If it ran on a server, read that server's own "
-        "output, check that it has memory and disk to spare and the same TVM as this machine, and "
-        "restart it. `--format json` has the whole error.",
-        name);
+  void advise(Diagnosis& diagnosis, const std::string& name) const {
+    if (diagnosis.known() && !diagnosis.cause->symptom) return;
+    diagnosis.advice = catalogue_.general_advice("doctor-step", RunContext(), {{"step", name}});
   }
 
   std::string compiler_step(const Deadline& deadline) {
@@ -94,7 +88,7 @@ class Doctor {
                               Json{{"mode", "doctor"}, {"loads_here", !options_.server}});
             return compiler_step(deadline);
           } catch (const NotRun& obstacle) {
-            throw NotRun(obstacle).because("python-dependency", {{"package", "apache-tvm"}});
+            throw NotRun(obstacle).because(proof::kMissingPackage, {{"package", "apache-tvm"}});
           } catch (const PeerClosed&) {
             throw StepFailed("{}\nthe worker {}", compiler_->process().output(),
                              describe(compiler_->process().ending()));
@@ -146,7 +140,7 @@ class Doctor {
       if (convention_of(program_).value_or(server.convention) != server.convention) {
         throw NotRun("the server is TVM {}, and cannot call what TVM {} builds", server.text(),
                      program_.tvm_version)
-            .because("rpc-version-mismatch");
+            .because("other-release");
       }
       return fmt::format("{}: TVM {}", session_->where, server.text());
     });
@@ -172,16 +166,16 @@ class Doctor {
     if (!session_->client->has_device(device, deadline)) {
       throw NotRun("there is no {} device on {}", text_member(program_.target, "kind"),
                    session_->where)
-          .because("device-unavailable");
+          .because(proof::kNoDevice);
     }
     answers_ = session_->client->describe(device, deadline);
     return text_member(answers_, "device_name", "it gives no name");
   }
 
   std::string check_limits() {
-    const Device device = device_of(answers_, text_member(program_.target, "kind"),
+    const Device device = device_of(DeviceRecord(answers_), text_member(program_.target, "kind"),
                                     options_.device ? &*options_.device : nullptr);
-    proof_ = overstated_target(program_.target, device, catalogue_);
+    proof_ = overstated_target(Target(program_.target), device, catalogue_);
     const std::optional<Limit>& shared =
         device.shared_bytes ? device.shared_bytes : device.static_shared_bytes;
     std::string detail = shared ? with_commas(shared->value) + " bytes of shared memory" : "";

@@ -33,8 +33,7 @@ std::string find_python(const TvmChoice& choice, const ReplayCase& replay_case) 
   std::vector<std::string> choices = {"python3", "python"};
   // A rebuild is with the TVM that the user has at hand, which may be the point of it.
   const bool prefers_recorded = choice.own_capture && !choice.rebuild;
-  if (const std::string recorded = text_member(replay_case.task.settings, "python");
-      !recorded.empty())
+  if (const std::string recorded = replay_case.task.settings.python(); !recorded.empty())
     choices.insert(prefers_recorded ? choices.begin() : choices.end(), recorded);
   if (!choice.python.empty()) choices = {choice.python};
   const auto found = std::find_if(choices.begin(), choices.end(), has_tvm);
@@ -51,8 +50,7 @@ LocalTvm::LocalTvm(const TvmChoice& choice, const ReplayCase& replay_case, Json 
     if (std::getenv(name.c_str()) != nullptr) continue;
     const bool picks_tvm = name == "PYTHONPATH" || name == "TVM_LIBRARY_PATH" || name == "TVM_HOME";
     const bool is_used =
-        choice.own_capture &&
-        (!picks_tvm || python_ == text_member(replay_case.task.settings, "python"));
+        choice.own_capture && (!picks_tvm || python_ == replay_case.task.settings.python());
     if (is_used) variables_[name] = plain_text(variable.value());
     notes_.push_back(fmt::format("{} is not set here; the run's value {}: {}", name,
                                  is_used ? "is used" : "was", plain_text(variable.value())));

@@ -37,7 +37,7 @@ void add_notes(Attempt& attempt, const std::vector<std::string>& notes) {
 
 void note_what_is_not_used(const ReplayCase& replay_case, bool is_here, Attempt& attempt) {
   const Json& config = member(replay_case.setting("runner"), "rpc_config");
-  const std::string address = text_member(replay_case.candidate.device, "address");
+  const std::string address = replay_case.candidate.device.address();
   if (is_here && config.contains("tracker_host")) {
     attempt.notes.push_back(
         fmt::format("The run measured on a device; to do so again, pass --tracker {}:{} --key {}",
@@ -66,9 +66,9 @@ void require_fair_build(const Attempt& attempt, const ReplayCase& replay_case, c
   if (attempt.rebuilt_from.ends_with("respelt"))
     throw NotRun("this TVM loads the IR only when it is respelt, and then does not build it: {}",
                  error);
-  if (text_member(target, "kind") != text_member(replay_case.task.target, "kind")) {
+  if (text_member(target, "kind") != replay_case.task.target.kind()) {
     throw NotRun("it was scheduled for {}, and does not build for {}: {}",
-                 text_member(replay_case.task.target, "kind"), text_member(target, "kind"), error);
+                 replay_case.task.target.kind(), text_member(target, "kind"), error);
   }
 }
 
@@ -172,7 +172,7 @@ Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, Replay
       throw;
     } catch (const Error& error) {
       throw NotRun("cannot connect to {}: {}", attempt.where, error.what())
-          .because("rpc-connection-failed");
+          .because(proof::kUnreachable);
     }
   });
   now.runtime = local ? local->version() : steps.server().text();
@@ -216,18 +216,18 @@ Attempt Replayer::attempt(const Preparation& shared) {
 // A kernel that is known to end sessions gets no second server to take down.
 bool Replayer::deserves_second_session(const Attempt& attempt) const {
   if (servers_ == nullptr || !servers_->choice().is_tracker || !attempt.diagnosis) return false;
-  const std::string& cause = attempt.diagnosis->cause->id;
+  const Signature& cause = *attempt.diagnosis->cause;
   if (!attempt.ran())
-    return cause == "rpc-connection-failed" && attempt.where != servers_->choice().address.text();
-  if (cause != "rpc-session-lost" && cause != "run-timeout") return false;
+    return cause.has(Trait::kUnreachable) && attempt.where != servers_->choice().address.text();
+  if (!cause.has(Trait::kNoAnswer)) return false;
   if (attempt.failure->step == Step::kUpload || attempt.failure->step == Step::kAllocate)
     return true;
   const bool is_known_to_crash = attempt.verdict == Verdict::kReproduced ||
                                  (attempt.recorded &&
-                                  (attempt.recorded->cause->id == "worker-crash" ||
-                                   attempt.recorded->cause->can_explain("worker-crash")) &&
+                                  (attempt.recorded->cause->has(Trait::kCrash) ||
+                                   attempt.recorded->cause->can_explain(Trait::kCrash)) &&
                                   attempt.recorded->scope != Scope::kSetup);
-  return cause == "rpc-session-lost" && !is_known_to_crash && options_.repeat == 1;
+  return cause.has(Trait::kLostSession) && !is_known_to_crash && options_.repeat == 1;
 }
 
 Replayed Replayer::replay(const ReplayCase& replay_case) {

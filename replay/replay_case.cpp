@@ -6,7 +6,7 @@ namespace tvtriage {
 
 std::string ReplayCase::tracker_key() const {
   return text_member(member(setting("runner"), "rpc_config"), "tracker_key",
-                     text_member(candidate.device, "key"));
+                     candidate.device.key());
 }
 
 ReplayCase load_replay_case(const Bundle& bundle, std::int64_t number) {
@@ -30,9 +30,9 @@ ReplayCase load_replay_case(const Bundle& bundle, std::int64_t number) {
       replay_case.program = {.entry = candidate.entry,
                              .arguments = candidate.arguments,
                              .device_type = task.device_type,
-                             .target = task.target,
-                             .launches = candidate.launches,
-                             .tvm_version = text_member(task.settings, "tvm_version")};
+                             .target = task.target.json(),
+                             .launches = candidate.launches.json(),
+                             .tvm_version = text_member(task.settings.json(), "tvm_version")};
   if (const std::optional<std::string> artifact = artifact_of(candidate)) {
     program.file_name = fs::path(*artifact).filename();
     program.artifact = bundle.read(candidate.files, *artifact);

@@ -30,7 +30,7 @@ struct ReplayCase {
   Program program;
   bool was_wrong = false;  // in an earlier replay, so that only a check can show it again
 
-  const Json& setting(std::string_view name) const { return member(task.settings, name); }
+  const Json& setting(std::string_view name) const { return member(task.settings.json(), name); }
   std::string tracker_key() const;
 };
 

@@ -24,7 +24,7 @@ bool fits_the_record(const Attempt& attempt, const Candidate& candidate, bool re
       now.known() && then.known() && !now.timeout_seconds && !then.timeout_seconds;
   if (both_died && (now.signal != then.signal || now.exit_code != then.exit_code)) return false;
   if (attempt.diagnosis->scope != Scope::kSetup) return true;
-  const std::string address = text_member(candidate.device, "address");
+  const std::string address = candidate.device.address();
   const bool measured_elsewhere = !address.empty() && !is_loopback(address);
   return !stopped_short(*attempt.failure, candidate) && !(replayed_here && measured_elsewhere);
 }
@@ -45,9 +45,9 @@ Verdict verdict_on(const Attempt& attempt, const Candidate& candidate, bool repl
 std::string unfit_place(const Attempt& attempt, const Candidate& candidate, bool device_missing) {
   if (device_missing) {
     return fmt::format("there is no {} device on {}; pass --rpc for a server that has one",
-                       text_member(candidate.device, "type", "suitable"), attempt.where);
+                       text_member(candidate.device.json(), "type", "suitable"), attempt.where);
   }
-  if (attempt.diagnosis->cause->id == "relocation-format" && attempt.failure->step == Step::kLoad &&
+  if (attempt.diagnosis->cause->has(Trait::kWrongMachine) && attempt.failure->step == Step::kLoad &&
       stopped_short(*attempt.failure, candidate)) {
     return fmt::format(
         "it was built for {} and does not load on {}; pass --rpc for a server like the run's, or "
@@ -60,7 +60,7 @@ std::string unfit_place(const Attempt& attempt, const Candidate& candidate, bool
 }  // namespace
 
 bool reproduces(const Diagnosis& seen, const Diagnosis& recorded) {
-  if (seen.cause != recorded.cause) return seen.cause->can_explain(recorded.cause->id);
+  if (seen.cause != recorded.cause) return seen.cause->can_explain(*recorded.cause);
   return seen.known() || same_message(seen.variant, recorded.variant);
 }
 

@@ -15,7 +15,7 @@ void SessionSteps::meet(rpc::Client& client) {
   } catch (const rpc::RemoteError&) {
     lacks_device_ = true;
   }
-  if (!lacks_device_) attempt_.device = client.describe(device, deadline);
+  if (!lacks_device_) attempt_.device = DeviceRecord(client.describe(device, deadline));
 }
 
 void SessionSteps::measure(rpc::Client& client, const Expectation* expected, StepLog& log) {
@@ -62,7 +62,7 @@ void SessionSteps::load(Measurement& measurement, rpc::Client& client, const Dea
     }
     // TVM 0.19's Python server sends no text, so only the artifact can tell what is wrong.
     const std::string machine = trim(error.what()).empty() ? machine_of(client, deadline) : "";
-    if (!machine.empty()) attempt_.device["machine"] = machine;
+    if (!machine.empty()) attempt_.device.set_machine(machine);
     throw;
   }
 }

@@ -13,9 +13,9 @@ class NotRun : public Error {
  public:
   using Error::Error;
 
-  // For a fault of the set-up that has a cause's id.
-  NotRun because(std::string cause, const Json& facts = {}) && {
-    cause_ = std::move(cause);
+  // For a fault of the set-up that is one of the proofs, which signatures claim.
+  NotRun because(std::string_view proof, const Json& facts = {}) && {
+    cause_ = proof;
     if (facts.is_object()) facts_ = dump_json(facts);
     return std::move(*this);
   }

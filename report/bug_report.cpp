@@ -90,7 +90,7 @@ class BugReport {
       rows = run_text(run);
     }
     rows += row("Tuner", task.tuner) + row("Target", tasks.empty() ? "" : dump_json(task.target));
-    Json device = example_ ? example_->device : Json::object();
+    Json device = example_ ? example_->device.json() : Json::object();
     if (device.is_object()) device.erase("host");
     rows += prose_row("Device", key_values(device));
     add(markdown::code_block(excerpt(filter_(rows), 3000)), 9000);

@@ -2,18 +2,21 @@
 
 #include "base/text.h"
 #include "bundle/log_lines.h"
+#include "bundle/tuner.h"
 
 namespace tvtriage {
 
 CandidateParts parts_of(const Bundle& bundle, const Candidate& candidate) {
   const auto read = [&](std::string_view name) { return bundle.read(candidate.files, name); };
-  CandidateParts parts{.config = read(file_name::kTraceScript) + read(file_name::kConfigText)};
-  for (const std::string& name : names_under(candidate.files, "source/device.")) {
-    parts.source += read(name);
-    parts.source_language = "cpp";
-  }
+  const FileRoles& roles = roles_of(bundle.task(candidate.task));
+  const auto read_all = [&](FileRole role) {
+    std::string text;
+    for (const std::string& name : roles.names_with(role, candidate.files)) text += read(name);
+    return text;
+  };
+  CandidateParts parts{read_all(FileRole::kConfig), read_all(FileRole::kDeviceSource), "cpp"};
   if (parts.source.empty()) {
-    parts.source = read(file_name::kIrScript);
+    parts.source = read_all(FileRole::kIr);
     parts.source_language = "python";
   }
   for (const std::string_view name :

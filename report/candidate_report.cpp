@@ -87,16 +87,14 @@ std::string candidate_text(const CandidateView& view, const Run& run, Style styl
                                       candidate.origin->bundle));
   }
   text += row("Target", dump_json(task.target));
-  text += prose_row("Decisions", listed(candidate.decisions, [](const Json& each) {
-                      const std::string name = text_member(each, "name");
-                      return (name.empty() ? "" : name + "=") +
-                             dump_json(member(each, each.contains("value") ? "value" : "decision"));
+  text += prose_row("Decisions", listed(candidate.decisions.items(), [](const Decision& each) {
+                      return (each.name.empty() ? "" : each.name + "=") + dump_json(each.value);
                     }));
   text += prose_row("Arguments", listed(candidate.arguments, [](const Argument& each) {
                       return fmt::format("{}[{}]", each.dtype, fmt::join(each.shape, ","));
                     }));
   text += row("Entry", candidate.entry) + kernels_text(kernels);
-  text += prose_row("Device", key_values(candidate.device));
+  text += prose_row("Device", key_values(candidate.device.json()));
   text += row("Steps", steps_text(candidate)) + row("Worker", describe(candidate.worker));
   text += prose_row("Files", listed(candidate.files, [](const auto& file) { return file.first; }));
   text += prose_row("Task files", listed(task.files, [](const auto& file) { return file.first; }));

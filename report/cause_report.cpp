@@ -12,6 +12,10 @@ namespace {
 
 constexpr std::size_t kExamplesShown = 6;
 
+std::string usual_advice(const Signature& cause) {
+  return fill_in(cause.advice_for("", RunContext()), Json::object());
+}
+
 std::vector<std::string> fact_names(const Signature& cause) {
   std::vector<std::string> names;
   for (const auto& [name, type] : cause.fact_types) names.push_back(name);
@@ -38,7 +42,7 @@ std::string cause_list_text(const std::vector<Signature>& causes) {
 std::string cause_text(const Signature& cause, Style style) {
   std::string text = style.strong(fmt::format("{}: {}", cause.id, cause.title)) + "\n";
   text += paragraph(cause.explanation, 2);
-  text += prose_row("Next", fill_in(cause.advice, Json::object()));
+  text += prose_row("Next", usual_advice(cause));
   text += row("Scope",
               fmt::format("{}{}", name_of(cause.scope),
                           cause.symptom ? "; a symptom, which yields to any cause behind it" : ""));
@@ -62,7 +66,7 @@ std::string causes_markdown(const std::vector<const Signature*>& causes) {
   for (const Signature* cause : causes) {
     text += fmt::format("\n## {}\n\n{}\n\n**Next:** {}\n", cause->id,
                         markdown::with_code(cause->explanation),
-                        markdown::with_code(fill_in(cause->advice, Json::object())));
+                        markdown::with_code(usual_advice(*cause)));
     const std::vector<std::string> examples = first_examples(*cause);
     if (!examples.empty())
       text += fmt::format("\n**Looks like:** {}\n", markdown::code(clip(examples[0], 200)));
@@ -78,7 +82,7 @@ Json cause_json(const Signature& cause) {
   json["symptom"] = cause.symptom;
   json["explains"] = cause.explains;
   json["explanation"] = cause.explanation;
-  json["advice"] = fill_in(cause.advice, Json::object());
+  json["advice"] = usual_advice(cause);
   json["facts"] = fact_names(cause);
   json["examples"] = first_examples(cause);
   return json;

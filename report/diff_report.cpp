@@ -55,6 +55,16 @@ std::string source_text(const Comparison& comparison, Style style) {
   return text;
 }
 
+Json value_json(const Json& value) {
+  return value.is_number() ? number_json(value.get<double>()) : value;
+}
+
+std::string value_text(const Json& value) {
+  if (value.is_null()) return number_text(std::nullopt);
+  return value.is_number() ? number_text(value.get<double>())
+                           : printable_line(clip(plain_text(value), 60));
+}
+
 std::string table(std::string_view title, const std::vector<Contrast>& contrasts,
                   const Comparison& comparison, Style style) {
   if (contrasts.empty()) return "";
@@ -64,8 +74,8 @@ std::string table(std::string_view title, const std::vector<Contrast>& contrasts
                                comparison.second.candidate.number)) +
       "\n";
   for (const Contrast& contrast : contrasts) {
-    text += fmt::format(kColumns, printable_line(contrast.name), number_text(contrast.first),
-                        number_text(contrast.second)) +
+    text += fmt::format(kColumns, printable_line(contrast.name), value_text(contrast.first),
+                        value_text(contrast.second)) +
             "\n";
   }
   return text;
@@ -75,7 +85,7 @@ Json contrasts_json(const std::vector<Contrast>& contrasts) {
   Json all = Json::array();
   for (const Contrast& contrast : contrasts) {
     all.push_back({{"name", contrast.name},
-                   {"values", {number_json(contrast.first), number_json(contrast.second)}},
+                   {"values", {value_json(contrast.first), value_json(contrast.second)}},
                    {"differs", contrast.first != contrast.second}});
   }
   return all;

@@ -32,15 +32,11 @@ struct Plot {
 };
 
 std::optional<Plot> plot_for(const Finding& finding) {
-  const Json& facts = finding.diagnosis.facts;
-  const bool is_memory = text_member(facts, "resource") == "shared memory";
-  const bool is_threads =
-      finding.diagnosis.cause->id == "thread-limit-exceeded" && !facts.contains("axis");
-  if (member(facts, "limit").is_number() && (is_memory || is_threads)) {
-    return Plot{
-        .feature = std::string(is_memory ? feature_name::kSharedBytes : feature_name::kThreads),
-        .bound = facts["limit"],
-        .is_limit = true};
+  if (const std::optional<ExceededLimit> limit = exceeded_limit(finding.diagnosis)) {
+    return Plot{.feature = std::string(limit->is_shared_memory ? feature_name::kSharedBytes
+                                                               : feature_name::kThreads),
+                .bound = limit->value,
+                .is_limit = true};
   }
   for (const Attribution& rule : finding.attributions) {
     for (const Condition& condition : rule.conditions) {
@@ -147,7 +143,7 @@ class PageData {
         plots.emplace_back(std::move(*plot)).finding = index;
     }
     if (plots.empty()) return;
-    for_each_summary(bundle, {}, [&](const CandidateSummary& each) {
+    for_each_summary(bundle, {{1, bundle.last_number()}}, [&](const CandidateSummary& each) {
       for (Plot& plot : plots) {
         const auto feature =
             std::find_if(each.features.begin(), each.features.end(),

@@ -39,7 +39,7 @@ std::string verdict_words(const Attempt& attempt, Style style) {
                      printable_line(verdict_detail(attempt)));
 }
 
-std::vector<Finding> findings_of(const std::vector<Replayed>& results) {
+std::vector<Finding> findings_of(const std::vector<Replayed>& results, const Catalogue& catalogue) {
   FindingCollector collector;
   for (const Replayed& result : results) {
     std::vector<Kind> counted_kinds;
@@ -53,7 +53,7 @@ std::vector<Finding> findings_of(const std::vector<Replayed>& results) {
         collector.attach(*attempt.diagnosis, *result.recurrence);
     }
   }
-  return collector.take();
+  return collector.take(catalogue);
 }
 
 std::string figures_text(const Json& figures) {
@@ -105,10 +105,10 @@ Verdict worst_verdict(const std::vector<Replayed>& results) {
   return worst;
 }
 
-Json replay_json(const std::vector<Replayed>& results) {
+Json replay_json(const std::vector<Replayed>& results, const Catalogue& catalogue) {
   Json report = new_report();
   report["verdict"] = name_of(worst_verdict(results));
-  report["findings"] = findings_json(findings_of(results));
+  report["findings"] = findings_json(findings_of(results, catalogue));
   report["attempts"] = Json::array();
   report["recurrence"] = Json::array();
   for (const Replayed& result : results) {
@@ -134,7 +134,8 @@ std::string verdict_text(const Attempt& attempt, Style style) {
   std::string text = driver_text(attempt);
   if (!attempt.ran()) return text;
   if (attempt.diagnosis) text += diagnosis_text(*attempt.diagnosis);
-  text += prose_row("Device", key_values(attempt.device)) + row("Built from", attempt.rebuilt_from);
+  text += prose_row("Device", key_values(attempt.device.json())) +
+          row("Built from", attempt.rebuilt_from);
   text += differences_text(attempt.differences);
   for (const std::string& note : attempt.notes) text += prose_row("Note", note);
   return text + verdict_words(attempt, style) + "\n";
@@ -157,9 +158,11 @@ std::string result_line(const Replayed& result, Style style) {
   return text + "\n";
 }
 
-std::string batch_summary(const std::vector<Replayed>& results, Style style) {
+std::string batch_summary(const std::vector<Replayed>& results, const Catalogue& catalogue,
+                          Style style) {
   std::string text;
-  for (const Finding& finding : findings_of(results)) text += finding_text(finding, style);
+  for (const Finding& finding : findings_of(results, catalogue))
+    text += finding_text(finding, style);
   std::map<Verdict, int> counts;
   std::vector<Difference> differences;
   std::set<std::string> seen;

@@ -9,7 +9,7 @@
 namespace tvtriage {
 
 Verdict worst_verdict(const std::vector<Replayed>& results);
-Json replay_json(const std::vector<Replayed>& results);
+Json replay_json(const std::vector<Replayed>& results, const Catalogue& catalogue);
 
 // The attempt's latest step, under a heading if it is the first in its place.
 std::string step_text(const Attempt& attempt, Style style);
@@ -20,6 +20,7 @@ std::string not_run_text(const Attempt& attempt);
 
 // For many candidates: a line for each, then their findings together.
 std::string result_line(const Replayed& result, Style style);
-std::string batch_summary(const std::vector<Replayed>& results, Style style);
+std::string batch_summary(const std::vector<Replayed>& results, const Catalogue& catalogue,
+                          Style style);
 
 }  // namespace tvtriage

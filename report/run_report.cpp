@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "bundle/tuner.h"
 #include "report/findings_report.h"
 
 namespace tvtriage {
@@ -15,7 +16,7 @@ std::string run_text(const Run& run) {
   const auto add = [&](std::string_view label, std::string_view key) {
     text += prose_row(label, key_values(member(run.environment, key)));
   };
-  add("TVM", "tvm");
+  for (const Tuner& tuner : tuners()) add(tuner.title, tuner.module);
   add("Python", "python");
   add("Packages", "packages");
   std::string_view label = "Compilers";

@@ -35,7 +35,7 @@ std::string find_nvcc() {
     if (output_of({nvcc, "--version"}, 30)) return nvcc;
   }
   throw NotRun("--cuda needs nvcc, on PATH or under CUDA_HOME")
-      .because("toolchain-missing", {{"tool", "nvcc"}});
+      .because(proof::kMissingTool, {{"tool", "nvcc"}});
 }
 
 // From `ptxas -v`: a line that names each entry, then one with what it uses.
@@ -197,7 +197,7 @@ class Cuda final : public Driver {
     report["kernels"] = ptxas_figures(said);
     if (contains(said, "Unsupported gpu architecture")) {
       throw NotRun("this nvcc cannot compile for {}", arch_)
-          .because("toolchain-missing", {{"tool", "an nvcc that can"}});
+          .because(proof::kMissingTool, {{"tool", "an nvcc that can"}});
     }
     if (!status.ok()) throw StepFailed("{}nvcc {}", said, describe(process_end_of(status)));
     return read_file(cubin, 512 * kMiB);

@@ -39,7 +39,7 @@ std::unique_ptr<Driver> make_cuda_driver();
 template <typename Function>
 Function* driver_function(void* library, const char* name) {
   void* address = ::dlsym(library, name);
-  if (address == nullptr) throw NotRun("the driver has no {}", name).because("device-unavailable");
+  if (address == nullptr) throw NotRun("the driver has no {}", name).because(proof::kNoDevice);
   return reinterpret_cast<Function*>(address);
 }
 

@@ -63,7 +63,7 @@ class DriverSteps {
                    attempt_.failure->error.empty()
                        ? "the driver " + describe(attempt_.failure->ending)
                        : attempt_.failure->error)
-          .because("device-unavailable");
+          .because(proof::kNoDevice);
     }
     if (step == Step::kRun && !attempt_.failure->ending.timeout_seconds)
       attempt_.failure->error.insert(0, excess_in(attempt_.kernels, last_kernel_));
@@ -127,8 +127,9 @@ class DriverSteps {
 
   void take(const Json& report) {
     if (report.contains("device")) {
-      attempt_.device = report["device"];
-      attempt_.where += fmt::format(" ({})", text_member(attempt_.device, "device_name", "no GPU"));
+      attempt_.device = DeviceRecord(report["device"]);
+      attempt_.where +=
+          fmt::format(" ({})", text_member(attempt_.device.json(), "device_name", "no GPU"));
     }
     if (report.contains("build_log")) attempt_.build_log = text_member(report, "build_log");
     if (member(report, "kernels").is_array())

@@ -80,7 +80,7 @@ class OpenCl final : public Driver {
         if ((library_ = ::dlopen(name, RTLD_NOW)) != nullptr) break;
       }
       if (library_ == nullptr)
-        throw NotRun("this machine has no OpenCL library").because("device-unavailable");
+        throw NotRun("this machine has no OpenCL library").because(proof::kNoDevice);
     }
     choose_device(device_index);
     cl_int code = CL_SUCCESS;
@@ -200,7 +200,7 @@ class OpenCl final : public Driver {
       names += (names.empty() ? "" : ", ") + text_of(each, CL_DEVICE_NAME);
     throw NotRun("this machine has no OpenCL device {} (it has {})", index,
                  names.empty() ? "none" : names)
-        .because("device-unavailable");
+        .because(proof::kNoDevice);
   }
 
   std::string text_of(cl_device_id device, cl_device_info name) const {

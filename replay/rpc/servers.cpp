@@ -7,14 +7,14 @@ namespace {
 
 constexpr int kLeasesTried = 5;  // as TVM's client does
 constexpr double kPollSeconds = 0.1;
-constexpr const char* kUnreachable = "rpc-connection-failed";
-constexpr const char* kNoDevice = "rpc-no-device";
+using proof::kNoServer;
+using proof::kUnreachable;
 
 // Throws NotRun.
 std::unique_ptr<Session> dial(const Lease& lease, const SessionTerms& terms) {
   auto session = std::make_unique<Session>();
   session->where = lease.address.text();
-  const auto obstacle = [&](const Error& error, std::string_view hint, const char* cause) {
+  const auto obstacle = [&](const Error& error, std::string_view hint, std::string_view cause) {
     return NotRun("cannot connect to {}: {}{}", session->where, error.what(), hint)
         .because(cause, cause == kUnreachable ? Json{{"address", session->where}} : Json::object());
   };
@@ -27,7 +27,7 @@ std::unique_ptr<Session> dial(const Lease& lease, const SessionTerms& terms) {
     session->client.emplace(*session->channel, deadline);
     return session;
   } catch (const KeyRefused& error) {
-    throw obstacle(error, "", kNoDevice);
+    throw obstacle(error, "", kNoServer);
   } catch (const TooOld& error) {
     throw obstacle(error, "", "rpc-version-mismatch");
   } catch (const TimedOut& error) {
@@ -98,7 +98,7 @@ std::unique_ptr<Session> Servers::open_directly(const SessionTerms& terms, doubl
     try {
       return dial({choice_.address, key}, terms);
     } catch (const NotRun& obstacle) {
-      if (obstacle.cause() == kNoDevice && key != key_for(terms)) {
+      if (obstacle.cause() == kNoServer && key != key_for(terms)) {
         key = key_for(terms);
       } else if (patience.passed()) {
         throw;
@@ -113,7 +113,7 @@ Lease Servers::wait_for_lease(const std::string& key, double limit, double wait)
   const std::string name = "the tracker at " + choice_.address.text();
   const auto no_device = [&](std::string_view problem, const Pools& pools) {
     return NotRun("{} {}; it has {}", name, problem, pools.text())
-        .because(kNoDevice, key.empty() ? Json::object() : Json{{"key", key}});
+        .because(kNoServer, key.empty() ? Json::object() : Json{{"key", key}});
   };
   Tracker tracker(choice_.address, Deadline(limit));
   const Pools pools = tracker.pools(Deadline(limit));

@@ -1,10 +1,9 @@
 // Runs the examples and near misses of every signature against the whole catalogue.
 #include <gmock/gmock.h>
-#include <gtest/gtest.h>
 
+#include <gtest/gtest.h>
 #include <set>
 
-#include "base/file.h"
 #include "base/text.h"
 #include "triage/logs/log_triage.h"
 #include "triage/matching/required_literals.h"
@@ -15,18 +14,8 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-std::vector<Signature> read_signatures() {
-  const std::set<fs::path> paths(fs::directory_iterator(SIGNATURE_FOLDER), {});
-  std::vector<Signature> signatures;
-  for (const fs::path& path : paths) {
-    signatures.push_back(parse_signature(read_file(path, kMiB), path.native()));
-    EXPECT_EQ(signatures.back().id, path.stem());
-  }
-  return signatures;
-}
-
 const Catalogue& catalogue() {
-  static const Catalogue loaded(read_signatures());
+  static const Catalogue loaded(read_signatures({}, Regexes::kChecked));
   return loaded;
 }
 
@@ -76,6 +65,39 @@ TEST(Signatures, EveryPatternHasLiteralsToBeFoundBy) {
       EXPECT_FALSE(
           required_literals(pattern.regex.source(), LiteralScanner::kMinLength).texts.empty())
           << pattern.regex.source();
+    }
+  }
+}
+
+TEST(Signatures, EachFileIsNamedForItsCause) {
+  const auto check = [](const fs::path& name, std::string_view text) {
+    if (name.extension() != ".toml" || name.parent_path().filename() == "general") return;
+    const SignatureFile file(text, name);
+    EXPECT_EQ(file.extends().empty() ? file.define().id : file.extends(), name.stem());
+  };
+  for (const auto& [name, text] : builtin_signatures()) check(name, text);
+  for (const Tuner& tuner : tuners()) {
+    for (const auto& [name, text] : tuner.files) check(name, text);
+  }
+}
+
+TEST(Signatures, EveryProofHasOneCause) {
+  using namespace proof;  // NOLINT(google-build-using-namespace): all of it is listed
+  std::multiset<std::string_view> claimed;
+  for (const Signature& cause : catalogue().signatures())
+    claimed.insert(cause.proofs.begin(), cause.proofs.end());
+  for (const std::string_view each :
+       {kSharedMemory, kThreads, kGrid, kMachine, kObjectFormat, kOverstatedTarget, kNoDevice,
+        kNoServer, kUnreachable, kMissingPackage, kMissingTool})
+    EXPECT_EQ(claimed.count(each), 1) << each;
+}
+
+TEST(Signatures, EachSituationOfAPatternHasAdvice) {
+  for (const Signature& cause : catalogue().signatures()) {
+    for (const Pattern& pattern : cause.patterns) {
+      if (pattern.situation.empty()) continue;
+      EXPECT_NE(cause.advice_for(pattern.situation, {}), cause.advice_for("", {}))
+          << cause.id << ": " << pattern.situation;
     }
   }
 }

@@ -55,13 +55,14 @@ class Scene {
       const auto device = std::min_element(clocks.begin(), clocks.end());
       const Session session = next_session(*device);
       const auto port = first_port_ + (device - clocks.begin());
-      bundle_.put(Candidate{.number = number,
-                            .task = 1,
-                            .outcome = Outcome::kPassed,
-                            .step = Step::kRun,
-                            .device = {{"address", fmt::format("board:{}", port)}},
-                            .session = session,
-                            .files = {{"artifact/tvm_tmp_mod.tar", bundle_.put_file("")}}});
+      bundle_.put(
+          Candidate{.number = number,
+                    .task = 1,
+                    .outcome = Outcome::kPassed,
+                    .step = Step::kRun,
+                    .device = DeviceRecord(Json{{"address", fmt::format("board:{}", port)}}),
+                    .session = session,
+                    .files = {{"artifact/tvm_tmp_mod.tar", bundle_.put_file("")}}});
       if (device == clocks.begin() && !weather.ends_early) log_session(session, number);
     }
     bundle_.put(tvtriage::Run{.files = {{"logs/0.jsonl", bundle_.put_file(log_)}}});
@@ -208,12 +209,13 @@ class LinesWithoutMarksTest : public testing::Test {
     bundle.put(Task{.id = 1});
     for (int number = 1; number <= 4; ++number) {
       const double start = kStart + 2 * number;
-      bundle.put(Candidate{.number = number,
-                           .task = 1,
-                           .step = number < 4 ? Step::kRun : Step::kLoad,
-                           .device = {{"address", fmt::format("board:{}", number % devices)}},
-                           .session = {.loading = start, .loaded = start + 0.5, .ended = start + 1},
-                           .files = {{"artifact/m.so", bundle.put_file(std::to_string(number))}}});
+      bundle.put(Candidate{
+          .number = number,
+          .task = 1,
+          .step = number < 4 ? Step::kRun : Step::kLoad,
+          .device = DeviceRecord(Json{{"address", fmt::format("board:{}", number % devices)}}),
+          .session = {.loading = start, .loaded = start + 0.5, .ended = start + 1},
+          .files = {{"artifact/m.so", bundle.put_file(std::to_string(number))}}});
     }
     std::string stored;
     for (const LogLine& line : lines) {

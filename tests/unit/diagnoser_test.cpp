@@ -16,9 +16,11 @@ class DiagnoserTest : public testing::Test {
   }
 
   void set_target(int shared_bytes) {
-    bundle.put(Task{.id = 1,
-                    .name = "conv",
-                    .target = {{"kind", "opencl"}, {"max_shared_memory_per_block", shared_bytes}}});
+    bundle.put(Task{
+        .id = 1,
+        .name = "conv",
+        .tuner = "MetaSchedule",
+        .target = Target({{"kind", "opencl"}, {"max_shared_memory_per_block", shared_bytes}})});
   }
 
   std::int64_t add(int floats, const std::string& error = "", int threads = 32) {
@@ -28,11 +30,21 @@ class DiagnoserTest : public testing::Test {
         .task = 1,
         .outcome = error.empty() ? Outcome::kPassed : Outcome::kFailed,
         .step = Step::kRun,
-        .launches = {{{"kernel", "k"}, {"block", {threads, 1, 1}}, {"dynamic_shared_bytes", 0}}},
-        .device = device,
+        .launches = Launches(Json::array(
+            {{{"kernel", "k"}, {"block", {threads, 1, 1}}, {"dynamic_shared_bytes", 0}}})),
+        .device = DeviceRecord(device),
         .files = {{"error.txt", bundle.put_file(error)},
                   {"source/device.cl", bundle.put_file(source)}}});
     return count;
+  }
+
+  std::optional<Finding> finish_batch(const std::vector<std::int64_t>& numbers) {
+    for (const std::int64_t number : numbers) {
+      Candidate candidate = bundle.candidate(number);
+      candidate.batch = numbers.front();
+      bundle.put(candidate);
+    }
+    return warning.check(bundle, numbers);
   }
 
   Triage triage() const { return triage_bundle(bundle, Catalogue::builtin()); }
@@ -46,6 +58,7 @@ class DiagnoserTest : public testing::Test {
   Json device = {{"max_shared_memory_per_block", 32768}, {"max_threads_per_block", 256}};
   Bundle bundle = Bundle::create_temporary("test");
   std::int64_t count = 0;
+  EarlyWarning warning{Catalogue::builtin(), std::nullopt};
 };
 
 TEST_F(DiagnoserTest, ATargetsLimitIsNeverTheDevices) {
@@ -98,26 +111,24 @@ TEST_F(DiagnoserTest, AnOverstatedTargetIsANoteUntilSomethingFails) {
 }
 
 TEST_F(DiagnoserTest, ASleepingPhoneShowsInTwoSilentBatchesAfterPasses) {
-  EarlyWarning warning(Catalogue::builtin(), std::nullopt);
   const std::string lost = "the server closed the connection";
-  const auto silent_batch = [&] { return warning.check(bundle, {add(1, lost), add(1, lost)}); };
+  const auto silent_batch = [&] { return finish_batch({add(1, lost), add(1, lost)}); };
   EXPECT_FALSE(silent_batch() || silent_batch() || silent_batch()) << "the workload may crash it";
-  EXPECT_FALSE(warning.check(bundle, {add(1), add(1), add(1), add(1)}));
+  EXPECT_FALSE(finish_batch({add(1), add(1), add(1), add(1)}));
   EXPECT_FALSE(silent_batch());
   EXPECT_THAT(silent_batch().value().diagnosis.advice, HasSubstr("awake"));
   EXPECT_FALSE(silent_batch());
 }
 
 TEST_F(DiagnoserTest, AnEarlyWarningNeedsAWholeBatchAndComesOnce) {
-  EarlyWarning warning(Catalogue::builtin(), std::nullopt);
   const std::string gone = "RuntimeError: Cannot request phone after 5 retry";
-  EXPECT_FALSE(warning.check(bundle, {add(1), add(1, gone), add(1, gone)}));
-  EXPECT_FALSE(warning.check(bundle, {add(1, kCrash), add(1, kCrash)}));
-  EXPECT_FALSE(warning.check(bundle, {add(1, gone), add(1, "ValueError: odd")}));
-  const std::optional<Finding> finding = warning.check(
-      bundle, {add(1, "the server closed the connection"), add(1, gone), add(1, gone)});
+  EXPECT_FALSE(finish_batch({add(1), add(1, gone), add(1, gone)}));
+  EXPECT_FALSE(finish_batch({add(1, kCrash), add(1, kCrash)}));
+  EXPECT_FALSE(finish_batch({add(1, gone), add(1, "ValueError: odd")}));
+  const std::optional<Finding> finding =
+      finish_batch({add(1, "the server closed the connection"), add(1, gone), add(1, gone)});
   EXPECT_EQ(finding.value().diagnosis.cause->id, "rpc-no-device");
-  EXPECT_FALSE(warning.check(bundle, {add(1, gone), add(1, gone)}));
+  EXPECT_FALSE(finish_batch({add(1, gone), add(1, gone)}));
 }
 
 }  // namespace

@@ -103,12 +103,16 @@ TEST(Devices, AnswersComeBeforeTheUsersWordAndThatBeforeTheName) {
 }
 
 TEST(Devices, MetalIsKnownByItsNameOrKeyAndCudaByItsVersion) {
-  EXPECT_EQ(device_of({{"device_name", "Apple A10X GPU"}}, "metal", nullptr).shared_bytes->value,
+  EXPECT_EQ(device_of(DeviceRecord(Json{{"device_name", "Apple A10X GPU"}}), "metal", nullptr)
+                .shared_bytes->value,
             16384);
-  EXPECT_EQ(device_of({{"key", "apple-a14"}}, "metal", nullptr).shared_bytes->value, 32768);
-  EXPECT_FALSE(device_of({{"key", "iphone"}}, "metal", nullptr).shared_bytes);
-  const Device cuda = device_of(
-      {{"compute_version", "9.0"}, {"max_shared_memory_per_block", 49152}}, "cuda", nullptr);
+  EXPECT_EQ(
+      device_of(DeviceRecord(Json{{"key", "apple-a14"}}), "metal", nullptr).shared_bytes->value,
+      32768);
+  EXPECT_FALSE(device_of(DeviceRecord(Json{{"key", "iphone"}}), "metal", nullptr).shared_bytes);
+  const Device cuda =
+      device_of(DeviceRecord({{"compute_version", "9.0"}, {"max_shared_memory_per_block", 49152}}),
+                "cuda", nullptr);
   EXPECT_EQ(cuda.static_shared_bytes->value, 49152);
   EXPECT_EQ(cuda.shared_bytes->value, 232448);
 }

@@ -14,7 +14,7 @@ class RecurrenceTest : public testing::Test {
                         .task = 1,
                         .outcome = error.empty() ? Outcome::kPassed : Outcome::kFailed,
                         .step = step,
-                        .device = {{"address", address}}};
+                        .device = DeviceRecord(Json{{"address", address}})};
     if (!error.empty()) candidate.files["error.txt"] = bundle_.put_file(error);
     bundle_.put(candidate);
   }

@@ -6,40 +6,40 @@
 
 #include "base/error.h"
 #include "triage/comparison/features.h"
+#include "triage/inspection/kernel_resources.h"
 
 namespace tvtriage {
 namespace {
+
+// A feature that is no number holds its value as JSON.
+Json value_of(const Feature& feature) {
+  return feature.text.empty() ? Json(feature.number) : parse_json(feature.text);
+}
 
 std::vector<Contrast> side_by_side(const Features& first, const Features& second) {
   std::vector<Contrast> contrasts;
   std::map<std::string_view, std::size_t> indices;
   for (const Feature& feature : first) {
     indices[feature.name] = contrasts.size();
-    contrasts.push_back({feature.name, feature.number});
+    contrasts.push_back({feature.name, value_of(feature)});
   }
   for (const Feature& feature : second) {
     if (indices.emplace(feature.name, contrasts.size()).second) contrasts.push_back({feature.name});
-    contrasts[indices[feature.name]].second = feature.number;
+    contrasts[indices[feature.name]].second = value_of(feature);
   }
   return contrasts;
 }
 
-Features decisions_of(const Candidate& candidate) {
-  Features features = decision_features(candidate.decisions);
-  std::erase_if(features, [](const Feature& feature) { return !feature.text.empty(); });
-  return features;
-}
-
 Features resources_of(const Bundle& bundle, const Candidate& candidate) {
   Features features;
-  add_resources(kernels_of(bundle, candidate), features);
+  add_resources(kernels_of(bundle, bundle.task(candidate.task), candidate), features);
   return features;
 }
 
 // How many decisions differ, then by what factors.
 std::pair<int, double> distance(const Features& first, const Features& second) {
-  const auto scale = [](const std::optional<double>& value) {
-    return std::log1p(std::abs(value.value_or(0)));
+  const auto scale = [](const Json& value) {
+    return std::log1p(std::abs(value.is_number() ? value.get<double>() : 0));
   };
   std::pair<int, double> total;
   for (const Contrast& contrast : side_by_side(first, second)) {
@@ -50,11 +50,13 @@ std::pair<int, double> distance(const Features& first, const Features& second) {
   return total;
 }
 
-// The host's LLVM IR renumbers every line, so the scheduled IR reads better.
-std::string file_to_compare(const Candidate& first, const Candidate& second) {
-  std::vector<std::string> names = names_under(first.files, "source/device.");
-  std::erase(names, "source/device.ll");
-  names.emplace_back(file_name::kIrScript);
+// LLVM IR renumbers every line, so the tuner's own IR reads better.
+std::string file_to_compare(const FileRoles& roles, const Candidate& first,
+                            const Candidate& second) {
+  std::vector<std::string> names = roles.names_with(FileRole::kDeviceSource, first.files);
+  std::erase_if(names, [](const std::string& name) { return name.ends_with(".ll"); });
+  for (std::string& name : roles.names_with(FileRole::kIr, first.files))
+    names.push_back(std::move(name));
   for (const std::string& name : names) {
     if (first.files.contains(name) && second.files.contains(name)) return name;
   }
@@ -64,7 +66,7 @@ std::string file_to_compare(const Candidate& first, const Candidate& second) {
 }  // namespace
 
 Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate) {
-  const Features decisions = decisions_of(candidate);
+  const Features decisions = decision_features(candidate.decisions);
   std::optional<Candidate> nearest;
   std::tuple<bool, std::pair<int, double>, std::int64_t> least;
   bundle.for_each_candidate([&](const Candidate& other) {
@@ -72,7 +74,8 @@ Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate) {
         other.number == candidate.number)
       return;
     // An export may have left a candidate's files out.
-    const std::tuple rank(other.files.empty(), distance(decisions, decisions_of(other)),
+    const std::tuple rank(other.files.empty(),
+                          distance(decisions, decision_features(other.decisions)),
                           std::abs(other.number - candidate.number));
     if (nearest && rank >= least) return;
     nearest = other;
@@ -88,12 +91,13 @@ Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate) {
 
 Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,
                    Diagnoser& diagnoser) {
-  const std::string file = file_to_compare(first, second);
+  const std::string file = file_to_compare(roles_of(diagnoser.task(first.task)), first, second);
   const auto side = [&](const Candidate& candidate) {
     return Comparison::Side{candidate, diagnoser.diagnose(candidate),
                             bundle.read(candidate.files, file)};
   };
-  return {side(first), side(second), side_by_side(decisions_of(first), decisions_of(second)),
+  return {side(first), side(second),
+          side_by_side(decision_features(first.decisions), decision_features(second.decisions)),
           side_by_side(resources_of(bundle, first), resources_of(bundle, second)), file};
 }
 

@@ -9,11 +9,11 @@
 
 namespace tvtriage {
 
-// One feature of two candidates. A side is absent if that one lacks it.
+// One feature of two candidates. A side is null if that one lacks it.
 struct Contrast {
   std::string name;
-  std::optional<double> first;
-  std::optional<double> second;
+  Json first;
+  Json second;
 };
 
 struct Comparison {

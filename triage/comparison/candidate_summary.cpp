@@ -46,6 +46,7 @@ class SummaryReader {
     if (!is_sound) bundle_.candidate(number);  // which names the damage
     summary_.number = number;
     summary_.task = as(record["task"], std::int64_t{0});
+    summary_.batch = as(record["batch"], std::int64_t{0});
     read_result(record);
     read_device(record["device"]);
     summary_.kernels.clear();
@@ -54,8 +55,8 @@ class SummaryReader {
     if (as(kernel_resources["reader"], std::int64_t{0}) == kResourcesVersion) {
       read_resources(kernel_resources);
     } else {
-      read_resources(
-          second_parser_.parse(dump_json(measure_resources(bundle_, bundle_.candidate(number)))));
+      read_resources(second_parser_.parse(dump_json(
+          measure_resources(bundle_, bundle_.task(summary_.task), bundle_.candidate(number)))));
     }
     add_resources(summary_.kernels, summary_.features);
     read_decisions(record["decisions"], summary_.features);
@@ -100,7 +101,7 @@ class SummaryReader {
   const Bundle& bundle_;
   simdjson::dom::parser parser_;
   simdjson::dom::parser second_parser_;
-  std::unordered_map<std::string, Json> devices_;
+  std::unordered_map<std::string, DeviceRecord> devices_;
   CandidateSummary summary_;
 };
 
@@ -109,15 +110,14 @@ class SummaryReader {
 void for_each_summary(const Bundle& bundle, const CandidateRanges& ranges,
                       const std::function<void(const CandidateSummary&)>& visit) {
   SummaryReader reader(bundle);
-  for (const auto& [first, last] :
-       ranges.empty() ? CandidateRanges{{1, bundle.last_number()}} : ranges) {
+  for (const auto& [first, last] : ranges) {
     bundle.for_each_record(first, last, [&](std::int64_t number, std::string_view record) {
       visit(reader.read(number, record));
     });
   }
 }
 
-Features decision_features(const Json& decisions) {
+Features decision_features(const Decisions& decisions) {
   simdjson::dom::parser parser;
   Features features;
   read_decisions(parser.parse(dump_json(decisions)), features);

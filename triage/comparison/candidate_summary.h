@@ -13,23 +13,25 @@ namespace tvtriage {
 struct CandidateSummary {
   std::int64_t number = 0;
   std::int64_t task = 0;
+  std::int64_t batch = 0;
   Outcome outcome = Outcome::kUnfinished;
   std::optional<Step> step;
   std::int64_t like = 0;
   bool has_load_step = false;
   ProcessEnd worker;
-  const Json* device = nullptr;  // one address for equal ones, during one `for_each_summary`
+  const DeviceRecord* device =
+      nullptr;  // equal ones share an address, within one `for_each_summary`
   std::vector<Kernel> kernels;
   std::size_t linkage = 0;  // see `measure_resources`
   Features features;        // resources, then decisions
 };
 
-// Some candidates of a bundle, as ranges of numbers. None stands for all.
+// Some candidates of a bundle, as ranges of numbers with both ends included.
 using CandidateRanges = std::vector<std::pair<std::int64_t, std::int64_t>>;
 
 void for_each_summary(const Bundle& bundle, const CandidateRanges& ranges,
                       const std::function<void(const CandidateSummary&)>& visit);
 
-Features decision_features(const Json& decisions);
+Features decision_features(const Decisions& decisions);
 
 }  // namespace tvtriage

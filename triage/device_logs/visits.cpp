@@ -12,7 +12,7 @@ Visit visit_of(const Candidate& candidate) {
   const Session& session = candidate.session;
   const std::optional<std::string> artifact = artifact_of(candidate);
   const std::string file = session.file.empty() ? artifact.value_or("") : session.file;
-  const std::string address = text_member(candidate.device, "address");
+  const std::string address = candidate.device.address();
   // A step that never ended is open for as long as a load can be.
   constexpr double kLongestStep = 60;
   const auto window = [](double start, double end) {

@@ -65,7 +65,7 @@ Attempt saved_attempt(const Json& json) {
       std::find(kVerdictNames.begin(), kVerdictNames.end(), text_member(json, "verdict"));
   if (verdict == kVerdictNames.end()) throw Error("an attempt has no verdict");
   attempt.verdict = static_cast<Verdict>(verdict - kVerdictNames.begin());
-  if (member(json, "device").is_object()) attempt.device = json["device"];
+  if (member(json, "device").is_object()) attempt.device = DeviceRecord(json["device"]);
   for (const Json& step : member(json, "steps")) {
     attempt.steps.push_back({step_named(text_member(step, "name")), member(step, "ok") == true,
                              number_member(step, "seconds", 0)});

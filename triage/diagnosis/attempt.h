@@ -36,9 +36,9 @@ struct Attempt {
   Verdict verdict = Verdict::kNotRun;
   std::string reason;  // why it was not run
   std::string where;
-  std::string driver;            // "opencl" or "cuda" if no TVM took part
-  std::string rebuilt_from;      // the stored form, if it is not the stored code that ran
-  Json device = Json::object();  // its answers, under the keys of a candidate's record
+  std::string driver;        // "opencl" or "cuda" if no TVM took part
+  std::string rebuilt_from;  // the stored form, if it is not the stored code that ran
+  DeviceRecord device;       // its answers, under the keys of a candidate's record
   std::vector<StepResult> steps;
   std::vector<double> run_seconds;
   std::string build_log;         // the driver's

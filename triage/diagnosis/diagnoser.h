@@ -1,12 +1,15 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <set>
-#include <unordered_map>
+#include <string>
+#include <vector>
 
+#include "triage/diagnosis/artifact_rules.h"
 #include "triage/diagnosis/attempt.h"
-#include "triage/diagnosis/passing_baseline.h"
-#include "triage/inspection/kernel_resources.h"
-#include "triage/matching/message_diagnoser.h"
+#include "triage/diagnosis/outages.h"
+#include "triage/diagnosis/run_history.h"
 
 namespace tvtriage {
 
@@ -14,69 +17,72 @@ namespace tvtriage {
 std::optional<Diagnosis> diagnose_recorded(const Bundle& bundle, const Candidate& candidate,
                                            const Catalogue& catalogue);
 
-// Diagnoses a bundle's candidates from all that it holds: messages, artifacts, kernels, the
-// device's limits, and how other candidates fared.
+// Decides the cause, scope and advice of everything that failed in a bundle. Every command and the
+// early warning ask it, so they agree. It reads other candidates only when a rule needs them.
 class Diagnoser {
  public:
-  // `given` is the user's word on the device, in place of any that a run remembers. With no
-  // `ranges`, all candidates are compared.
+  // `given` is the user's --device. Facts that name candidates add `number_offset`, for a bundle
+  // that is one of several inputs.
   Diagnoser(const Bundle& bundle, const Catalogue& catalogue, const std::optional<Device>& given,
-            CandidateRanges ranges = {});
+            std::int64_t number_offset = 0);
+  Diagnoser(const Diagnoser&) = delete;
+  Diagnoser& operator=(const Diagnoser&) = delete;
 
-  // Reads the peers once; the other methods do so if they need to. Failures with one `group_key`
-  // get diagnoses of one kind. `visit` must not call the examiner.
-  void survey(
-      const std::function<void(const CandidateSummary&, std::uint64_t group_key)>& visit = {});
-
-  // Nothing unless the candidate failed, or a replay has shown its kernel to be wrong.
+  // By all the rules. Nothing unless the candidate failed, or a replay showed its kernel to be
+  // wrong.
   std::optional<Diagnosis> diagnose(const Candidate& candidate);
-  // The same without its replays.
+  // The kind that `diagnose` gives, at almost no cost for all but the first of a group.
+  std::optional<Kind> kind_of(const RunSurvey::Entry& entry);
+  // From what the run recorded of this candidate alone, to compare with a replay.
   std::optional<Diagnosis> diagnose_as_run(const Candidate& candidate);
   // The attempt must have failed.
   Diagnosis diagnose(const Attempt& attempt, const Candidate& candidate);
-  // `said`, or the fault of the artifact or kernel that lies behind it.
-  Diagnosis refine_from_artifact(Diagnosis said, const Candidate& candidate);
+  // The failures of the run itself, which no candidate accounts for.
+  std::vector<Diagnosis> diagnose(const Run& run);
   // If its task's target claims more than its device has.
-  std::optional<Diagnosis> check_target(const Candidate& candidate);
+  std::optional<Diagnosis> check_target(const Candidate& candidate) {
+    return artifact_rules_.check_target(candidate);
+  }
 
-  // Figures that were set aside, and why.
-  const std::set<std::string>& notes() const { return notes_; }
+  RunSurvey& survey() { return survey_; }
+  const Task& task(std::int64_t id) { return setup_.task(id); }
+  // For a bundle that is being written: the candidates from `number` on may have changed.
+  void forget_from(std::int64_t number);
+  // Figures that were not used, and why.
+  const std::set<std::string>& notes() const { return setup_.notes(); }
 
  private:
-  struct Message {
-    Kind kind;
-    std::uint64_t match_hash = 0;
+  enum class Stage { kAsRun, kWithReplays, kWholeRun };
+  struct WholeRun {
+    RunHistory history;
+    std::map<std::int64_t, std::map<std::int64_t, OutageKind>> outages;  // by run and batch
   };
+  using Result = std::optional<Diagnosis>;
 
-  const Task& task_of(std::int64_t id);
-  const Task& task_of(const Candidate& candidate) { return task_of(candidate.task); }
-  Device claimed_device(std::int64_t task, const Json& record);
-  Device claimed_device(const Candidate& candidate);
-  Message message_of(const CandidateSummary& failure);
-  PassingBaseline& passes();
-  Device believed_device(const Candidate& candidate);
-  Device loader_of(const Candidate& candidate);
-  std::optional<Diagnosis> fault_of_module(const Artifact& artifact, const Candidate& candidate);
-  std::optional<Diagnosis> fault_of_kernel(const Diagnosis& said, const Candidate& candidate,
-                                           const std::vector<Kernel>& kernels);
-  std::optional<Diagnosis> fault_of_symbols(const Artifact& artifact, const Candidate& candidate);
-  void note_fit(Diagnosis& crash, const Candidate& candidate, const std::vector<Kernel>& kernels);
-  std::optional<Diagnosis> shown_by(const Attempt& attempt, const Candidate& candidate,
-                                    const std::optional<Diagnosis>& said);
-  bool also_fails_within_limits(const Kind& kind);
+  void apply_rules(Stage first, Stage last, const Candidate& candidate, Result& result);
+  Result diagnose_alone(const Candidate& candidate);
+  const std::optional<Kind>& kind_alone(const RunSurvey::Entry& entry);
+  const WholeRun& whole_run();
+  std::optional<OutageKind> outage_of(std::int64_t task, std::int64_t batch);
+  Result shown_by(const Attempt& attempt, const Candidate& candidate, const Result& recorded);
+
+  // The rules. `apply_rules` has their order.
+  void read_messages(const Candidate& candidate, Result& result);
+  void refine_from_artifact(const Candidate& candidate, Result& result);
+  void refine_from_replays(const Candidate& candidate, Result& result);
+  void check_scope(const Candidate& candidate, Result& result);
+  void find_silent_device(const Candidate& candidate, Result& result);
+  void name_victims(const Candidate& candidate, Result& result);
 
   const Bundle& bundle_;
   const Catalogue& catalogue_;
-  CandidateRanges ranges_;
-  PassingBaseline passes_;
-  std::map<std::int64_t, Task> tasks_;
-  std::map<std::int64_t, std::string> host_machines_;    // by run
-  std::map<std::int64_t, std::optional<Device>> given_;  // by run
-  bool surveyed_ = false;
-  MessageDiagnoser message_diagnoser_;
-  std::unordered_map<std::uint64_t, Message> messages_;  // by a hash of their texts
-  std::set<std::pair<const Signature*, std::uint64_t>> kinds_within_limits_;
-  std::set<std::string> notes_;
+  std::int64_t number_offset_;
+  RunSetup setup_;
+  RunSurvey survey_;
+  ArtifactRules artifact_rules_;
+  std::map<int, std::optional<Kind>> kinds_alone_;  // by group
+  std::map<std::pair<int, std::optional<OutageKind>>, std::optional<Kind>> final_kinds_;
+  std::optional<WholeRun> whole_run_;
 };
 
 }  // namespace tvtriage

@@ -3,12 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 
 namespace tvtriage {
 namespace {
 
-constexpr double kChanceOfSilence = 0.001;
 constexpr std::size_t kLeastOversized = 8;  // a few oversized kernels say little of the next
 
 // As a device goes away, the candidates in flight show only a lost session or a time-out.
@@ -30,76 +28,43 @@ std::optional<Finding> set_up_finding(std::vector<Finding> findings) {
 
 }  // namespace
 
-// A phone that sleeps leaves no message of its own. One slow or crashing family of configs looks
-// the same for a batch, unless the failures come before any kernel is loaded.
-std::optional<Finding> EarlyWarning::device_gone(const std::vector<Candidate>& batch,
-                                                 const std::vector<Finding>& findings) {
-  const auto is_silence = [](const Finding& finding) {
-    return finding.diagnosis.cause->id == "rpc-session-lost" ||
-           finding.diagnosis.cause->id == "run-timeout";
+std::optional<Finding> EarlyWarning::overstated_target(const std::vector<Finding>& findings,
+                                                       const std::vector<Candidate>& batch) {
+  const auto is_oversized = [](const Finding& each) {
+    return each.diagnosis.facts.contains("requested");
   };
-  if (!std::all_of(findings.begin(), findings.end(), is_silence)) {
-    silent_batches_ = 0;
+  const auto is_pass_of_task = [&](const RunSurvey::Entry& each) {
+    return each.task == batch.back().task && each.outcome == Outcome::kPassed;
+  };
+  if (batch.size() < kLeastOversized ||
+      !std::all_of(findings.begin(), findings.end(), is_oversized))
     return std::nullopt;
-  }
-  if (silent_batches_++ == 0) chance_of_silence_ = 1;
-  const History& history = histories_[batch.front().task];
-  const double failure_rate = static_cast<double>(history.failures + 1) /
-                              static_cast<double>(history.passes + history.failures + 2);
-  if (history.passes > 0) chance_of_silence_ *= std::pow(failure_rate, batch.size());
-  const bool before_kernels =
-      batch.size() > 1 && std::all_of(batch.begin(), batch.end(), [](const Candidate& each) {
-        return each.step == Step::kConnect || each.step == Step::kUpload;
-      });
-  if (!before_kernels && (silent_batches_ < 2 || chance_of_silence_ > kChanceOfSilence))
-    return std::nullopt;
-  Finding finding = findings.front();
-  finding.diagnosis.scope = Scope::kSetup;
-  finding.diagnosis.confidence = Confidence::kLikely;
-  finding.diagnosis.advice =
-      "The device has stopped answering, whatever the config. Check that it is awake and on the "
-      "network, that its RPC app is in the foreground, and restart its server.";
-  return finding;
+  const std::vector<RunSurvey::Entry>& entries = diagnoser_->survey().entries();
+  if (std::any_of(entries.begin(), entries.end(), is_pass_of_task)) return std::nullopt;
+  const std::optional<Diagnosis> fault = diagnoser_->check_target(batch.back());
+  return fault ? std::optional(Finding{*fault}) : std::nullopt;
 }
 
 std::optional<Finding> EarlyWarning::check(const Bundle& bundle,
                                            const std::vector<std::int64_t>& numbers) {
+  if (numbers.empty()) return std::nullopt;
+  if (!diagnoser_) diagnoser_.emplace(bundle, catalogue_, device_);
+  diagnoser_->forget_from(*std::min_element(numbers.begin(), numbers.end()));
   std::vector<Candidate> batch;
   for (const std::int64_t number : numbers) {
-    Candidate candidate = bundle.candidate(number);
-    if (candidate.outcome == Outcome::kFailed) {
-      batch.push_back(std::move(candidate));
-    } else if (candidate.outcome == Outcome::kPassed) {
-      ++histories_[candidate.task].passes;
-      passes_[candidate.task] = number;
-    }
+    if (batch.emplace_back(bundle.candidate(number)).outcome != Outcome::kFailed)
+      return std::nullopt;
   }
-  if (batch.empty() || batch.size() < numbers.size()) {
-    for (const Candidate& candidate : batch) ++histories_[candidate.task].failures;
-    silent_batches_ = 0;
-    return std::nullopt;
-  }
-  CandidateRanges ranges;
-  for (const std::int64_t number : numbers) ranges.emplace_back(number, number);
-  for (const auto& [task, number] : passes_) ranges.emplace_back(number, number);
-  Diagnoser diagnoser(bundle, catalogue_, device_, ranges);
   FindingCollector collector;
   for (const Candidate& candidate : batch) {
-    const Diagnosis diagnosis = *diagnoser.diagnose(candidate);
-    collector.add({diagnosis, candidate.number, 1},
-                  [&] { return about(fmt::format("candidate {}", candidate.number), diagnosis); });
+    const Diagnosis diagnosis = *diagnoser_->diagnose(candidate);
+    collector.add_diagnosed(diagnosis, candidate.number, [&] {
+      return about(fmt::format("candidate {}", candidate.number), diagnosis);
+    });
   }
-  const std::vector<Finding> findings = collector.take();
-  std::optional<Finding> finding = device_gone(batch, findings);
-  if (!finding) finding = set_up_finding(findings);
-  const bool all_oversized = std::all_of(findings.begin(), findings.end(), [](const Finding& each) {
-    return each.diagnosis.facts.contains("requested");
-  });
-  if (!finding && all_oversized && batch.size() >= kLeastOversized &&
-      !passes_.contains(batch.back().task)) {
-    if (const std::optional<Diagnosis> target = diagnoser.check_target(batch.back()))
-      finding = Finding{*target, numbers, std::ssize(numbers)};
-  }
+  const std::vector<Finding> findings = collector.take(catalogue_);
+  std::optional<Finding> finding = set_up_finding(findings);
+  if (!finding) finding = overstated_target(findings, batch);
   const auto known = std::ssize(reported_);
   return finding && index_of(finding->diagnosis, reported_) == known ? finding : std::nullopt;
 }

@@ -4,15 +4,12 @@
 
 #include <algorithm>
 
-#include "base/text.h"
-
 namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMaxEvidence = 3;
 constexpr std::size_t kAlwaysListed = 10;
 constexpr std::size_t kMaxAttributions = 200;
-constexpr std::size_t kMaxOpenTasks = 10000;
 constexpr std::uint64_t kOtherVariants = ~std::uint64_t{0};
 
 int urgency(const Diagnosis& diagnosis) {
@@ -41,8 +38,8 @@ Diagnosis about(std::string_view subject, Diagnosis diagnosis) {
 }
 
 std::size_t FindingCollector::group_of(Kind kind, const std::function<Diagnosis()>& explain) {
-  auto found =
-      hashes_[KindHash()(kind) % hashes_.size()] ? index_by_kind_.find(kind) : index_by_kind_.end();
+  auto found = hashes_[Kind::Hash()(kind) % hashes_.size()] ? index_by_kind_.find(kind)
+                                                            : index_by_kind_.end();
   if (found == index_by_kind_.end() && groups_.size() >= kMaxFindings && kind.variant != 0) {
     overflowed_ = true;
     kind.variant = kOtherVariants;
@@ -67,41 +64,31 @@ std::size_t FindingCollector::group_of(Kind kind, const std::function<Diagnosis(
 }
 
 void FindingCollector::adopt(Finding finding) {
-  hashes_.set(KindHash()(finding.diagnosis) % hashes_.size());
+  hashes_.set(Kind::Hash()(finding.diagnosis) % hashes_.size());
   index_by_kind_.emplace(finding.diagnosis, groups_.size());
   groups_.push_back({std::move(finding)});
 }
 
-void FindingCollector::add(const Occurrence& occurrence,
-                           const std::function<Diagnosis()>& explain) {
-  const std::size_t index = group_of(occurrence.kind, explain);
-  Group& group = groups_[index];
-  group.finding.count += occurrence.count;
-  std::vector<std::int64_t>& listed = group.finding.candidates;
+Finding& FindingCollector::add_to_finding(const Occurrence& occurrence,
+                                          const std::function<Diagnosis()>& explain) {
+  Finding& finding = groups_[group_of(occurrence.kind, explain)].finding;
+  finding.count += occurrence.count;
   for (std::int64_t i = 0; i < occurrence.count; ++i, ++listed_) {
-    if (listed_ >= kMaxListedCandidates && listed.size() >= kAlwaysListed) break;
-    listed.push_back(occurrence.first + i);
+    if (listed_ >= kMaxListedCandidates && finding.candidates.size() >= kAlwaysListed) break;
+    finding.candidates.push_back(occurrence.first + i);
   }
-  if (occurrence.count == 0) return;
-  if (occurrence.kind.sticky && occurrence.while_allocating) {
-    group.victims += occurrence.count;
-  } else if (occurrence.kind.sticky && group.culprits.size() < kAlwaysListed) {
-    group.culprits.push_back(occurrence.first);
-  }
-  if (occurrence.kind.scope == Scope::kSetup && !group.passed_later) {
-    if (setup_groups_by_task_.size() > kMaxOpenTasks) setup_groups_by_task_.clear();
-    std::vector<std::size_t>& open = setup_groups_by_task_[occurrence.task];
-    if (open.size() < kAlwaysListed && std::find(open.begin(), open.end(), index) == open.end()) {
-      open.push_back(index);
-    }
-  }
+  return finding;
 }
 
-void FindingCollector::add_pass(std::int64_t task) {
-  if (setup_groups_by_task_.empty()) return;
-  if (const auto open = setup_groups_by_task_.extract(task)) {
-    for (const std::size_t index : open.mapped()) groups_[index].passed_later = true;
-  }
+void FindingCollector::add(Occurrence occurrence, const std::function<Diagnosis()>& explain) {
+  // Past kMaxFindings, the finding's variant is not the occurrence's.
+  occurrence.kind.variant = add_to_finding(occurrence, explain).diagnosis.variant;
+  history_.add_failure(occurrence);
+}
+
+void FindingCollector::add_diagnosed(const Kind& kind, std::int64_t number,
+                                     const std::function<Diagnosis()>& explain) {
+  add_to_finding({kind, number, 1}, explain);
 }
 
 void FindingCollector::attach(const Kind& kind, const std::vector<Attribution>& attributions) {
@@ -133,24 +120,11 @@ bool FindingCollector::has_known_cause() const {
   });
 }
 
-// An allocation touches no bad address: it only finds the device broken by an earlier kernel.
-void FindingCollector::name_culprits(Group& group) {
-  Diagnosis& diagnosis = group.finding.diagnosis;
-  if (!group.culprits.empty()) diagnosis.facts["culprits"] = group.culprits;
-  if (group.victims == 0) return;
-  diagnosis.facts["victims"] = group.victims;
-  const std::string start = group.culprits.empty()
-                                ? "Look at the kernel that ran before"
-                                : fmt::format("Start with candidate {}", group.culprits.front());
-  diagnosis.advice = fmt::format("{}: {} failed only while allocating on the broken device. {}",
-                                 start, counted(group.victims, "candidate"), diagnosis.advice);
-}
-
-std::vector<Finding> FindingCollector::take() {
+std::vector<Finding> FindingCollector::take(const Catalogue& catalogue) {
   std::vector<Finding> findings;
   for (Group& group : groups_) {
-    if (group.passed_later) group.finding.diagnosis.scope = Scope::kCandidate;
-    name_culprits(group);
+    history_.check_scope(group.finding.diagnosis);
+    history_.name_victims(group.finding.diagnosis, catalogue);
     findings.push_back(std::move(group.finding));
   }
   *this = {};

@@ -9,6 +9,7 @@
 
 #include "triage/comparison/attribution.h"
 #include "triage/diagnosis/attempt.h"
+#include "triage/diagnosis/run_history.h"
 #include "triage/matching/diagnosis.h"
 
 namespace tvtriage {
@@ -27,15 +28,6 @@ struct Finding {
   }
 };
 
-// Consecutive candidates that failed in one way; with `count` 0, a failure of the run.
-struct Occurrence {
-  Kind kind;
-  std::int64_t first = 0;
-  std::int64_t count = 0;
-  std::int64_t task = 0;
-  bool while_allocating = false;
-};
-
 // Groups failures into findings, in bounded memory.
 class FindingCollector {
  public:
@@ -43,10 +35,12 @@ class FindingCollector {
   static constexpr std::size_t kMaxFindings = 2000;
   static constexpr std::size_t kMaxListedCandidates = 500000;
 
-  // Calls `explain` only if the finding needs it.
-  void add(const Occurrence& occurrence, const std::function<Diagnosis()>& explain);
-  // A set-up fault fails everything from then on; a later pass in the task disproves that.
-  void add_pass(std::int64_t task);
+  // Calls `explain` only if the finding needs it. `take` applies the rules of RunHistory to these.
+  void add(Occurrence occurrence, const std::function<Diagnosis()>& explain);
+  void add_pass(std::int64_t task) { history_.add_pass(task); }
+  // For a candidate to which the Diagnoser has applied those rules already.
+  void add_diagnosed(const Kind& kind, std::int64_t number,
+                     const std::function<Diagnosis()>& explain);
   // Adds a finding of another collector, whose kind must be new here.
   void adopt(Finding finding);
 
@@ -62,32 +56,21 @@ class FindingCollector {
 
   // What to deal with first: set-up causes, other known ones, unknown ones, expected ones; then by
   // count, then by first appearance.
-  std::vector<Finding> take();
+  std::vector<Finding> take(const Catalogue& catalogue);
 
  private:
   struct Group {
     Finding finding;
     int explanations_left = 8;
-    bool passed_later = false;
-    std::vector<std::int64_t> culprits;  // of a sticky error
-    std::int64_t victims = 0;
-  };
-  struct KindHash {
-    std::size_t operator()(const Kind& kind) const {
-      return std::hash<const void*>()(kind.cause) ^ kind.variant ^ kind.variant >> 16;
-    }
-  };
-  struct KindEqual {
-    bool operator()(const Kind& a, const Kind& b) const { return a.same_as(b); }
   };
 
+  Finding& add_to_finding(const Occurrence& occurrence, const std::function<Diagnosis()>& explain);
   std::size_t group_of(Kind kind, const std::function<Diagnosis()>& explain);
-  static void name_culprits(Group& group);
 
   std::vector<Group> groups_;
-  std::unordered_map<Kind, std::size_t, KindHash, KindEqual> index_by_kind_;
-  std::unordered_map<std::int64_t, std::vector<std::size_t>> setup_groups_by_task_;
-  std::bitset<1 << 15> hashes_;  // answers most misses without a visit to the table
+  std::unordered_map<Kind, std::size_t, Kind::Hash> index_by_kind_;
+  RunHistory history_;
+  std::bitset<1 << 15> hashes_;  // of the kinds, to skip most look-ups that would miss
   std::size_t listed_ = 0;
   bool overflowed_ = false;
 };

@@ -7,32 +7,43 @@ namespace {
 
 using Resource = Excess::Resource;
 
-// Servers under one key count as one device: ports change, and a doubt should favour the passes.
-std::string device_key(const Json& device) {
-  return text_member(device, "type") + " " +
-         text_member(device, "key", text_member(device, "host"));
+// The first passes of a task keep their artifacts under --max-size and in an export.
+constexpr std::size_t kFirstLoads = 3;
+
+// Servers under one key count as one device, because their ports change.
+std::string device_key(const DeviceRecord& device) {
+  return device.type() + " " + (device.key().empty() ? device.host() : device.key());
 }
 
 }  // namespace
 
-// A script's upload passes with whatever step it was seen to reach.
-void PassingBaseline::add(const CandidateSummary& pass) {
+bool PassingBaseline::add(const CandidateSummary& pass) {
+  // A plain script's candidate passes even if the script only uploaded it.
   const Step reached = pass.step.value_or(Step::kRun);
   OfDevice& device = devices_[device_key(*pass.device)];
-  if (reached >= Step::kLoad) device.loaded[pass.task].push_back(pass.number);
-  if (reached < Step::kRun || pass.kernels.empty()) return;
+  bool matters = false;
+  if (reached >= Step::kLoad) {
+    std::set<std::int64_t>& loaded = device.loaded[pass.task];
+    loaded.insert(loaded.end(), pass.number);
+    matters = loaded.size() <= kFirstLoads;
+    if (matters) device.artifacts.clear();
+  }
+  if (reached < Step::kRun || pass.kernels.empty()) return matters;
   for (const Resource each : {Resource::kSharedBytes, Resource::kStaticSharedBytes,
                               Resource::kThreads, Resource::kGridY, Resource::kGridZ}) {
-    Amount& most = device.needs[each];
-    most = std::max(most, largest_need(pass.kernels, each));
+    const Amount need = largest_need(pass.kernels, each);
+    if (need <= device.needs[each]) continue;
+    device.needs[each] = need;
+    matters = true;
   }
+  return matters;
 }
 
 Amount PassingBaseline::largest(Resource resource, const Candidate& like) {
   return devices_[device_key(like.device)].needs[resource];
 }
 
-std::optional<Artifact> PassingBaseline::first_artifact(std::vector<std::int64_t>& numbers) const {
+std::optional<Artifact> PassingBaseline::first_artifact(std::set<std::int64_t>& numbers) const {
   for (const std::int64_t number : numbers) {
     const Candidate pass = bundle_.candidate(number);
     if (artifact_of(pass) || pass.kernel_resources.contains("outline"))

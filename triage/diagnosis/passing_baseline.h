@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 
 #include "triage/comparison/candidate_summary.h"
@@ -14,7 +15,8 @@ class PassingBaseline {
  public:
   explicit PassingBaseline(const Bundle& bundle) : bundle_(bundle) {}
 
-  void add(const CandidateSummary& pass);
+  // True if later answers may rest on this pass.
+  bool add(const CandidateSummary& pass);
 
   // The most that any pass needed on the device of `like`.
   Amount largest(Excess::Resource resource, const Candidate& like);
@@ -24,11 +26,11 @@ class PassingBaseline {
  private:
   struct OfDevice {
     std::map<Excess::Resource, Amount> needs;
-    std::map<std::int64_t, std::vector<std::int64_t>> loaded;   // by task
+    std::map<std::int64_t, std::set<std::int64_t>> loaded;      // by task
     std::map<std::int64_t, std::optional<Artifact>> artifacts;  // by task
   };
 
-  std::optional<Artifact> first_artifact(std::vector<std::int64_t>& numbers) const;
+  std::optional<Artifact> first_artifact(std::set<std::int64_t>& numbers) const;
 
   const Bundle& bundle_;
   std::map<std::string, OfDevice> devices_;

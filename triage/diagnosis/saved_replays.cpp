@@ -16,21 +16,17 @@ double choices(int all, int some) {
   return ways;
 }
 
-bool may_share_device(const Candidate& a, const Candidate& b) {
-  const auto agree = [&](std::string_view key) {
-    const std::string first = text_member(a.device, key);
-    const std::string second = text_member(b.device, key);
+bool may_share_device(const DeviceRecord& a, const DeviceRecord& b) {
+  const auto agree = [](const std::string& first, const std::string& second) {
     return first.empty() || second.empty() || first == second;
   };
-  return agree("address") && agree("key") && agree("host");
+  return agree(a.address(), b.address()) && agree(a.key(), b.key()) && agree(a.host(), b.host());
 }
 
-bool may_break_device(const Candidate& candidate, const Diagnosis& said) {
-  const std::string& cause = said.cause->id;
-  return said.sticky ? candidate.step != Step::kAllocate
-                     : candidate.step >= Step::kRun && candidate.device.contains("address") &&
-                           (cause == "rpc-session-lost" || cause == "worker-crash" ||
-                            cause == "run-timeout");
+bool may_break_device(const Candidate& candidate, const Diagnosis& failure) {
+  if (failure.sticky) return candidate.step != Step::kAllocate;
+  return candidate.step >= Step::kRun && !candidate.device.address().empty() &&
+         (failure.cause->has(Trait::kNoAnswer) || failure.cause->has(Trait::kCrash));
 }
 
 // The first kernel that may have broken the device, in the failures that lead up to `victim`.
@@ -44,10 +40,10 @@ std::int64_t culprit_of(const Bundle& bundle, const Candidate& victim, const Cat
        number > std::max<std::int64_t>(0, victim.number - kFurthestBack); --number) {
     const Candidate earlier = bundle.candidate(number);
     if (earlier.task != victim.task && bundle.task(earlier.task).run != run) break;
-    if (earlier.step == Step::kBuild || !may_share_device(earlier, victim)) continue;
-    const std::optional<Diagnosis> said = diagnose_recorded(bundle, earlier, catalogue);
-    if (!said) break;
-    if (may_break_device(earlier, *said)) culprit = number;
+    if (earlier.step == Step::kBuild || !may_share_device(earlier.device, victim.device)) continue;
+    const std::optional<Diagnosis> failure = diagnose_recorded(bundle, earlier, catalogue);
+    if (!failure) break;
+    if (may_break_device(earlier, *failure)) culprit = number;
   }
   return culprit;
 }

@@ -14,12 +14,12 @@ void TriageBuilder::add_note(std::string note) {
   notes.push_back(std::move(note));
 }
 
-Triage TriageBuilder::finish() {
+Triage TriageBuilder::finish(const Catalogue& catalogue) {
   if (findings.overflowed()) {
     notes.push_back(fmt::format("Past {} findings, the further errors of each cause share one.",
                                 FindingCollector::kMaxFindings));
   }
-  return {counts, findings.take(), std::move(notes), incomplete};
+  return {counts, findings.take(catalogue), std::move(notes), incomplete};
 }
 
 }  // namespace tvtriage

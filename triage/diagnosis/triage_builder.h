@@ -21,7 +21,7 @@ struct Triage {
   std::vector<Finding> findings;
   std::vector<std::string> notes;  // what limits the answer
   bool incomplete = false;         // some run was cut short, or goes on
-  bool counts_errors = false;      // no tuner spoke, so each error stands for a candidate
+  bool counts_errors = false;      // the logs name no candidates, so each error counts as one
   bool of_one_bundle = false;      // so `show` and `replay` take its numbers
 };
 
@@ -36,7 +36,7 @@ struct TriageBuilder {
   std::int64_t new_task() { return ++tasks; }
   // Drops repeats, and all but the first few.
   void add_note(std::string note);
-  Triage finish();
+  Triage finish(const Catalogue& catalogue);
 };
 
 }  // namespace tvtriage

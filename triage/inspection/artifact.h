@@ -13,7 +13,7 @@ namespace tvtriage {
 
 constexpr std::uint64_t kMaxArtifactSize = 512 * kMiB;
 
-// What a built file holds: an object, a library, TVM's .tar of objects, or device source.
+// What a built file holds: an object, a library, a .tar of objects, or device source.
 struct Artifact {
   bool is_archive = false;
   std::vector<ObjectFile> objects;

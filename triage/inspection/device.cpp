@@ -40,24 +40,22 @@ const Device* in_table(std::string name) {
   return nullptr;
 }
 
-// TVM's own Metal runtime gives no name, so a tracker's key may serve as one.
-const Device* recognised(const Json& record, std::string_view target_kind) {
+// A Metal device may give no name, so a tracker's key may serve as one.
+const Device* recognised(const DeviceRecord& record, std::string_view target_kind) {
   if (target_kind == "cuda") {
-    std::string version = text_member(record, "compute_version");
+    std::string version = record.compute_version();
     std::erase(version, '.');
     return in_table("sm_" + version);
   }
-  const std::string name = text_member(record, "device_name", text_member(record, "key"));
+  const std::string name = record.name().empty() ? record.key() : record.name();
   for (const KnownDevice& known : table()) {
     if (known.reported_as && RE2::PartialMatch(name, *known.reported_as)) return &known.device;
   }
   return nullptr;
 }
 
-std::optional<Limit> answer(const Json& record, std::string_view key) {
-  const double value = number_member(record, key, 0);
-  if (value < 1 || value > 1e15) return std::nullopt;
-  return Limit{static_cast<std::int64_t>(value), "asked of the device"};
+std::optional<Limit> answer(Amount value) {
+  return value ? std::optional(Limit{*value, "asked of the device"}) : std::nullopt;
 }
 
 void fill_gaps(Device& device, const Device& other) {
@@ -88,13 +86,12 @@ Device device_named(const std::string& name_or_path) {
               fmt::join(names, ", "));
 }
 
-Device device_of(const Json& record, std::string_view target_kind, const Device* given) {
-  Device device{.name = text_member(record, "device_name"),
-                .machine = text_member(record, "machine"),
-                .threads = answer(record, "max_threads_per_block")};
+Device device_of(const DeviceRecord& record, std::string_view target_kind, const Device* given) {
+  Device device{
+      .name = record.name(), .machine = record.machine(), .threads = answer(record.max_threads())};
   // CUDA's answer leaves out the dynamic memory that a kernel can ask for on top.
   (target_kind == "cuda" ? device.static_shared_bytes : device.shared_bytes) =
-      answer(record, "max_shared_memory_per_block");
+      answer(record.max_shared_bytes());
   for (const Device* other : {given, recognised(record, target_kind)}) {
     if (other != nullptr && other->runs(target_kind)) fill_gaps(device, *other);
   }

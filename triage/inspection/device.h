@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/embedded.h"
+#include "bundle/details.h"
 #include "triage/inspection/kernel.h"
 #include "triage/inspection/object_file.h"
 
@@ -37,6 +38,6 @@ Device device_named(const std::string& name_or_path);
 
 // The best that is known of the device in a record: its own answers, then `given`, then the
 // table's entry for its name. `given` may be null.
-Device device_of(const Json& record, std::string_view target_kind, const Device* given);
+Device device_of(const DeviceRecord& record, std::string_view target_kind, const Device* given);
 
 }  // namespace tvtriage

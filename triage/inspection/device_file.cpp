@@ -14,7 +14,7 @@ std::optional<Limit>* limit_named(std::string_view key, Device& device) {
 
 std::string machine_in(const toml::node& node, std::string_view file) {
   const std::optional<int> number = machine_number(node.value_or(std::string_view()));
-  if (!number) fail_at(file, node, "expected what `uname -m` prints, such as aarch64");
+  if (!number) TomlReader(file).fail(node, "expected what `uname -m` prints, such as aarch64");
   return machine_name(*number);
 }
 
@@ -22,7 +22,7 @@ ObjectFile::Format format_in(const toml::node& node, std::string_view file) {
   for (const auto format : {ObjectFile::Format::kElf, ObjectFile::Format::kMachO}) {
     if (node.value_or(std::string_view()) == name_of(format)) return format;
   }
-  fail_at(file, node, "expected 'ELF' or 'Mach-O'");
+  TomlReader(file).fail(node, "expected 'ELF' or 'Mach-O'");
 }
 
 DeviceEntry entry_of(const toml::table& table, std::string_view file, std::string_view name,
@@ -30,16 +30,16 @@ DeviceEntry entry_of(const toml::table& table, std::string_view file, std::strin
   DeviceEntry entry{{.name = std::string(name)}};
   Device& device = entry.device;
   const auto text = [&](const toml::node& node) {
-    if (!node.is_string()) fail_at(file, node, "expected a string");
+    if (!node.is_string()) TomlReader(file).fail(node, "expected a string");
     return node.as_string()->get();
   };
   for (const auto& [key, node] : table) {
     if (std::optional<Limit>* limit = limit_named(key.str(), device)) {
       if (!node.is_integer() || node.as_integer()->get() < 1)
-        fail_at(file, node, "expected a whole number above 0");
+        TomlReader(file).fail(node, "expected a whole number above 0");
       *limit = Limit{node.as_integer()->get(), source};
     } else if (key == "targets") {
-      if (!node.is_array()) fail_at(file, node, "expected a list");
+      if (!node.is_array()) TomlReader(file).fail(node, "expected a list");
       for (const toml::node& kind : *node.as_array()) device.target_kinds.push_back(text(kind));
     } else if (key == "machine") {
       device.machine = machine_in(node, file);
@@ -50,7 +50,7 @@ DeviceEntry entry_of(const toml::table& table, std::string_view file, std::strin
     } else if (key == "reported_as") {
       entry.reported_as = text(node);
     } else {
-      fail_at(file, node, fmt::format("unknown key '{}'", key.str()));
+      TomlReader(file).fail(node, fmt::format("unknown key '{}'", key.str()));
     }
   }
   return entry;
@@ -62,7 +62,7 @@ std::vector<DeviceEntry> parse_device_table(std::string_view toml, std::string_v
   std::vector<DeviceEntry> entries;
   const toml::table root = parse_toml(toml, file);
   for (const auto& [name, node] : root) {
-    if (!node.is_table()) fail_at(file, node, "expected a table");
+    if (!node.is_table()) TomlReader(file).fail(node, "expected a table");
     entries.push_back(entry_of(*node.as_table(), file, name.str(),
                                fmt::format("the vendor's figure for {}", name.str())));
   }

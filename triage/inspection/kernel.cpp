@@ -6,11 +6,6 @@
 namespace tvtriage {
 namespace {
 
-std::array<Amount, 3> extents_of(const Json& values) {
-  if (!values.is_array() || values.size() != 3) return {};
-  return {amount_of(values[0]), amount_of(values[1]), amount_of(values[2])};
-}
-
 Amount product_of(const std::array<Amount, 3>& extents) {
   std::int64_t product = 1;
   for (const Amount& extent : extents) {
@@ -22,12 +17,6 @@ Amount product_of(const std::array<Amount, 3>& extents) {
 bool is_text(char byte) { return (byte >= ' ' && byte <= '~') || byte == '\n' || byte == '\t'; }
 
 }  // namespace
-
-Amount amount_of(const Json& value) {
-  if (!value.is_number_integer()) return std::nullopt;
-  const auto number = value.get<std::int64_t>();
-  return number >= 0 && number <= kMaxAmount ? Amount(number) : std::nullopt;
-}
 
 std::string_view target_kind_of(Language language) {
   constexpr std::array<std::string_view, 5> kKinds = {"", "cuda", "opencl", "metal", "webgpu"};
@@ -59,20 +48,18 @@ std::vector<Kernel> embedded_kernels(std::string_view object) {
   return kernels;
 }
 
-void add_launches(const Json& launches, std::vector<Kernel>& kernels) {
-  for (const Json& launch : launches) {
-    const std::string name = text_member(launch, "kernel");
+void add_launches(const Launches& launches, std::vector<Kernel>& kernels) {
+  for (const KernelLaunch& launch : launches.items()) {
     auto kernel = std::find_if(kernels.begin(), kernels.end(),
-                               [&](const Kernel& each) { return each.name == name; });
-    if (kernel == kernels.end()) kernel = kernels.insert(kernel, {.name = name});
-    const Amount dynamic = amount_of(member(launch, "dynamic_shared_bytes"));
+                               [&](const Kernel& each) { return each.name == launch.kernel; });
+    if (kernel == kernels.end()) kernel = kernels.insert(kernel, {.name = launch.kernel});
+    const Amount dynamic = launch.dynamic_shared_bytes;
     // Of several launches, the largest counts.
     if (kernel->takes_dynamic)
       kernel->dynamic_shared_bytes =
           dynamic ? std::max(kernel->dynamic_shared_bytes, dynamic) : dynamic;
-    kernel->threads = std::max(kernel->threads, product_of(extents_of(member(launch, "block"))));
-    const std::array<Amount, 3> grid = extents_of(member(launch, "grid"));
-    if (product_of(grid) >= kernel->blocks()) kernel->grid = grid;
+    kernel->threads = std::max(kernel->threads, product_of(launch.block));
+    if (product_of(launch.grid) >= kernel->blocks()) kernel->grid = launch.grid;
   }
 }
 

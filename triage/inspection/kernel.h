@@ -8,21 +8,15 @@
 #include <vector>
 
 #include "base/file.h"
-#include "base/json.h"
+#include "bundle/details.h"
 
 namespace tvtriage {
 
 constexpr std::uint64_t kMaxSourceSize = 32 * kMiB;
 
-// Absent if it cannot be worked out.
-using Amount = std::optional<std::int64_t>;
-constexpr std::int64_t kMaxAmount = std::int64_t{1} << 53;
-
-Amount amount_of(const Json& value);
-
 enum class Language { kUnknown, kCuda, kOpenCl, kMetal, kWgsl };
 
-// TVM's name for it: "cuda", "webgpu".
+// The kind of target that has such kernels: "cuda", "webgpu".
 std::string_view target_kind_of(Language language);
 
 // What one block (work-group, threadgroup) of a device function needs.
@@ -41,10 +35,10 @@ struct Kernel {
 };
 
 std::vector<Kernel> kernels_in(std::string_view source);
-// TVM stores OpenCL, Metal and WGSL kernels in a built module as source.
+// A built module may hold its OpenCL, Metal or WGSL kernels as source.
 std::vector<Kernel> embedded_kernels(std::string_view object);
 
 // Adds a candidate's `launches` to its kernels, and those of which there is no source.
-void add_launches(const Json& launches, std::vector<Kernel>& kernels);
+void add_launches(const Launches& launches, std::vector<Kernel>& kernels);
 
 }  // namespace tvtriage

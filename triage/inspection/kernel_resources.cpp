@@ -28,9 +28,17 @@ std::vector<Kernel> measured_kernels(const Json& kernel_resources) {
   return kernels;
 }
 
-std::string linkage_of(const Artifact& artifact) {
-  std::string facts =
-      fmt::format("{} {}", lacks_entry(artifact), fmt::join(unprovided_symbols(artifact), " "));
+bool is_kernel_language(const fs::path& name) {
+  const fs::path extension = name.extension();
+  return extension == ".cu" || extension == ".cl" || extension == ".metal" || extension == ".wgsl";
+}
+
+std::string linkage_of(const Task& task, const Artifact& artifact) {
+  std::string facts;
+  if (const LinkageRules* rules = linkage_rules_for(task, artifact)) {
+    facts = fmt::format("{} {}", rules->lacks_entry(artifact),
+                        fmt::join(rules->unprovided_symbols(artifact), " "));
+  }
   for (const ObjectFile& object : artifact.objects)
     facts += fmt::format(" {} {}", object.machine, name_of(object.format));
   return sha256(facts).substr(0, 8);
@@ -38,14 +46,13 @@ std::string linkage_of(const Artifact& artifact) {
 
 }  // namespace
 
-std::vector<Kernel> kernels_of(const Bundle& bundle, const Candidate& candidate) {
+std::vector<Kernel> kernels_of(const Bundle& bundle, const Task& task, const Candidate& candidate) {
+  const FileRoles& roles = roles_of(task);
   std::vector<Kernel> kernels;
-  for (const char* name :
-       {"source/device.cu", "source/device.cl", "source/device.metal", "source/device.wgsl"}) {
-    const auto file = candidate.files.find(name);
-    if (file == candidate.files.end() || file->second.size > kMaxSourceSize) continue;
-    for (Kernel& kernel : kernels_in(bundle.read(file->second)))
-      kernels.push_back(std::move(kernel));
+  for (const std::string& name : roles.names_with(FileRole::kDeviceSource, candidate.files)) {
+    const FileRef& file = candidate.files.at(name);
+    if (!is_kernel_language(name) || file.size > kMaxSourceSize) continue;
+    for (Kernel& kernel : kernels_in(bundle.read(file))) kernels.push_back(std::move(kernel));
   }
   if (kernels.empty() && candidate.kernel_resources.contains("kernels"))
     return measured_kernels(candidate.kernel_resources);
@@ -64,9 +71,12 @@ std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate&
   }
 }
 
-Failure failure_of(const Bundle& bundle, std::optional<Step> step, const ProcessEnd& worker,
-                   const Files& files) {
-  Failure failure{.step = step, .error = bundle.read(files, file_name::kError), .ending = worker};
+Failure failure_of(const Bundle& bundle, const Task& task, std::optional<Step> step,
+                   const ProcessEnd& worker, const Files& files) {
+  Failure failure{.step = step,
+                  .error = bundle.read(files, file_name::kError),
+                  .ending = worker,
+                  .context = context_of(task, step)};
   if (step == Step::kCostModel) return failure;
   failure.output =
       bundle.read(files, step == Step::kBuild ? file_name::kBuildOutput : file_name::kRunOutput);
@@ -81,11 +91,11 @@ Failure failure_of(const Bundle& bundle, std::optional<Step> step, const Process
   return failure;
 }
 
-Json measure_resources(const Bundle& bundle, const Candidate& candidate) {
+Json measure_resources(const Bundle& bundle, const Task& task, const Candidate& candidate) {
   Json kernel_resources = {{"reader", kResourcesVersion}};
   if (candidate.kernel_resources.contains("outline"))
     kernel_resources["outline"] = candidate.kernel_resources["outline"];
-  for (const Kernel& kernel : kernels_of(bundle, candidate)) {
+  for (const Kernel& kernel : kernels_of(bundle, task, candidate)) {
     kernel_resources["kernels"].push_back({kernel.name, or_null(kernel.static_shared_bytes),
                                            or_null(kernel.dynamic_shared_bytes),
                                            or_null(kernel.threads), or_null(kernel.grid[0]),
@@ -93,7 +103,7 @@ Json measure_resources(const Bundle& bundle, const Candidate& candidate) {
   }
   if (candidate.outcome != Outcome::kFailed) return kernel_resources;
   if (const std::optional<Artifact> artifact = built_artifact_of(bundle, candidate))
-    kernel_resources["linkage"] = linkage_of(*artifact);
+    kernel_resources["linkage"] = linkage_of(task, *artifact);
   return kernel_resources;
 }
 

@@ -13,17 +13,18 @@ namespace tvtriage {
 // Raise it when a reader would give other figures, so that stored ones are read anew.
 constexpr int kResourcesVersion = 1;
 
-// From its stored source and launches, or from its measures if the source was dropped.
-std::vector<Kernel> kernels_of(const Bundle& bundle, const Candidate& candidate);
-// Or the outline that an export left of it. Nothing if it has neither, or one that cannot be read.
+// From its stored source and launches, or from the figures in its record if the source was dropped.
+std::vector<Kernel> kernels_of(const Bundle& bundle, const Task& task, const Candidate& candidate);
+// Its artifact, or the outline that an export left. Nothing if it has neither, or one that cannot
+// be read.
 std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate& candidate);
 // Its error, its worker's output and its device's lines. `files` may hold only the messages.
-Failure failure_of(const Bundle& bundle, std::optional<Step> step, const ProcessEnd& worker,
-                   const Files& files);
+Failure failure_of(const Bundle& bundle, const Task& task, std::optional<Step> step,
+                   const ProcessEnd& worker, const Files& files);
 
 // For the record's `measures`: `reader`, the version above; `kernels`, each as [name, static and
 // dynamic shared bytes, threads, three grid sizes]; and for a failure `linkage`, which is the same
 // for artifacts that would load alike.
-Json measure_resources(const Bundle& bundle, const Candidate& candidate);
+Json measure_resources(const Bundle& bundle, const Task& task, const Candidate& candidate);
 
 }  // namespace tvtriage

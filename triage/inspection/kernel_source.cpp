@@ -40,7 +40,7 @@ Tokens arguments_of(Tokens head, std::string_view word) {
 }
 
 Amount declared_threads(Tokens head) {
-  // TVM sets the bound to the size of the block.
+  // Code generators set the bound to the size of the block.
   if (const Tokens bounds = arguments_of(head, "__launch_bounds__"); !bounds.empty()) {
     return constant_product({bounds.begin(), std::find(bounds.begin(), bounds.end(), ",")});
   }
@@ -118,7 +118,7 @@ class SourceReader {
   void add_outer_variables(Tokens tokens) {
     for (const SharedVariable& variable : declared_in(tokens, language_)) {
       outer_[variable.name] = variable;
-      // TVM writes a WGSL module for each kernel, so there the next kernel is the owner.
+      // Generated WGSL has a module for each kernel, so there the next kernel is the owner.
       if (language_ == Language::kWgsl) pending_.push_back(variable);
       if (language_ != Language::kWgsl && !variable.is_dynamic) unclaimed_.insert(variable.name);
     }

@@ -1,101 +1,19 @@
 #include "triage/inspection/linkage.h"
 
-#include <dlfcn.h>
-
-#include <algorithm>
-
-#include "base/scanning.h"
-#include "base/text.h"
-
 namespace tvtriage {
-namespace {
 
-// Since TVM 0.22 each function has the prefix; its tables have one more underscore.
-bool is_entry(std::string_view name) {
-  if (skip(name, "__tvm_ffi_")) return !name.starts_with('_');
-  return starts_with_any(name, {"__tvm_main__", "tvmgen_", "fused_", "TVM"});
-}
-
-// This machine's C library stands in for the device's: kernels call only what all have in common.
-bool is_in_c_library(const std::string& name) {
-  static void* const library = [] {
-    void* handle = ::dlopen("libm.so.6", RTLD_LAZY);  // a look-up covers libc, which it needs
-    return handle != nullptr ? handle : ::dlopen(nullptr, RTLD_LAZY);
-  }();
-  return ::dlsym(library, name.c_str()) != nullptr;
-}
-
-bool is_provided(std::string_view name) {
-  // A leading underscore is the toolchain's: its helpers, and all of C++. The last few are what
-  // the system libraries of Hexagon, Apple and Android add.
-  return starts_with_any(name, {"_", "TVM", "dyld_", "omp_", "GOMP_", "HAP_", "qurt_", "qhmath_",
-                                "memset_pattern", "android_", "dispatch_", "objc_", "os_"}) ||
-         is_in_c_library(std::string(name));
-}
-
-bool is_standard_library(std::string_view path) {
-  return starts_with_any(
-      base_name(path), {"libc.", "libm.", "libdl.", "libpthread.", "librt.", "libgcc", "libstdc++",
-                        "libc++", "libSystem.", "libtvm", "ld-"});
-}
-
-}  // namespace
-
-bool exports_functions(const Artifact& artifact) {
-  return std::any_of(
-      artifact.objects.begin(), artifact.objects.end(), [](const ObjectFile& object) {
-        return std::any_of(
-            object.exports.begin(), object.exports.end(),
-            [&](const std::string& name) { return !object.c_name(name).starts_with('_'); });
-      });
-}
-
-bool exports_table(const Artifact& artifact, std::string_view table) {
-  return std::any_of(
-      artifact.objects.begin(), artifact.objects.end(), [&](const ObjectFile& object) {
-        return std::any_of(object.exports.begin(), object.exports.end(),
-                           [&](const std::string& name) { return name.ends_with(table); });
-      });
-}
-
-bool lacks_entry(const Artifact& artifact) {
-  // Older modules export each function under its plain name, and a packed model may need none.
-  if (exports_table(artifact, "__tvm_module_ctx") && exports_functions(artifact)) return false;
-  const bool is_packed = exports_table(artifact, "__tvm_ffi__library_bin") ||
-                         exports_table(artifact, "__tvm_dev_mblob");
-  if (is_packed && artifact.kernels.empty()) return false;
-  const auto is_without = [&](const ObjectFile& object) {
-    const bool is_whole = artifact.is_archive || object.role == ObjectFile::Role::kLibrary;
-    const auto is_exported_entry = [&](const std::string& name) {
-      return is_entry(object.c_name(name));
-    };
-    // A system library or a plug-in registers its functions as it is loaded.
-    const auto registers = [](const std::string& name) {
-      return contains(name, "RegisterSystemLibSymbol") ||
-             contains(name, "TVMFFIFunctionSetGlobal") || contains(name, "_ZN3tvm");
-    };
-    return is_whole && object.has_symbol_table &&
-           std::none_of(object.exports.begin(), object.exports.end(), is_exported_entry) &&
-           std::none_of(object.undefined.begin(), object.undefined.end(), registers);
-  };
-  return !artifact.objects.empty() && artifact.unread.empty() &&
-         std::all_of(artifact.objects.begin(), artifact.objects.end(), is_without);
-}
-
-std::vector<std::string> unprovided_symbols(const Artifact& artifact) {
-  if (!artifact.unread.empty()) return {};
-  const Symbols undefined = artifact.undefined();
-  Symbols unprovided;
-  for (const ObjectFile& object : artifact.objects) {
-    if (!std::all_of(object.needed.begin(), object.needed.end(), is_standard_library)) return {};
-    for (const std::string& symbol : object.undefined) {
-      const std::string_view name = object.c_name(symbol);
-      if (undefined.contains(symbol) && !object.optional.contains(symbol) && !name.empty() &&
-          !is_provided(name))
-        unprovided.emplace(name);
-    }
+const Tuner* builder_of(const Task& task, const Artifact& artifact) {
+  if (const Tuner* named = tuner_of(task)) return named;
+  for (const Tuner& tuner : tuners()) {
+    const auto* rules = code_of<LinkageRules>(tuner);
+    if (rules != nullptr && rules->recognises(artifact)) return &tuner;
   }
-  return {unprovided.begin(), unprovided.end()};
+  return nullptr;
+}
+
+const LinkageRules* linkage_rules_for(const Task& task, const Artifact& artifact) {
+  const Tuner* tuner = builder_of(task, artifact);
+  return tuner != nullptr ? code_of<LinkageRules>(*tuner) : nullptr;
 }
 
 }  // namespace tvtriage

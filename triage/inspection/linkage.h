@@ -4,21 +4,31 @@
 #include <vector>
 
 #include "triage/inspection/artifact.h"
+#include "triage/matching/diagnosis.h"
 
-// Whether TVM's runtime could load an artifact and call into it.
 namespace tvtriage {
 
-// Whether any exported name is a plain one, not the toolchain's or one of TVM's own.
-bool exports_functions(const Artifact& artifact);
+// Whether a tuner's runtime could load an artifact and call into it. A tuner's C++ may offer this.
+class LinkageRules {
+ public:
+  virtual ~LinkageRules() = default;
 
-// One of TVM's own, with any prefix.
-bool exports_table(const Artifact& artifact, std::string_view table);
+  // Whether its symbols show that this tuner built it.
+  virtual bool recognises(const Artifact& artifact) const = 0;
+  // True only if it is a whole module, and exports no function that the runtime would look for.
+  virtual bool lacks_entry(const Artifact& artifact) const = 0;
+  virtual Diagnosis missing_entry(const Artifact& artifact, const Catalogue& catalogue) const = 0;
+  // What it needs and neither the runtime nor the C and C++ libraries define. Empty if it names
+  // another library, or has a member that was not read, since those may define anything.
+  virtual std::vector<std::string> unprovided_symbols(const Artifact& artifact) const = 0;
+  virtual Diagnosis unprovided_symbol(const std::string& symbol,
+                                      const Catalogue& catalogue) const = 0;
+};
 
-// True only if it is a whole module, and exports no function that TVM would look for.
-bool lacks_entry(const Artifact& artifact);
-
-// What it needs and neither TVM's runtime nor the C and C++ libraries define. Empty if it names
-// another library, or has a member that was not read, since those may define anything.
-std::vector<std::string> unprovided_symbols(const Artifact& artifact);
+// The task's tuner; for a task that no folder claims, the one that recognises the artifact, or
+// null.
+const Tuner* builder_of(const Task& task, const Artifact& artifact);
+// That tuner's rules, or null.
+const LinkageRules* linkage_rules_for(const Task& task, const Artifact& artifact);
 
 }  // namespace tvtriage

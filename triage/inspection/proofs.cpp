@@ -7,15 +7,12 @@
 
 #include "base/text.h"
 #include "triage/inspection/linkage.h"
-#include "triage/matching/facts.h"
-#include "triage/matching/fingerprint.h"
 
 namespace tvtriage {
 namespace {
 
 using Resource = Excess::Resource;
 
-// It has the kind of a message with the same facts, so that both make one finding.
 Amount need_of(const Kernel& kernel, Resource resource) {
   switch (resource) {
     case Resource::kSharedBytes:  // if one part is unknown, the other is a lower bound
@@ -36,24 +33,13 @@ const Kernel& neediest(const std::vector<Kernel>& kernels, Resource resource) {
   });
 }
 
-// A 64-bit system may run its 32-bit kin.
+// A 64-bit system may also run 32-bit code of its family.
 bool may_load(std::string_view device, const ObjectFile& object) {
   return object.machine == device || (device == "AArch64" && object.machine == "32-bit Arm") ||
          (device == "x86-64" && object.machine == "x86");
 }
 
 }  // namespace
-
-Diagnosis proven(const Catalogue& catalogue, std::string_view id, Json facts, Evidence evidence) {
-  const Signature& cause = catalogue.cause(id);
-  add_looked_up_facts(cause, facts);
-  const auto text_of = [&](const std::string& fact) { return plain_text(member(facts, fact)); };
-  Diagnosis diagnosis{{&cause, cause.scope, variant_from(cause.distinct_by, text_of)}};
-  diagnosis.advice = fill_in(cause.advice, facts);
-  diagnosis.facts = std::move(facts);
-  diagnosis.evidence = {std::move(evidence)};
-  return diagnosis;
-}
 
 Amount largest_need(const std::vector<Kernel>& kernels, Resource resource) {
   return kernels.empty() ? std::nullopt : need_of(neediest(kernels, resource), resource);
@@ -88,32 +74,28 @@ Diagnosis diagnosis_of(const Excess& excess, const Catalogue& catalogue) {
   if (excess.resource == Resource::kSharedBytes ||
       excess.resource == Resource::kStaticSharedBytes) {
     facts["resource"] = "shared memory";
-    return proven(catalogue, "memory-limit-overflow", facts,
+    return proven(catalogue, proof::kSharedMemory, facts,
                   evidence("source", "bytes of shared memory"));
   }
   if (excess.resource == Resource::kThreads) {
-    return proven(catalogue, "thread-limit-exceeded", facts,
-                  evidence("launch", "threads in a block"));
+    return proven(catalogue, proof::kThreads, facts, evidence("launch", "threads in a block"));
   }
   const std::string axis = excess.resource == Resource::kGridY ? "blockIdx.y" : "blockIdx.z";
   facts["axis"] = axis;
-  Diagnosis diagnosis =
-      proven(catalogue, "thread-limit-exceeded", facts, evidence("launch", "blocks on " + axis));
-  diagnosis.advice =
-      fmt::format("Bind the longest loop to blockIdx.x, or split the one on {}.", axis);
-  return diagnosis;
+  return proven(catalogue, proof::kGrid, facts, evidence("launch", "blocks on " + axis));
 }
 
 std::optional<Diagnosis> wrong_machine(const Artifact& artifact, const Device& loader,
                                        const Catalogue& catalogue) {
   const std::vector<ObjectFile>& objects = artifact.objects;
-  const auto fault = [&](const ObjectFile& object, const std::string& text) {
+  const auto fault = [&](const ObjectFile& object, const std::string& text,
+                         std::string_view shown = proof::kMachine) {
     Json facts = {{"machine", object.machine}};
     if (const std::optional<int> number = machine_number(object.machine);
         object.e_machine || number) {
       facts["e_machine"] = object.e_machine ? *object.e_machine : *number;
     }
-    return proven(catalogue, "relocation-format", facts, {"artifact", text});
+    return proven(catalogue, shown, facts, {"artifact", text});
   };
   const std::vector<std::string> machines = artifact.machines();
   // Members with one name are the slices of a fat file.
@@ -136,42 +118,10 @@ std::optional<Diagnosis> wrong_machine(const Artifact& artifact, const Device& l
                              loader.machine, loader.name));
   }
   if (!loader.object_format || loader.object_format == objects.front().format) return std::nullopt;
-  Diagnosis diagnosis =
-      fault(objects.front(),
-            fmt::format("it is {}; the device loads {} ({})", name_of(objects.front().format),
-                        name_of(*loader.object_format), loader.name));
-  diagnosis.advice =
-      "Give the host target the device's whole `mtriple`, with its system: arm64-apple-darwin for "
-      "iOS and macOS, aarch64-linux-android or aarch64-linux-gnu for others.";
-  return diagnosis;
-}
-
-std::optional<Diagnosis> missing_entry(const Artifact& artifact, const Catalogue& catalogue) {
-  if (!lacks_entry(artifact)) return std::nullopt;
-  const bool is_old =
-      exports_table(artifact, "__tvm_dev_mblob") || exports_table(artifact, "__tvm_module_ctx");
-  Diagnosis diagnosis =
-      proven(catalogue, "missing-symbol", {{"symbol", is_old ? "__tvm_main__" : "__tvm_ffi_main"}},
-             {"artifact", fmt::format("it exports {}, and no entry function: neither "
-                                      "__tvm_ffi_main nor, as before TVM 0.22, __tvm_main__",
-                                      counted(std::ssize(artifact.exports()), "symbol"))});
-  if (exports_functions(artifact))
-    diagnosis.confidence = Confidence::kLikely;  // or it is no module
-  diagnosis.advice =
-      "The module holds no host code that TVM can call. Build with the device's host target, as in "
-      "Target(device, host=...), check that a custom build function passes it on, and link without "
-      "options that hide or strip "
-      "exports.";
-  return diagnosis;
-}
-
-Diagnosis unprovided_symbol(const std::string& symbol, const Catalogue& catalogue) {
-  Diagnosis diagnosis = proven(
-      catalogue, "missing-symbol", {{"symbol", symbol}},
-      {"artifact", fmt::format("it needs {}, which neither TVM's runtime nor the C library defines",
-                               clip(symbol, 200))});
-  diagnosis.confidence = Confidence::kLikely;  // the server may have loaded a library that does
-  return diagnosis;
+  return fault(objects.front(),
+               fmt::format("it is {}; the device loads {} ({})", name_of(objects.front().format),
+                           name_of(*loader.object_format), loader.name),
+               proof::kObjectFormat);
 }
 
 std::vector<Diagnosis> faults_of(const Artifact& artifact, const Device& device,
@@ -179,30 +129,40 @@ std::vector<Diagnosis> faults_of(const Artifact& artifact, const Device& device,
   constexpr std::size_t kMaxSymbols = 5;
   std::vector<Diagnosis> faults;
   if (auto fault = wrong_machine(artifact, device, catalogue)) faults.push_back(std::move(*fault));
-  if (auto fault = missing_entry(artifact, catalogue)) faults.push_back(std::move(*fault));
-  const std::vector<std::string> symbols = unprovided_symbols(artifact);
-  for (const std::string& symbol : std::span(symbols).first(std::min(symbols.size(), kMaxSymbols)))
-    faults.push_back(unprovided_symbol(symbol, catalogue));
+  if (const auto* rules = code_of<LinkageRules>(default_tuner())) {
+    if (rules->lacks_entry(artifact)) faults.push_back(rules->missing_entry(artifact, catalogue));
+    const std::vector<std::string> symbols = rules->unprovided_symbols(artifact);
+    for (const auto& symbol : std::span(symbols).first(std::min(symbols.size(), kMaxSymbols)))
+      faults.push_back(rules->unprovided_symbol(symbol, catalogue));
+  }
   for (const Excess& excess : excesses_of(artifact.kernels, device))
     faults.push_back(diagnosis_of(excess, catalogue));
   return faults;
 }
 
-std::optional<Diagnosis> overstated_target(const Json& target, const Device& device,
+std::optional<ExceededLimit> exceeded_limit(const Diagnosis& diagnosis) {
+  const Json& facts = diagnosis.facts;
+  const bool is_memory = text_member(facts, "resource") == "shared memory";
+  const bool is_threads = diagnosis.cause->has(Trait::kThreadLimit) && !facts.contains("axis");
+  if (!member(facts, "limit").is_number() || (!is_memory && !is_threads)) return std::nullopt;
+  return ExceededLimit{is_memory, facts["limit"]};
+}
+
+std::optional<Diagnosis> overstated_target(const Target& target, const Device& device,
                                            const Catalogue& catalogue) {
-  Json corrected = target;
+  Json corrected = target.json();
   Json facts = Json::object();
   std::vector<std::string> claims;
   const auto check = [&](const char* key, const std::optional<Limit>& limit) {
-    if (!limit || number_member(target, key, 0) <= static_cast<double>(limit->value)) return;
+    if (!limit || target.limit(key) <= limit->value) return;
     corrected[key] = limit->value;
     if (claims.empty())
       facts = {{"attribute", key},
-               {"requested", target[key]},
+               {"requested", target.json()[key]},
                {"limit", limit->value},
                {"limit_source", limit->source}};
-    claims.push_back(fmt::format("{} is {}; the device has {} ({})", key, dump_json(target[key]),
-                                 limit->value, limit->source));
+    claims.push_back(fmt::format("{} is {}; the device has {} ({})", key,
+                                 dump_json(target.json()[key]), limit->value, limit->source));
   };
   check("max_shared_memory_per_block", device.shared_bytes);
   check("max_threads_per_block", device.threads);
@@ -210,7 +170,7 @@ std::optional<Diagnosis> overstated_target(const Json& target, const Device& dev
   if (claims.empty()) return std::nullopt;
   facts["corrected_target"] = dump_json(corrected);
   Diagnosis diagnosis =
-      proven(catalogue, "target-exceeds-device", facts, {"target", claims.front()});
+      proven(catalogue, proof::kOverstatedTarget, facts, {"target", claims.front()});
   for (const std::string& claim : std::span(claims).subspan(1))
     diagnosis.evidence.push_back({"target", claim});
   return diagnosis;

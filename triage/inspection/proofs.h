@@ -20,27 +20,29 @@ struct Excess {
   Limit limit;
 };
 
-// A diagnosis that rests on no message.
-Diagnosis proven(const Catalogue& catalogue, std::string_view id, Json facts, Evidence evidence);
-
 // The most that any of the kernels is known to need.
 Amount largest_need(const std::vector<Kernel>& kernels, Excess::Resource resource);
 std::vector<Excess> excesses_of(const std::vector<Kernel>& kernels, const Device& device);
 Diagnosis diagnosis_of(const Excess& excess, const Catalogue& catalogue);
 
-// Of `loader`, the machine and object format count, and its name says how they are known. With
-// neither, only objects that disagree are a fault.
+// Compares the objects with each other, and with the machine and object format of `loader` where
+// those are known. The loader's name says how they are known.
 std::optional<Diagnosis> wrong_machine(const Artifact& artifact, const Device& loader,
                                        const Catalogue& catalogue);
-std::optional<Diagnosis> missing_entry(const Artifact& artifact, const Catalogue& catalogue);
-Diagnosis unprovided_symbol(const std::string& symbol, const Catalogue& catalogue);
 
 // All that a file shows alone. `device` may be empty.
 std::vector<Diagnosis> faults_of(const Artifact& artifact, const Device& device,
                                  const Catalogue& catalogue);
 
+// The resource and the limit that a diagnosis says were exceeded, if it gives them.
+struct ExceededLimit {
+  bool is_shared_memory = false;  // if not, it is the threads of a block
+  double value = 0;
+};
+std::optional<ExceededLimit> exceeded_limit(const Diagnosis& diagnosis);
+
 // The finding for a target that claims more than the device has.
-std::optional<Diagnosis> overstated_target(const Json& target, const Device& device,
+std::optional<Diagnosis> overstated_target(const Target& target, const Device& device,
                                            const Catalogue& catalogue);
 
 }  // namespace tvtriage

@@ -11,32 +11,28 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::string_view kCapture =
-    "put `tvtriage capture --` before your tuning command, as in "
-    "`tvtriage capture -- python tune.py`.";
-
-std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome) {
-  const bool is_specific = diagnosis.known() || diagnosis.advice != diagnosis.cause->advice;
-  const std::string known = is_specific ? diagnosis.advice + " " : "";
-  if (diagnosis.cut_off) {
-    return fmt::format("{}The error is cut off in this log. To get all of it, {}", known, kCapture);
-  }
-  if (contains(known, "`tvtriage show") || contains(known, "`tvtriage replay")) {
-    return fmt::format("{}`show` and `replay` need a bundle: {}", known, kCapture);
-  }
-  if (is_specific) return diagnosis.advice;
-  if (only_an_outcome) {
-    return fmt::format("This log has no error message for them. To get one, {}", kCapture);
-  }
-  return fmt::format("To record the whole error with its kernel and the worker's output, {}",
-                     kCapture);
+// A log may lack the message, and cannot be given to `show` or `replay`.
+std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome,
+                           const Catalogue& catalogue) {
+  const Pattern* pattern = diagnosis.pattern;
+  const bool is_specific = diagnosis.known() || !diagnosis.situation.empty() ||
+                           (pattern != nullptr && !pattern->advice.empty());
+  const std::string own = is_specific ? diagnosis.advice : "";
+  const auto general = [&](std::string_view situation) {
+    return catalogue.general_advice(situation, {}, {{"advice", own}});
+  };
+  if (diagnosis.cut_off) return general("log-cut-off");
+  if (contains(own, "`tvtriage show") || contains(own, "`tvtriage replay"))
+    return general("log-needs-bundle");
+  if (is_specific) return own;
+  return general(only_an_outcome ? "log-without-message" : "log-unknown-error");
 }
 
 }  // namespace
 
 bool DiagnosedError::can_explain(const DiagnosedError& other) const {
   return other.kind().cause->symptom && !kind().generic &&
-         kind().cause->can_explain(other.kind().cause->id);
+         kind().cause->can_explain(*other.kind().cause);
 }
 
 bool DiagnosedError::raised_while_allocating() const {
@@ -56,7 +52,8 @@ Diagnosis DiagnosedError::explain(std::string_view file, std::string_view subjec
         fmt::format("{}{}{}{}", subject, subject.empty() ? "" : ", ",
                     file.empty() ? "line " : std::string(file) + ":", block.line_of(evidence.text));
   }
-  diagnosis.advice = advice_for_log(diagnosis, only_an_outcome || diagnosis.evidence.empty());
+  diagnosis.advice = advice_for_log(diagnosis, only_an_outcome || diagnosis.evidence.empty(),
+                                    message_diagnoser.catalogue());
   return diagnosis;
 }
 

@@ -31,7 +31,7 @@ void LogTriage::read(Source bytes, const std::string& name, const std::string& r
 Triage LogTriage::finish() {
   for (auto& [run, work_folder] : work_folders_) work_folder.finish();
   const bool counts_errors = results_.unattributed().finish(builder_);
-  Triage triage = builder_.finish();
+  Triage triage = builder_.finish(catalogue_);
   triage.counts_errors = counts_errors;
   return triage;
 }

@@ -140,7 +140,7 @@ bool UnattributedErrors::finish(TriageBuilder& builder) {
     builder.findings = std::move(findings_);
     return counts_.total == counts_.failed;
   }
-  std::vector<Finding> findings = findings_.take();
+  std::vector<Finding> findings = findings_.take(catalogue_);
   // The tuner repeats, or the server echoes, what the candidates have shown.
   std::erase_if(findings, [&](const Finding& finding) {
     const Diagnosis& diagnosis = finding.diagnosis;

@@ -2,11 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <map>
-#include <set>
 
 #include "base/error.h"
-#include "base/file.h"
+#include "triage/matching/facts.h"
 #include "triage/matching/required_literals.h"
 
 namespace tvtriage {
@@ -37,38 +35,14 @@ void put_in_order(std::span<Try> tries) {
             [&](const Try& a, const Try& b) { return key(a) < key(b); });
 }
 
-std::vector<Signature> read_builtin() {
-  std::vector<Signature> signatures;
-  for (const EmbeddedFile& file : builtin_signatures()) {
-    signatures.push_back(parse_signature(file.text, file.name, Regexes::kTrusted));
-  }
-  return signatures;
-}
-
-std::set<fs::path> signature_files(const fs::path& folder) {
-  std::error_code failed;
-  std::set<fs::path> paths;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, failed)) {
-    const fs::path& path = entry.path();
-    if (path.extension() == ".toml" && !path.filename().native().starts_with('.')) {
-      paths.insert(path);
-    }
-  }
-  if (failed) throw Error("{}: {}", folder.native(), failed.message());
-  if (paths.empty()) throw Error("{}: the folder has no *.toml signature", folder.native());
-  return paths;
-}
-
 }  // namespace
 
-Catalogue::Catalogue(std::vector<Signature> signatures)
-    : signatures_(std::move(signatures)),
-      unknown_(&cause(kUnknownCause)),
-      scanner_(index_patterns()) {}
+Catalogue::Catalogue(SignatureSet set)
+    : set_(std::move(set)), unknown_(&cause(kUnknownCause)), scanner_(index_patterns()) {}
 
 std::vector<LiteralScanner::Literal> Catalogue::index_patterns() {
   std::vector<LiteralScanner::Literal> literals;
-  for (const Signature& signature : signatures_) {
+  for (const Signature& signature : signatures()) {
     for (const Pattern& pattern : signature.patterns) {
       const int index = static_cast<int>(patterns_.size());
       RequiredLiterals own = required_literals(pattern.regex.source(), LiteralScanner::kMinLength);
@@ -84,35 +58,34 @@ std::vector<LiteralScanner::Literal> Catalogue::index_patterns() {
 }
 
 const Catalogue& Catalogue::builtin() {
-  static const Catalogue catalogue(read_builtin());
+  static const Catalogue catalogue(read_signatures({}));
   return catalogue;
 }
 
 Catalogue Catalogue::with_folders(const std::vector<std::string>& folders) {
-  std::vector<Signature> signatures;
-  std::map<std::string, fs::path> file_of_id;
-  for (const std::string& folder : folders) {
-    for (const fs::path& path : signature_files(folder)) {
-      signatures.push_back(parse_signature(read_file(path, kMiB), path.native()));
-      signatures.back().is_own = true;
-      const auto [first, is_new] = file_of_id.emplace(signatures.back().id, path);
-      if (!is_new) {
-        throw Error("{}:{}: '{}' is also the id in {}", path.native(), signatures.back().id_line,
-                    first->first, first->second.native());
-      }
-    }
-  }
-  for (Signature& signature : read_builtin()) {
-    if (!file_of_id.contains(signature.id)) signatures.push_back(std::move(signature));
-  }
-  return Catalogue(std::move(signatures));
+  return Catalogue(read_signatures(folders));
 }
 
 const Signature& Catalogue::cause(std::string_view id) const {
-  for (const Signature& signature : signatures_) {
+  for (const Signature& signature : signatures()) {
     if (signature.id == id) return signature;
   }
   throw Error("no cause is named '{}'; `tvtriage explain` lists them", id);
+}
+
+const Signature& Catalogue::cause_shown_by(std::string_view proof) const {
+  for (const Signature& cause : signatures()) {
+    if (std::find(cause.proofs.begin(), cause.proofs.end(), proof) != cause.proofs.end())
+      return cause;
+  }
+  return unknown();
+}
+
+std::string Catalogue::general_advice(std::string_view situation, const RunContext& context,
+                                      const Json& facts) const {
+  const std::string* text = best_advice(set_.general_advice, situation, context);
+  if (text == nullptr) throw Error("general/advice.toml has nothing for '{}'", situation);
+  return fill_in(*text, facts);
 }
 
 void Catalogue::match(std::string_view line, std::vector<Hit>& hits) const {

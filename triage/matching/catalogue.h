@@ -4,13 +4,10 @@
 #include <string_view>
 #include <vector>
 
-#include "base/embedded.h"
 #include "triage/matching/literal_scanner.h"
-#include "triage/matching/signature.h"
+#include "triage/matching/signature_set.h"
 
 namespace tvtriage {
-
-std::span<const EmbeddedFile> builtin_signatures();
 
 // A pattern that matched a line, or that part of a very long one.
 struct Hit {
@@ -23,19 +20,25 @@ struct Hit {
 // Every signature, ready to match.
 class Catalogue {
  public:
-  explicit Catalogue(std::vector<Signature> signatures);
+  explicit Catalogue(SignatureSet set);
   Catalogue(const Catalogue&) = delete;
   Catalogue& operator=(const Catalogue&) = delete;
 
   static const Catalogue& builtin();
-  // The built-in signatures and the *.toml files of `folders`. A file replaces the built-in
-  // signature of its id. Throws Error, with the file and line of any mistake.
+  // Throws what `read_signatures` throws.
   static Catalogue with_folders(const std::vector<std::string>& folders);
 
-  const std::vector<Signature>& signatures() const { return signatures_; }
+  const std::vector<Signature>& signatures() const { return set_.causes; }
+  // Changes with any of the files.
+  std::uint64_t hash() const { return set_.hash; }
   // Throws Error if there is no such cause.
   const Signature& cause(std::string_view id) const;
   const Signature& unknown() const { return *unknown_; }
+  // The cause that lists `proof`, or else `unknown`.
+  const Signature& cause_shown_by(std::string_view proof) const;
+  // Advice that belongs to no one cause, from general/advice.toml.
+  std::string general_advice(std::string_view situation, const RunContext& context,
+                             const Json& facts = {}) const;
 
   // If `is_fully_indexed`, a line needs one of these, with an id of 0 or more, to match a pattern.
   const std::vector<LiteralScanner::Literal>& literals() const { return scanner_.literals(); }
@@ -54,7 +57,7 @@ class Catalogue {
 
   std::vector<LiteralScanner::Literal> index_patterns();
 
-  std::vector<Signature> signatures_;
+  SignatureSet set_;
   const Signature* unknown_;
   std::vector<Indexed> patterns_;
   std::vector<int> without_literals_;  // tried on every line

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "triage/matching/facts.h"
+#include "triage/matching/fingerprint.h"
 #include "triage/matching/message_diagnoser.h"
 
 namespace tvtriage {
@@ -20,7 +22,8 @@ FailureText text_of(const Failure& failure, std::string& ending) {
   ending = failure.ending.known()
                ? fmt::format("the {} {}", failure.process, describe(failure.ending))
                : "";
-  return {failure.error, failure.output, ending, failure.step, failure.device_log};
+  return {failure.error, failure.output,     ending,
+          failure.step,  failure.device_log, &failure.context};
 }
 
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue) {
@@ -28,6 +31,32 @@ Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue) {
   MessageDiagnoser message_diagnoser(catalogue);
   message_diagnoser.match(text_of(failure, ending));
   return message_diagnoser.explain();
+}
+
+Diagnosis proven(const Catalogue& catalogue, std::string_view proof, Json facts, Evidence evidence,
+                 const RunContext& context) {
+  const Signature& cause = catalogue.cause_shown_by(proof);
+  add_looked_up_facts(cause, facts);
+  const auto text_of_fact = [&](const std::string& fact) {
+    return plain_text(member(facts, fact));
+  };
+  Diagnosis diagnosis{{&cause, cause.scope, variant_from(cause.distinct_by, text_of_fact)}};
+  diagnosis.facts = std::move(facts);
+  diagnosis.evidence = {std::move(evidence)};
+  diagnosis.situation = proof;
+  advise(diagnosis, context);
+  return diagnosis;
+}
+
+void advise(Diagnosis& diagnosis, RunContext context) {
+  const Pattern* pattern = diagnosis.pattern;
+  // A tuner's own message shows that it took part.
+  if (pattern != nullptr && pattern->owner != nullptr) context.tuner = pattern->owner;
+  const bool pattern_has_it =
+      pattern != nullptr && !pattern->advice.empty() && pattern->situation == diagnosis.situation;
+  diagnosis.advice = fill_in(
+      pattern_has_it ? pattern->advice : diagnosis.cause->advice_for(diagnosis.situation, context),
+      diagnosis.facts);
 }
 
 }  // namespace tvtriage

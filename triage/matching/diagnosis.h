@@ -17,6 +17,7 @@ struct Failure {
   ProcessEnd ending;
   std::string process = "worker";
   std::string device_log;  // the lines that are surely its own
+  RunContext context;      // its step is the one above
 };
 
 struct Evidence {
@@ -33,6 +34,12 @@ struct Kind {
   bool sticky = false;        // the device goes on failing afterwards
 
   bool known() const { return !cause->is_unknown(); }
+  struct Hash {
+    std::size_t operator()(const Kind& kind) const {
+      return std::hash<const void*>()(kind.cause) ^ kind.variant ^ kind.variant >> 16;
+    }
+  };
+  bool operator==(const Kind& other) const { return same_as(other); }
   bool same_as(const Kind& other) const {
     return cause == other.cause && scope == other.scope && variant == other.variant;
   }
@@ -46,11 +53,37 @@ struct Diagnosis : Kind {
   Confidence confidence = Confidence::kCertain;
   bool cut_off = false;  // the part of the error that would say more is missing
   Json facts = Json::object();
-  std::vector<Evidence> evidence;  // the deciding line first
+  std::vector<Evidence> evidence;    // the deciding line first
+  const Pattern* pattern = nullptr;  // that decided, if any did
+  std::string situation;             // chooses among the cause's advice
   std::string advice;
   std::int64_t example = 0;  // the candidate whose files were read, if it is another
 };
 
+// What its messages alone say.
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue);
+
+// What tvtriage can establish without a message. A signature claims these under `proofs`, and may
+// have advice for each as a situation. A tuner's C++ may add its own.
+namespace proof {
+constexpr std::string_view kSharedMemory = "shared-memory-over-limit";
+constexpr std::string_view kThreads = "threads-over-limit";
+constexpr std::string_view kGrid = "grid-over-limit";
+constexpr std::string_view kMachine = "other-machine";
+constexpr std::string_view kObjectFormat = "other-object-format";
+constexpr std::string_view kOverstatedTarget = "overstated-target";
+constexpr std::string_view kNoDevice = "no-device";
+constexpr std::string_view kNoServer = "no-server";
+constexpr std::string_view kUnreachable = "unreachable-server";
+constexpr std::string_view kMissingPackage = "missing-package";
+constexpr std::string_view kMissingTool = "missing-tool";
+}  // namespace proof
+
+// It has the kind that a message with the same facts would give, so that both make one finding.
+Diagnosis proven(const Catalogue& catalogue, std::string_view proof, Json facts, Evidence evidence,
+                 const RunContext& context = {});
+
+// Sets the advice from the diagnosis's pattern, situation and facts.
+void advise(Diagnosis& diagnosis, RunContext context);
 
 }  // namespace tvtriage

@@ -148,7 +148,7 @@ std::string fill_in(std::string_view advice, const Json& facts) {
           text += fallback.data() == nullptr ? "?" : view_of(fallback);
         }
       });
-  return text += rest;
+  return std::string(trim(text += rest));
 }
 
 }  // namespace tvtriage

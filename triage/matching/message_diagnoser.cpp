@@ -12,7 +12,7 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMaxEvidenceLength = 600;
-constexpr std::size_t kLastWords = 5;
+constexpr std::size_t kFinalLines = 5;
 constexpr std::string_view kDeviceLog = "device log";
 
 Evidence evidence_of(std::string_view where, std::string_view line) {
@@ -62,13 +62,14 @@ void MessageDiagnoser::find_clues(const Lines& lines, std::string_view context,
     const Pattern& pattern = *hit.pattern;
     const auto& steps = pattern.steps;
     if (!steps.empty() && std::find(steps.begin(), steps.end(), step_) == steps.end()) continue;
+    if (context_ != nullptr && !context_->admits(pattern.owner)) continue;
     if (pattern.context && !pattern.context.found_in(context)) continue;
     if (pattern.unless_context && pattern.unless_context.found_in(context)) continue;
     const Clue clue{hit, where, context, pattern.confidence};
     if (!hit.signature->is_unknown()) {
       clues_.push_back(clue);
-    } else if (!sign_) {
-      sign_ = clue;
+    } else if (!unknown_clue_) {
+      unknown_clue_ = clue;
     }
   }
 }
@@ -89,14 +90,14 @@ void MessageDiagnoser::add_later_exceptions(std::string_view rest) {
 }
 
 // Processes print harmless things too, so output counts only just before a symptom it explains.
-void MessageDiagnoser::add_last_words(std::string_view output, const Signature& symptom) {
+void MessageDiagnoser::add_final_output(std::string_view output, const Signature& symptom) {
   parse_exception(output, other_);
   const Lines& lines = other_.messages;
-  for (std::size_t back = 0; back < std::min(lines.size(), kLastWords); ++back) {
+  for (std::size_t back = 0; back < std::min(lines.size(), kFinalLines); ++back) {
     const std::size_t first = clues_.size();
     find_clues({lines[lines.size() - 1 - back]}, output, "output");
     const auto is_unrelated = [&](const Clue& clue) {
-      return !clue.signature->can_explain(symptom.id);
+      return !clue.signature->can_explain(symptom);
     };
     clues_.erase(std::remove_if(clues_.begin() + static_cast<std::ptrdiff_t>(first), clues_.end(),
                                 is_unrelated),
@@ -105,26 +106,27 @@ void MessageDiagnoser::add_last_words(std::string_view output, const Signature& 
   }
 }
 
-// A message of the failure's own stands. The log may bear it out, or explain a symptom.
+// The log can confirm the cause that the failure's own message names, or explain a symptom. It
+// cannot replace a cause.
 void MessageDiagnoser::add_device_log(std::string_view log) {
-  const Clue* said = best_clue([](const Clue&) { return true; });
-  const Signature* seen = said == nullptr || said->pattern->generic ? nullptr : said->signature;
+  const Clue* own = best_clue([](const Clue&) { return true; });
+  const Signature* seen = own == nullptr || own->pattern->generic ? nullptr : own->signature;
   // A server that dies may leave its client waiting.
-  const bool may_be_silence = seen != nullptr && seen->id == "run-timeout";
+  const bool may_be_silence = seen != nullptr && seen->has(Trait::kNoAnswer);
   const std::size_t first = clues_.size();
-  const std::optional<Clue> sign = sign_;
+  const std::optional<Clue> unknown_clue = unknown_clue_;
   parse_exception(log, other_);
   find_clues(other_.messages, log, kDeviceLog);
-  sign_ = sign;
+  unknown_clue_ = unknown_clue;
   const auto is_unrelated = [&](const Clue& clue) {
     const Signature& cause = *clue.signature;
     if (clue.pattern->generic || clue.pattern->transient) return true;
     // A session may well time out or die after an error that it has reported.
     const bool is_aftermath =
-        cause.symptom && cause.id != "device-compiler-crash" && !first_.messages.empty();
+        cause.symptom && !cause.has(Trait::kCompilerCrash) && !first_.messages.empty();
     if (seen == nullptr) return clue.pattern->scope == Scope::kExpected || is_aftermath;
-    return &cause != seen && !cause.can_explain(seen->id) &&
-           !(may_be_silence && cause.can_explain("rpc-session-lost"));
+    return &cause != seen && !cause.can_explain(*seen) &&
+           !(may_be_silence && cause.can_explain(Trait::kLostSession));
   };
   clues_.erase(std::remove_if(clues_.begin() + static_cast<std::ptrdiff_t>(first), clues_.end(),
                               is_unrelated),
@@ -136,11 +138,10 @@ void MessageDiagnoser::add_device_log(std::string_view log) {
 template <typename Wanted>
 const MessageDiagnoser::Clue* MessageDiagnoser::best_clue(Wanted wanted) const {
   const auto rank = [&](const Clue& clue) {
-    const bool explained =
-        clue.signature->symptom &&
-        std::any_of(clues_.begin(), clues_.end(), [&](const Clue& other) {
-          return wanted(other) && other.signature->can_explain(clue.signature->id);
-        });
+    const bool explained = clue.signature->symptom &&
+                           std::any_of(clues_.begin(), clues_.end(), [&](const Clue& other) {
+                             return wanted(other) && other.signature->can_explain(*clue.signature);
+                           });
     return std::tuple(clue.pattern->generic, clue.signature->symptom, explained,
                       !clue.signature->is_own, clue.confidence);
   };
@@ -173,7 +174,7 @@ std::uint64_t MessageDiagnoser::variant_of(const Clue& best) const {
   std::string spelled;
   return variant_from(
       best.signature->distinct_by, [&](const std::string& fact) -> std::string_view {
-        // The first two ways give what the last would, without its cost.
+        // Two short cuts that avoid building all the facts as JSON.
         if (const Json& constant = member(clue.pattern->facts, fact); !constant.is_null()) {
           return spelled = plain_text(constant);
         }
@@ -195,8 +196,9 @@ bool MessageDiagnoser::is_cut_off() const {
 
 void MessageDiagnoser::match(const FailureText& failure) {
   step_ = failure.step;
+  context_ = failure.context;
   clues_.clear();
-  sign_.reset();
+  unknown_clue_.reset();
   if (!failure.ending.empty()) find_clues({failure.ending}, failure.ending, "exit status");
   std::string_view rest = failure.error;
   parse_exception(take_exception(rest), first_);
@@ -216,7 +218,7 @@ void MessageDiagnoser::match(const FailureText& failure) {
     return;
   }
   if (const Signature& seen = *deciding_clue().signature; seen.symptom && !failure.output.empty()) {
-    add_last_words(failure.output, seen);
+    add_final_output(failure.output, seen);
   }
   const Clue& best = deciding_clue();
   kind_ = {best.signature, best.pattern->scope, variant_of(best), best.pattern->generic,
@@ -230,10 +232,18 @@ std::uint64_t MessageDiagnoser::match_hash() const {
   return hash;
 }
 
+void MessageDiagnoser::add_advice(Diagnosis& diagnosis, const Pattern* pattern) const {
+  diagnosis.pattern = pattern;
+  if (pattern != nullptr) diagnosis.situation = pattern->situation;
+  RunContext context = context_ != nullptr ? *context_ : RunContext();
+  context.step = step_;
+  advise(diagnosis, std::move(context));
+}
+
 Diagnosis MessageDiagnoser::explain_unknown() const {
   Diagnosis diagnosis{kind_, nullptr, Confidence::kPossible, is_cut_off()};
-  if (sign_) diagnosis.facts = sign_->facts();
-  diagnosis.advice = sign_ ? fill_in(sign_->pattern->advice, diagnosis.facts) : kind_.cause->advice;
+  if (unknown_clue_) diagnosis.facts = unknown_clue_->facts();
+  add_advice(diagnosis, unknown_clue_ ? unknown_clue_->pattern : nullptr);
   diagnosis.facts["fingerprint"] = fingerprint_text(kind_.variant);
   const std::string_view last_message = first_.messages.empty() ? "" : first_.messages.back();
   for (const std::string_view line : {message_, first_.last_frame, last_message}) {
@@ -268,7 +278,7 @@ Diagnosis MessageDiagnoser::explain() const {
   if (logged != nullptr && best.where != kDeviceLog && logged != &with_facts)
     diagnosis.evidence.push_back(logged->evidence());
   add_looked_up_facts(*best.signature, diagnosis.facts);
-  diagnosis.advice = fill_in(best.pattern->advice, diagnosis.facts);
+  add_advice(diagnosis, best.pattern);
   return diagnosis;
 }
 

@@ -15,8 +15,14 @@ std::string_view name_of(Confidence confidence) {
   return kNames.at(static_cast<std::size_t>(confidence));
 }
 
-bool Signature::can_explain(std::string_view symptom_id) const {
-  return std::find(explains.begin(), explains.end(), symptom_id) != explains.end();
+bool Signature::can_explain(const Signature& other) const {
+  return std::find(explains.begin(), explains.end(), other.id) != explains.end();
+}
+
+const std::string& Signature::advice_for(std::string_view situation,
+                                         const RunContext& context) const {
+  const std::string* text = best_advice(advice_cases, situation, context);
+  return text != nullptr ? *text : advice;
 }
 
 }  // namespace tvtriage

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bitset>
 #include <map>
 #include <optional>
 #include <string>
@@ -7,6 +8,7 @@
 #include <vector>
 
 #include "bundle/records.h"
+#include "triage/matching/advice.h"
 #include "triage/matching/regex.h"
 
 // One cause of failure and the messages that show it. docs/signatures.md describes the fields.
@@ -17,6 +19,20 @@ constexpr std::string_view kUnknownCause = "unknown";
 enum class Scope { kSetup, kCandidate, kExpected };
 enum class Confidence { kCertain, kLikely, kPossible };
 enum class FactType { kString, kInteger, kNumber, kIntegers };
+
+// What the rules need to know of a cause, so that they name none.
+enum class Trait {
+  kNoAnswer,       // the device fell silent, whether by a time-out or a lost session
+  kLostSession,    // the connection to it ended
+  kCrash,          // a process died
+  kCompilerCrash,  // the device's compiler did
+  kKernelFault,    // the kernel itself is wrong, wherever it runs
+  kThreadLimit,    // its fact `limit` counts threads
+  kWrongMachine,   // the code cannot load on this kind of machine
+  kUnreachable,    // no connection could be made
+  kCount,
+};
+using Traits = std::bitset<static_cast<std::size_t>(Trait::kCount)>;
 
 std::string_view name_of(Scope scope);
 std::string_view name_of(Confidence confidence);
@@ -38,7 +54,9 @@ struct Pattern {
   bool transient = false;   // the program tries again: no failure if the work goes on
   Scope scope = Scope::kCandidate;
   Confidence confidence = Confidence::kCertain;
-  std::string advice;
+  const Tuner* owner = nullptr;
+  std::string advice;     // if empty, the cause has it
+  std::string situation;  // chooses among the cause's advice
   Json facts = Json::object();
   std::vector<Example> examples;
 };
@@ -55,10 +73,14 @@ struct Signature {
   std::size_t id_line = 0;
   std::string title;
   std::string explanation;
-  std::string advice;
+  std::string advice;  // where no case fits
+  std::vector<AdviceCase> advice_cases;
   Scope scope = Scope::kCandidate;
   bool is_own = false;  // the user's, not built in
   bool symptom = false;
+  std::optional<Traits> traits;
+  Traits explained_traits;               // of the symptoms that it explains
+  std::vector<std::string> proofs;       // what the rules may find that shows this cause
   std::vector<std::string> explains;     // symptoms that this cause can lie behind
   std::vector<std::string> distinct_by;  // facts that make separate findings when they differ
   std::map<std::string, FactType> fact_types;
@@ -67,14 +89,11 @@ struct Signature {
   std::vector<std::string> near_misses;
 
   bool is_unknown() const { return id == kUnknownCause; }
-  bool can_explain(std::string_view symptom_id) const;
+  bool has(Trait trait) const { return traits && (*traits)[static_cast<std::size_t>(trait)]; }
+  bool can_explain(const Signature& other) const;
+  bool can_explain(Trait trait) const { return explained_traits[static_cast<std::size_t>(trait)]; }
+  // With its placeholders.
+  const std::string& advice_for(std::string_view situation, const RunContext& context) const;
 };
-
-// Checking an expression compiles it. The tests do that for the built-in ones.
-enum class Regexes { kChecked, kTrusted };
-
-// Throws Error, starting with `file` and the line.
-Signature parse_signature(std::string_view toml, std::string_view file,
-                          Regexes regexes = Regexes::kChecked);
 
 }  // namespace tvtriage

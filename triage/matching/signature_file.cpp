@@ -1,4 +1,5 @@
-// parse_signature: reads and checks one TOML file.
+#include "triage/matching/signature_file.h"
+
 #include <re2/re2.h>
 
 #include <algorithm>
@@ -8,18 +9,26 @@
 #include "base/text.h"
 #include "base/toml_file.h"
 #include "triage/matching/facts.h"
-#include "triage/matching/signature.h"
 
 namespace tvtriage {
-namespace {
 
-class SignatureParser {
+struct SignatureFile::Parsed {
+  toml::table root;
+  std::string name;
+  const Tuner* owner;
+  Regexes regexes;
+};
+
+class SignatureFile::Parser : TomlReader {
  public:
-  SignatureParser(std::string_view file, Regexes regexes) : file_(file), regexes_(regexes) {}
+  Parser(const Parsed& file, Signature& signature)
+      : TomlReader(file.name), file_(file), signature_(signature) {}
 
-  Signature parse(const toml::table& root) {
-    allow_only(root, {"id", "title", "explanation", "advice", "scope", "symptom", "explains",
-                      "distinct_by", "near_misses", "facts", "lookup", "pattern"});
+  void define() {
+    const toml::table& root = file_.root;
+    allow_only(root,
+               {"id", "title", "explanation", "advice", "advice_case", "scope", "symptom", "traits",
+                "proofs", "explains", "distinct_by", "near_misses", "facts", "lookup", "pattern"});
     signature_.id = text(required(root, "id"));
     if (!RE2::FullMatch(signature_.id, "[a-z0-9]+(-[a-z0-9]+)*")) {
       fail(required(root, "id"), "an id is lower-case words joined by '-'");
@@ -30,65 +39,78 @@ class SignatureParser {
     signature_.scope = scope(required(root, "scope"));
     signature_.symptom = flag(root, "symptom");
     signature_.explains = texts(root, "explains");
-    signature_.near_misses = texts(root, "near_misses");
-    for (const auto& [name, type] : table(root, "facts")) {
-      signature_.fact_types[std::string(name.str())] = fact_type(type);
-    }
-    for (const auto& [name, node] : table(root, "lookup")) add_lookup(name.str(), as_table(node));
+    if (root.contains("traits")) signature_.traits.emplace();
+    for (const toml::node& node : list(root, "traits")) signature_.traits->set(trait(node));
+    add_facts(root);
     for (const toml::node& name : list(root, "distinct_by")) {
       signature_.distinct_by.push_back(declared(name, text(name)));
     }
     signature_.advice = advice(required(root, "advice"));
-    for (const toml::node& node : list(root, "pattern")) {
-      signature_.patterns.push_back(pattern(as_table(node)));
+    add_cases_and_patterns(root, nullptr);
+  }
+
+  void extend() {
+    const toml::table& root = file_.root;
+    allow_only(root, {"extends", "advice", "advice_case", "proofs", "near_misses", "facts",
+                      "lookup", "pattern"});
+    add_facts(root);
+    if (const toml::node* node = root.get("advice")) {
+      signature_.advice_cases.insert(signature_.advice_cases.begin(),
+                                     {.owner = file_.owner, .text = advice(*node)});
     }
-    return std::move(signature_);
+    add_cases_and_patterns(root, file_.owner);
+  }
+
+  std::vector<AdviceCase> general_advice() const {
+    std::vector<AdviceCase> cases;
+    for (const auto& [key, node] : file_.root) {
+      cases.push_back(
+          {.owner = file_.owner, .situations = {std::string(key.str())}, .text = prose(node)});
+    }
+    return cases;
   }
 
  private:
-  [[noreturn]] void fail(const toml::node& node, std::string_view reason) const {
-    fail_at(file_, node, reason);
-  }
-
-  void allow_only(const toml::table& parent, std::initializer_list<std::string_view> keys) const {
-    for (const auto& [key, node] : parent) {
-      if (std::find(keys.begin(), keys.end(), key.str()) == keys.end()) {
-        fail(node, fmt::format("unknown key '{}'", key.str()));
-      }
+  void add_facts(const toml::table& root) {
+    for (const auto& [name, type] : table(root, "facts")) {
+      signature_.fact_types.emplace(name.str(), fact_type(type));
     }
+    for (const auto& [name, node] : table(root, "lookup")) add_lookup(name.str(), as_table(node));
   }
 
-  const toml::node& required(const toml::table& parent, std::string_view key) const {
-    if (!parent.contains(key)) fail(parent, fmt::format("'{}' is missing", key));
-    return *parent.get(key);
+  // They go before those that are there, which are more general.
+  void add_cases_and_patterns(const toml::table& root, const Tuner* advice_owner) {
+    const auto prepend = [&](auto& items, std::string_view key, auto parse) {
+      std::ptrdiff_t index = 0;
+      for (const toml::node& node : list(root, key))
+        items.insert(items.begin() + index++, parse(node));
+    };
+    prepend(signature_.proofs, "proofs", [&](auto& node) { return text(node); });
+    prepend(signature_.near_misses, "near_misses", [&](auto& node) { return text(node); });
+    prepend(signature_.advice_cases, "advice_case",
+            [&](auto& node) { return advice_case(as_table(node), advice_owner); });
+    prepend(signature_.patterns, "pattern", [&](auto& node) { return pattern(as_table(node)); });
   }
 
-  const toml::table& as_table(const toml::node& node) const {
-    if (!node.is_table()) fail(node, "expected a table");
-    return *node.as_table();
+  AdviceCase advice_case(const toml::table& source, const Tuner* owner) const {
+    allow_only(source, {"situations", "tuners", "backends", "steps", "advice"});
+    return {owner,
+            texts(source, "situations"),
+            texts(source, "tuners"),
+            texts(source, "backends"),
+            steps(source),
+            advice(required(source, "advice"))};
   }
 
-  const toml::table& table(const toml::table& parent, std::string_view key) const {
-    static const toml::table empty;
-    return parent.contains(key) ? as_table(*parent.get(key)) : empty;
+  std::size_t trait(const toml::node& node) const {
+    return one_of<std::size_t>(
+        node, {"no-answer", "lost-session", "crash", "compiler-crash", "kernel-fault",
+               "thread-limit", "wrong-machine", "unreachable"});
   }
 
-  const toml::array& list(const toml::table& parent, std::string_view key) const {
-    static const toml::array empty;
-    const toml::node* node = parent.get(key);
-    if (node == nullptr) return empty;
-    if (!node->is_array()) fail(*node, fmt::format("'{}' must be a list", key));
-    return *node->as_array();
-  }
-
-  std::string text(const toml::node& node) const {
-    if (!node.is_string()) fail(node, "expected a string");
-    return node.as_string()->get();
-  }
-
-  std::vector<std::string> texts(const toml::table& parent, std::string_view key) const {
-    std::vector<std::string> all;
-    for (const toml::node& node : list(parent, key)) all.push_back(text(node));
+  std::vector<Step> steps(const toml::table& parent) const {
+    std::vector<Step> all;
+    for (const toml::node& node : list(parent, "steps")) all.push_back(step(node));
     return all;
   }
 
@@ -98,12 +120,6 @@ class SignatureParser {
     std::string paragraph(trim(text(node)));
     RE2::GlobalReplace(&paragraph, line_break, " ");
     return paragraph;
-  }
-
-  bool flag(const toml::table& parent, std::string_view key) const {
-    const toml::node* node = parent.get(key);
-    if (node != nullptr && !node->is_boolean()) fail(*node, "expected true or false");
-    return node != nullptr && node->as_boolean()->get();
   }
 
   template <typename Enum>
@@ -181,7 +197,7 @@ class SignatureParser {
   Regex regex(const toml::node* node, std::string_view flags = "") const {
     if (node == nullptr) return {};
     Regex result(std::string(flags) + text(*node));
-    if (regexes_ == Regexes::kTrusted) return result;
+    if (file_.regexes == Regexes::kTrusted) return result;
     const RE2& compiled = result.compiled();
     if (!compiled.ok()) fail(*node, "bad regular expression: " + compiled.error());
     if (result.found_in("")) fail(*node, "this regular expression matches an empty line");
@@ -203,37 +219,61 @@ class SignatureParser {
   Pattern pattern(const toml::table& source) const {
     allow_only(source,
                {"regex", "unless", "context", "unless_context", "steps", "generic", "harmless",
-                "transient", "scope", "confidence", "advice", "facts", "examples"});
+                "transient", "scope", "confidence", "advice", "situation", "facts", "examples"});
     Pattern result{.regex = regex(&required(source, "regex")),
                    .unless = regex(source.get("unless")),
                    .context = regex(source.get("context"), "(?m)"),
                    .unless_context = regex(source.get("unless_context"), "(?m)"),
+                   .steps = steps(source),
                    .generic = flag(source, "generic"),
                    .harmless = flag(source, "harmless"),
                    .transient = flag(source, "transient"),
                    .scope = signature_.scope,
-                   .advice = signature_.advice,
+                   .owner = file_.owner,
                    .facts = fact_values(source)};
     if (const toml::node* node = source.get("scope")) result.scope = scope(*node);
     if (const toml::node* node = source.get("advice")) result.advice = advice(*node);
     if (const toml::node* node = source.get("confidence")) {
       result.confidence = one_of<Confidence>(*node, {"certain", "likely", "possible"});
     }
-    for (const toml::node& node : list(source, "steps")) result.steps.push_back(step(node));
+    if (const toml::node* node = source.get("situation")) result.situation = text(*node);
     for (const toml::node& node : list(source, "examples"))
       result.examples.push_back(example(node));
     return result;
   }
 
-  std::string_view file_;
-  Regexes regexes_;
-  Signature signature_;
+  const Parsed& file_;
+  Signature& signature_;
 };
 
-}  // namespace
+SignatureFile::SignatureFile(std::string_view toml, std::string name, const Tuner* owner,
+                             Regexes regexes) {
+  toml::table root = parse_toml(toml, name);
+  parsed_ = std::make_shared<Parsed>(Parsed{std::move(root), std::move(name), owner, regexes});
+}
 
-Signature parse_signature(std::string_view toml, std::string_view file, Regexes regexes) {
-  return SignatureParser(file, regexes).parse(parse_toml(toml, file));
+std::string SignatureFile::extends() const {
+  const toml::node* id = parsed_->root.get("extends");
+  return id == nullptr ? "" : TomlReader(parsed_->name).text(*id);
+}
+
+Signature SignatureFile::define() const {
+  Signature signature;
+  Parser(*parsed_, signature).define();
+  return signature;
+}
+
+void SignatureFile::extend(Signature* cause) const {
+  if (cause == nullptr) {
+    TomlReader(parsed_->name)
+        .fail(*parsed_->root.get("extends"), fmt::format("no cause is named '{}'", extends()));
+  }
+  Parser(*parsed_, *cause).extend();
+}
+
+std::vector<AdviceCase> SignatureFile::general_advice() const {
+  Signature unused;
+  return Parser(*parsed_, unused).general_advice();
 }
 
 }  // namespace tvtriage

@@ -1,0 +1,121 @@
+#include "bundle/tuner.h"
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/toml_file.h"
+
+namespace tvtriage {
+namespace {
+
+constexpr const char* kTunerManifest = "tuner.toml";
+
+using FolderFiles = std::map<std::string, std::string>;
+
+Tuner parse_tuner(const fs::path& folder, FolderFiles files) {
+  const std::string path = folder / kTunerManifest;
+  const toml::table root = parse_toml(files[kTunerManifest], path);
+  files.erase(kTunerManifest);
+  const TomlReader reader(path);
+  Tuner tuner{.id = folder.filename(),
+              .folder = folder,
+              .title = reader.text(reader.required(root, "title")),
+              .names = reader.texts(root, "names"),
+              .module = root.contains("module") ? reader.text(*root.get("module")) : "",
+              .is_default = reader.flag(root, "default"),
+              .files = std::move(files)};
+  if (tuner.names.empty()) tuner.names = {tuner.id};
+  const toml::table& globs = reader.table(root, "files");
+  for (const auto& [key, node] : globs) {
+    const std::optional<FileRole> role = file_role_named(key.str());
+    if (!role) reader.fail(node, fmt::format("'{}' is not a role of a file", key.str()));
+    for (std::string& glob : reader.texts(globs, key.str()))
+      tuner.roles.add(*role, std::move(glob));
+  }
+  tuner.roles.add_common_roles();
+  std::ostringstream json;
+  json << toml::json_formatter(root);
+  tuner.manifest = parse_json(json.str());
+  return tuner;
+}
+
+std::deque<Tuner>& known_tuners() {
+  static std::deque<Tuner> known = [] {
+    std::map<std::string, FolderFiles> folders;
+    for (const auto& [name, text] : builtin_tuner_files()) {
+      const std::size_t slash = name.find('/');
+      folders[std::string(name.substr(0, slash))].emplace(name.substr(slash + 1), text);
+    }
+    std::deque<Tuner> builtin;
+    for (auto& [id, files] : folders)
+      builtin.emplace_back(parse_tuner(id, std::move(files))).is_builtin = true;
+    return builtin;
+  }();
+  return known;
+}
+
+void add_tuner(const fs::path& folder) {
+  FolderFiles files;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    const fs::path& path = entry.path();
+    if (path.filename().native().starts_with('.')) continue;
+    if (path.extension() == ".py" || path.extension() == ".toml")
+      files[path.lexically_relative(folder)] = read_file(path, kMiB);
+  }
+  Tuner tuner = parse_tuner(folder, std::move(files));
+  std::erase_if(known_tuners(), [&](const Tuner& other) { return other.id == tuner.id; });
+  known_tuners().push_back(std::move(tuner));
+}
+
+template <typename Wanted>
+const Tuner* find_tuner(Wanted wanted) {
+  const auto found = std::find_if(tuners().rbegin(), tuners().rend(), wanted);
+  return found == tuners().rend() ? nullptr : &*found;
+}
+
+}  // namespace
+
+std::vector<std::string> Tuner::list(std::string_view key) const {
+  std::vector<std::string> texts;
+  for (const Json& each : member(manifest, key)) texts.push_back(plain_text(each));
+  return texts;
+}
+
+const std::deque<Tuner>& tuners() { return known_tuners(); }
+
+void add_tuners(const fs::path& folder) {
+  std::error_code failed;
+  const fs::path root = fs::canonical(folder, failed);
+  std::vector<fs::path> folders;
+  if (!failed) folders.assign(fs::directory_iterator(root, failed), {});
+  if (failed) throw Error("{}: {}", folder.native(), failed.message());
+  folders.push_back(root);
+  std::erase_if(folders,
+                [&](const fs::path& each) { return !fs::exists(each / kTunerManifest, failed); });
+  if (folders.empty())
+    throw Error("{}: no tuner.toml is in this folder or in any just below it", folder.native());
+  std::sort(folders.begin(), folders.end());
+  for (const fs::path& each : folders) add_tuner(each);
+}
+
+const Tuner& default_tuner() {
+  const Tuner* tuner = find_tuner([](const Tuner& each) { return each.is_default; });
+  return tuner != nullptr ? *tuner : tuners().front();
+}
+
+const Tuner* tuner_of(const Task& task) {
+  return find_tuner([&](const Tuner& each) {
+    return std::find(each.names.begin(), each.names.end(), task.tuner) != each.names.end();
+  });
+}
+
+const Tuner* tuner_of(const Run& run) {
+  return find_tuner([&](const Tuner& each) { return run.environment.contains(each.module); });
+}
+
+const FileRoles& roles_of(const Task& task) {
+  const Tuner* tuner = tuner_of(task);
+  return (tuner != nullptr ? *tuner : default_tuner()).roles;
+}
+
+}  // namespace tvtriage

@@ -1,0 +1,120 @@
+#include "triage/matching/signature_set.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "base/hashing.h"
+#include "base/scanning.h"
+
+namespace tvtriage {
+namespace {
+
+std::set<fs::path> signature_files(const fs::path& folder) {
+  std::error_code failed;
+  std::set<fs::path> paths;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, failed)) {
+    const fs::path& path = entry.path();
+    if (path.extension() == ".toml" && !path.filename().native().starts_with('.')) {
+      paths.insert(path);
+    }
+  }
+  if (failed) throw Error("{}: {}", folder.native(), failed.message());
+  if (paths.empty()) throw Error("{}: the folder has no *.toml signature", folder.native());
+  return paths;
+}
+
+// The rules go on treating a replaced cause as they did, unless its new file says otherwise.
+void inherit_from_builtin(Signature& own, const Signature& builtin) {
+  if (!own.traits) own.traits = builtin.traits;
+  own.proofs.insert(own.proofs.end(), builtin.proofs.begin(), builtin.proofs.end());
+  std::copy_if(builtin.advice_cases.begin(), builtin.advice_cases.end(),
+               std::back_inserter(own.advice_cases),
+               [](const AdviceCase& each) { return !each.situations.empty(); });
+}
+
+class SignatureLoader {
+ public:
+  // `path` is within a signatures folder; `name` is for messages.
+  void add(std::string_view path, const std::string& name, std::string_view text,
+           const Tuner* owner, Regexes regexes) {
+    set_.hash = combined_hash(set_.hash, text);
+    const SignatureFile file(text, name, owner, regexes);
+    if (path == "general/advice.toml") {
+      for (AdviceCase& each : file.general_advice()) set_.general_advice.push_back(std::move(each));
+    } else if (!file.extends().empty()) {
+      extensions_.push_back(file);
+    } else {
+      Signature cause = file.define();
+      const auto [first, is_new] = file_of_id_.emplace(cause.id, name);
+      if (!is_new)
+        throw Error("{}:{}: '{}' is also the id in {}", name, cause.id_line, cause.id,
+                    first->second);
+      defined_.push_back(std::move(cause));
+    }
+  }
+
+  // Applies the files added since the last call. The user's causes replace earlier ones.
+  void apply(bool are_users) {
+    for (Signature& cause : defined_) {
+      cause.is_own = are_users;
+      if (const Signature* builtin = find(cause.id)) inherit_from_builtin(cause, *builtin);
+      std::erase_if(set_.causes, [&](const Signature& other) { return other.id == cause.id; });
+    }
+    if (!are_users)
+      std::sort(defined_.begin(), defined_.end(), [](auto& a, auto& b) { return a.id < b.id; });
+    set_.causes.insert(set_.causes.begin(), std::make_move_iterator(defined_.begin()),
+                       std::make_move_iterator(defined_.end()));
+    for (const SignatureFile& file : extensions_) file.extend(find(file.extends()));
+    defined_.clear();
+    extensions_.clear();
+    file_of_id_.clear();
+  }
+
+  SignatureSet take() {
+    for (Signature& cause : set_.causes) {
+      for (const std::string& id : cause.explains) {
+        if (const Signature* symptom = find(id))
+          cause.explained_traits |= symptom->traits.value_or(Traits());
+      }
+    }
+    return std::move(set_);
+  }
+
+ private:
+  Signature* find(std::string_view id) {
+    const auto found = std::find_if(set_.causes.begin(), set_.causes.end(),
+                                    [&](const Signature& each) { return each.id == id; });
+    return found == set_.causes.end() ? nullptr : &*found;
+  }
+
+  SignatureSet set_;
+  std::vector<Signature> defined_;
+  std::vector<SignatureFile> extensions_;
+  std::map<std::string, std::string> file_of_id_;
+};
+
+}  // namespace
+
+SignatureSet read_signatures(const std::vector<std::string>& folders, Regexes builtin) {
+  SignatureLoader loader;
+  for (const auto& [name, text] : builtin_signatures())
+    loader.add(name, fmt::format("signatures/{}", name), text, nullptr, builtin);
+  for (const Tuner& tuner : tuners()) {
+    for (const auto& [name, text] : tuner.files) {
+      if (std::string_view path = name; skip(path, "signatures/") && path.ends_with(".toml"))
+        loader.add(path, tuner.folder / name, text, &tuner,
+                   tuner.is_builtin ? builtin : Regexes::kChecked);
+    }
+  }
+  loader.apply(false);
+  for (const std::string& folder : folders) {
+    for (const fs::path& path : signature_files(folder))
+      loader.add(path.filename().native(), path, read_file(path, kMiB), nullptr, Regexes::kChecked);
+  }
+  loader.apply(true);
+  return loader.take();
+}
+
+}  // namespace tvtriage

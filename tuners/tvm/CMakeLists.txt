@@ -1,0 +1,1 @@
+add_layer(tvm USES replay triage)
