@@ -14,7 +14,8 @@ jobs:
     # For its versions of clang-format and clang-tidy, and a Chromium that is no snap.
     container:
       image: debian:12
-      options: --init
+      # The older tuners' tests make a network namespace and bring up its loopback.
+      options: --init --cap-add SYS_ADMIN --cap-add NET_ADMIN
     timeout-minutes: 60
     steps:
       - run: apt-get update -qq && apt-get install -y -qq --no-install-recommends ca-certificates git

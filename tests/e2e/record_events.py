@@ -1,4 +1,4 @@
-"""Records what the hooks write during a run of an older TVM, for test_older_tuners.py.
+"""Records what the hooks write during a run of an older TVM, into fixtures/events.
 
 Usage: record_events.py PYTHON TUNER-FAULT... [--replace OLD=NEW]...
 """
@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from harness import ROOT, SCRIPTS
+from test_older_tuners import ONLY_LOOPBACK
 
 
 def record(python, name, replacements):
@@ -27,7 +28,7 @@ def record(python, name, replacements):
         shutil.copy(SCRIPTS / "older_tuners.py", folder)
         variables = {"PYTHONPATH": str(spool / "hooks"), "TOPHUB_LOCATION": "NONE"}
         variables.update(PATH="/usr/bin:/bin", HOME=folder)
-        command = [python, "older_tuners.py", *name.split("-")]
+        command = [*ONLY_LOOPBACK, python, "older_tuners.py", *name.split("-")]
         subprocess.run(command, cwd=folder, env=variables, check=True)
         for journal in journals:
             text = journal.read_text().replace(f'"{platform.node()}"', '"host"')

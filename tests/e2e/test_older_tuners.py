@@ -1,33 +1,53 @@
-"""AutoTVM, auto_scheduler and tvm.meta_schedule.
+"""AutoTVM, auto_scheduler, tvm.meta_schedule and `tvmc tune`, on a TVM that has them.
 
-No wheel of a TVM that has them can be installed, so these replay what the hooks wrote in real runs
-of TVM 0.19. With TVTRIAGE_OLD_PYTHON naming a Python that has such a TVM, they run it instead.
+That is the one that scripts/setup-older-tvm installs, unless TVTRIAGE_OLD_PYTHON names another.
 """
 
+import functools
 import json
 import os
+import shutil
+import subprocess
 import sys
-import tarfile
 
 import pytest
-from harness import ROOT, Captured, outcome
+from harness import ROOT, SCRIPTS, TOOL, Captured, Machine, gist, outcome
 
-OLD_PYTHON = os.environ.get("TVTRIAGE_OLD_PYTHON")
-REPLAY = (
-    'cd recorded; cp -R files/. "$TVTRIAGE_SPOOL/files"; '
-    'for each in *.jsonl; do cat $each >>"$TVTRIAGE_SPOOL/$each"; done'
-)
+OLD_PYTHON = os.environ.get("TVTRIAGE_OLD_PYTHON", str(ROOT / ".venv-older-tvm/bin/python"))
+# AutoTVM's LocalRunner serves code execution on every address. A user's PATH may lack ip.
+ONLY_LOOPBACK = [
+    *("unshare", "-n" if os.geteuid() == 0 else "-rn", "sh", "-c"),
+    *('PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"),
+]
+
+pytestmark = pytest.mark.xdist_group("older-tvm")
 
 
-def capture(machine, tuner, fault):
-    if OLD_PYTHON:
-        command = [OLD_PYTHON, machine.copy_scripts("older_tuners.py"), tuner, fault]
-    else:
-        with tarfile.open(ROOT / f"fixtures/events/{tuner}-{fault}.tar.xz") as archive:
-            archive.extractall(machine.folder / "recorded", filter="data")
-        command = ["sh", "-c", REPLAY]
-    done = machine.run("capture", "--", *command)
-    return Captured(machine, done.stdout, done.stderr)
+@pytest.fixture(scope="module")
+def live(tmp_path_factory):
+    """Captures a run when a test first asks for it. Tests only read it."""
+    assert shutil.which(OLD_PYTHON), f"{OLD_PYTHON} is missing; run scripts/setup --dev"
+
+    @functools.cache
+    def capture(tuner, fault):
+        machine = Machine(tmp_path_factory.mktemp(f"{tuner}-{fault}"))
+        script = machine.copy_scripts("older_tuners.py")
+        done = machine.run("capture", "--", *ONLY_LOOPBACK, OLD_PYTHON, script, tuner, fault)
+        shutil.rmtree(machine.folder / "scripts")
+        return Captured(machine, done.stdout, done.stderr)
+
+    return capture
+
+
+def run_on(machine, *command):
+    return subprocess.run(
+        command, cwd=machine.folder, env=machine.env, capture_output=True, text=True, timeout=300
+    )
+
+
+def reproduce(machine):
+    shutil.unpack_archive(machine.folder / "bug.zip", machine.folder / "bug")
+    return run_on(machine, OLD_PYTHON, "bug/reproduce.py")
 
 
 @pytest.mark.parametrize(
@@ -39,8 +59,8 @@ def capture(machine, tuner, fault):
         ("meta_schedule", "MetaSchedule", "sample_perfect_tile", {"workload.json"}),
     ],
 )
-def test_a_healthy_run_has_the_whole_record(machine, tuner, name, config, for_a_rebuild):
-    run = capture(machine, tuner, "healthy")
+def test_a_healthy_run_has_the_whole_record(live, machine, tuner, name, config, for_a_rebuild):
+    run = live(tuner, "healthy")
     report = run.triage()
     assert (report["findings"], report["notes"]) == ([], [])
     assert report["candidates"]["total"] >= 2
@@ -67,8 +87,8 @@ def test_a_healthy_run_has_the_whole_record(machine, tuner, name, config, for_a_
 
 
 @pytest.mark.parametrize("tuner", ["autotvm", "auto_scheduler", "auto_scheduler_rpc"])
-def test_the_linkers_whole_message_is_kept_where_tvm_cuts_or_drops_it(machine, tuner):
-    run = capture(machine, tuner, "aarch64")
+def test_the_linkers_whole_message_is_kept_where_tvm_cuts_or_drops_it(live, tuner):
+    run = live(tuner, "aarch64")
     (finding,) = run.triage()["findings"]
     assert (finding["cause"], finding["scope"]) == ("relocation-format", "setup")
     assert finding["candidates"] == [1, 2, 3]
@@ -81,33 +101,33 @@ def test_the_linkers_whole_message_is_kept_where_tvm_cuts_or_drops_it(machine, t
         assert run.show(number)["candidate"]["step"] == "load"
 
 
-def test_the_server_that_autotvm_starts_gives_its_last_words(machine):
-    run = capture(machine, "autotvm", "missing_symbol")
+def test_the_server_that_autotvm_starts_gives_its_last_words(live):
+    run = live("autotvm_local", "missing_symbol")
     (finding,) = run.triage()["findings"]
     assert (finding["cause"], finding["facts"]["symbol"]) == ("missing-symbol", "no_such_function")
     assert "undefined symbol: no_such_function" in run.part(1, "--logs")
 
 
-def test_a_local_crash_in_auto_scheduler_has_its_signal(machine):
-    (finding,) = capture(machine, "auto_scheduler", "segfault").triage()["findings"]
+def test_a_local_crash_in_auto_scheduler_has_its_signal(live):
+    (finding,) = live("auto_scheduler", "segfault").triage()["findings"]
     assert (finding["cause"], finding["facts"]["signal"]) == ("worker-crash", "SIGSEGV")
 
 
-def test_a_rejected_gpu_kernel_says_why_and_a_built_one_has_its_launch(machine):
-    run = capture(machine, "autotvm", "gpu")
+def test_a_rejected_gpu_kernel_says_why_and_a_built_one_has_its_launch(live, stranger):
+    run = live("autotvm", "gpu")
     (finding,) = run.triage()["findings"]
     assert (finding["cause"], finding["candidates"]) == ("tuner-rejected", [2, 3])
     assert "threads per block (4) is greater than the allowed" in run.part(3, "--error")
     (launch,) = run.show(1)["candidate"]["launches"]
     assert (launch["grid"], launch["block"]) == ([16, 1, 1], [1, 1, 1])
     assert f"__kernel void {launch['kernel']}(" in run.part(1, "--source")
-    assert "tile_rows[1]" in machine.run("diff", run.bundle, 3).stdout
-    machine.run("export", run.bundle)
-    assert "no code for candidate 2; README.md has its error" in machine.reproduce().stderr
+    assert "tile_rows[1]" in run.machine.run("diff", run.bundle, 3).stdout
+    run.send_to(stranger, options=())
+    assert "no code for candidate 2; README.md has its error" in reproduce(stranger).stderr
 
 
-def test_a_later_tvm_is_not_handed_the_artifact_and_rebuilds_it(machine):
-    run = capture(machine, "meta_schedule", "healthy")
+def test_a_later_tvm_is_not_handed_the_artifact_and_rebuilds_it(live):
+    run = live("meta_schedule", "healthy")
     report = run.replay(1, "--python", sys.executable, status=125)
     assert outcome(report) == ("not-run", "rpc-version-mismatch", "connect")
     assert "pass --rebuild" in report["attempts"][0]["reason"]
@@ -116,30 +136,50 @@ def test_a_later_tvm_is_not_handed_the_artifact_and_rebuilds_it(machine):
     assert attempt["differences"][0]["recorded"] == run.show(1)["task"]["settings"]["tvm_version"]
 
 
-def test_a_config_is_rebuilt_only_by_a_tvm_that_has_its_tuner(machine):
-    run = capture(machine, "autotvm", "healthy")
+def test_a_config_is_rebuilt_only_by_a_tvm_that_has_its_tuner(live):
+    run = live("autotvm", "healthy")
     (attempt,) = run.replay(1, "--python", sys.executable, "--rebuild", status=125)["attempts"]
     assert "in any form (config.json: No module named 'tvm.autotvm'; " in attempt["reason"]
 
 
-if OLD_PYTHON:
-
-    @pytest.mark.parametrize("tuner", ["meta_schedule", "autotvm", "auto_scheduler"])
-    def test_the_older_tvm_replays_and_rebuilds_its_own(machine, tuner):
-        run = capture(machine, tuner, "aarch64")
-        own = [1, "--python", OLD_PYTHON]
-        assert outcome(run.replay(*own, status=1)) == ("reproduced", "relocation-format", "load")
-        report = run.replay(*own, "--target", "llvm", "--check")
-        assert outcome(report) == ("passed", None, "time")
-        assert report["attempts"][0]["rebuilt_from"].startswith(("config.json", "trace.json"))
+@pytest.mark.parametrize("tuner", ["meta_schedule", "autotvm", "auto_scheduler"])
+def test_the_older_tvm_replays_and_rebuilds_its_own(live, tuner):
+    run = live(tuner, "aarch64")
+    own = [1, "--python", OLD_PYTHON]
+    assert outcome(run.replay(*own, status=1)) == ("reproduced", "relocation-format", "load")
+    report = run.replay(*own, "--target", "llvm", "--check")
+    assert outcome(report) == ("passed", None, "time")
+    assert report["attempts"][0]["rebuilt_from"].startswith(("config.json", "trace.json"))
 
 
-def test_a_gpu_kernel_runs_on_the_driver(machine):
-    assert outcome(capture(machine, "autotvm", "gpu").replay(1, "--opencl")) == (
-        "passed",
-        None,
-        "time",
-    )
+@pytest.mark.parametrize("tuner", ["meta_schedule", "autotvm", "auto_scheduler"])
+def test_an_export_reproduces_with_the_older_tvm_alone(live, stranger, tuner):
+    run = live(tuner, "aarch64")
+    sent = run.send_to(stranger, options=())
+    assert gist(stranger.json("triage", sent)) == gist(run.triage())
+    done = reproduce(stranger)
+    assert done.returncode == 1
+    assert "Relocations in generic ELF (EM: 183)" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("fault", "place", "expected"),
+    [
+        ("healthy", ["--tracker", "{tracker}"], ("passed", None, "time")),
+        ("aarch64", ["--rpc", "{server}"], ("reproduced", "relocation-format", "load")),
+    ],
+)
+def test_replay_speaks_the_older_servers_dialect(live, fault, place, expected):
+    run = live("autotvm", fault)
+    servers = [*ONLY_LOOPBACK, OLD_PYTHON, SCRIPTS / "older_tuners.py", "beside_servers"]
+    replay = [TOOL, "replay", "run.tvt", "1", *place, "--no-save", "--format", "json"]
+    done = run_on(run.machine, *servers, *replay)
+    assert done.stdout, done.stderr
+    assert outcome(json.loads(done.stdout)) == expected
+
+
+def test_a_gpu_kernel_runs_on_the_driver(live):
+    assert outcome(live("autotvm", "gpu").replay(1, "--opencl")) == ("passed", None, "time")
 
 
 def test_an_unknown_tvm_runs_on_and_the_summary_names_the_missing_hooks(machine):

@@ -1,14 +1,19 @@
-"""Runs of the tuners that TVM had up to 0.19. Usage: older_tuners.py TUNER FAULT [PORT]
+"""Runs of the tuners that TVM had up to 0.19.
 
-With no port, a tracker and a server are started here, as AutoTVM's LocalRunner would, but on
-loopback.
+Usage: older_tuners.py TUNER FAULT
+       older_tuners.py beside_servers COMMAND...
+
+AutoTVM's LocalRunner listens on every address, so this runs only where loopback is the only one.
 """
 
 import random
 import signal
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
+import psutil
 import tvm
 from tvm import auto_scheduler, autotvm, rpc, te
 from tvm.rpc.tracker import Tracker
@@ -17,6 +22,11 @@ HOST = "127.0.0.1"
 PORTS = {"port": 19190, "port_end": 19900, "silent": True}
 TRIALS = 3
 TARGETS = {"aarch64": "llvm -mtriple=aarch64-linux-gnu"}
+DENSE = """#[version = "0.0.5"]
+def @main(%x: Tensor[(1, 16), float32], %w: Tensor[(16, 16), float32]) {
+  nn.dense(%x, %w, units=16)
+}
+"""
 
 tuner_name, fault = sys.argv[1:3]
 target = tvm.target.Target(TARGETS.get(fault, "llvm -num-cores=2"))
@@ -51,13 +61,13 @@ def tiled_matmul(size, fault):
     return schedule, [a, b, c]
 
 
-def device():
-    """The tracker's port, and what must stay alive."""
-    if len(sys.argv) > 3:
-        return int(sys.argv[3]), None
+def devices():
+    """A tracker and its servers, which end when they are dropped."""
     tracker = Tracker(HOST, **PORTS)
-    server = rpc.Server(HOST, key="board", tracker_addr=(HOST, tracker.port), **PORTS)
-    return tracker.port, (tracker, server)
+    # After a failed load these tuners hold the session until it times out, so each gets its own.
+    count = TRIALS if fault == "aarch64" else 1
+    options = {"key": "board", "tracker_addr": (HOST, tracker.port), **PORTS}
+    return tracker, [rpc.Server(HOST, **options) for _ in range(count)]
 
 
 class SmallGpu(autotvm.measure.measure.Runner):
@@ -71,14 +81,14 @@ class SmallGpu(autotvm.measure.measure.Runner):
         return [each if isinstance(each, autotvm.MeasureResult) else passed for each in builds]
 
 
-def run_autotvm():
+def run_autotvm(runner=None):
     autotvm.template("matmul")(tiled_matmul)
+    task = autotvm.task.create("matmul", (16, fault), "opencl" if fault == "gpu" else target)
     if fault == "gpu":
-        task, runner = autotvm.task.create("matmul", (16, fault), "opencl"), SmallGpu()
-    else:
-        port, _alive = device()
-        task = autotvm.task.create("matmul", (16, fault), target)
-        runner = autotvm.RPCRunner("board", HOST, port, n_parallel=1, timeout=20, repeat=1)
+        runner = SmallGpu()
+    elif runner is None:
+        tracker, _servers = devices()
+        runner = autotvm.RPCRunner("board", HOST, tracker.port, n_parallel=1, timeout=20, repeat=1)
     builder = autotvm.LocalBuilder(timeout=120, n_parallel=TRIALS, do_fork=True)
     tuner = (
         autotvm.tuner.GridSearchTuner(task) if fault == "gpu" else autotvm.tuner.RandomTuner(task)
@@ -88,6 +98,10 @@ def run_autotvm():
         autotvm.measure_option(builder, runner),
         callbacks=[autotvm.callback.log_to_file("records.json")],
     )
+
+
+def run_autotvm_local():
+    run_autotvm(autotvm.LocalRunner(timeout=20, repeat=1))
 
 
 def run_auto_scheduler(runner=None):
@@ -106,8 +120,8 @@ def run_auto_scheduler(runner=None):
 
 
 def run_auto_scheduler_rpc():
-    port, _alive = device()
-    run_auto_scheduler(auto_scheduler.RPCRunner("board", HOST, port, timeout=60))
+    tracker, _servers = devices()
+    run_auto_scheduler(auto_scheduler.RPCRunner("board", HOST, tracker.port, timeout=60))
 
 
 def run_meta_schedule():
@@ -131,21 +145,27 @@ def run_meta_schedule():
 
 
 def run_tvmc():
-    import onnx
     from tvm.driver.tvmc.main import _main
 
-    x, y = (onnx.helper.make_tensor_value_info(name, 1, (1, 16)) for name in "xy")
-    weights = onnx.numpy_helper.from_array(np.ones((16, 16), "float32"), "w")
-    node = onnx.helper.make_node("Gemm", ["x", "w"], ["y"], transB=1)
-    graph = onnx.helper.make_graph([node], "dense", [x], [y], [weights])
-    onnx.save(onnx.helper.make_model(graph), "model.onnx")
-    port, _alive = device()
-    words = f"tune model.onnx -o records.json --rpc-tracker {HOST}:{port} --rpc-key board"
+    Path("model.relay").write_text(DENSE)
+    words = "tune model.relay -o records.json --input-shapes x:[1,16]"
     options = "--trials 2 --parallel 1 --timeout 60 --tuner random --min-repeat-ms 0"
-    _main([*words.split(), *options.split(), "--target", TARGETS.get(fault, "llvm")])
+    sys.exit(_main([*words.split(), *options.split(), "--target", TARGETS.get(fault, "llvm")]))
+
+
+def run_beside_servers():
+    """Runs the command with the addresses in place of {tracker} and {server}."""
+    tracker, _servers = devices()
+    server = rpc.Server(HOST, **PORTS)
+    # A server registers in the background, and replay refuses a key that the tracker lacks.
+    rpc.connect_tracker(HOST, tracker.port).request("board")
+    addresses = {"tracker": f"{HOST}:{tracker.port}", "server": f"{HOST}:{server.port}"}
+    sys.exit(subprocess.call([word.format(**addresses) for word in sys.argv[2:]]))
 
 
 if __name__ == "__main__":
+    if [name for name, link in psutil.net_if_stats().items() if link.isup] != ["lo"]:
+        sys.exit("Run this in a network namespace with only loopback.")
     random.seed(1)
     np.random.seed(1)
     globals()[f"run_{tuner_name}"]()
