@@ -14,7 +14,8 @@
 namespace tvtriage {
 namespace {
 
-// Redaction cannot see into packed data. Null bytes do not count: a rotated log starts with many.
+// Redaction cannot find private values in compressed data, so all of the text is checked, and more
+// strictly than `as_utf8` checks its start. Zeros do not count: a crash can leave many in a log.
 bool looks_binary(std::string_view text) {
   const auto is_odd = [](char byte) {
     return (byte > 0 && byte < '\a') || (byte > 15 && byte < 27);
@@ -65,7 +66,7 @@ LogText read_named_log(const std::string& input, std::size_t limit) {
 
 void LogText::keep_ends(std::size_t size) {
   if (text.size() <= size) return;
-  // Whole lines, so that no private value is cut in two, past recognition.
+  // Cut between lines, since redaction would not recognise half of a private value.
   const std::size_t from = text.rfind('\n', size / 2) + 1;
   const std::size_t to = std::min(text.find('\n', text.size() - size / 2), text.size());
   text.replace(from, std::max(from, to) - from, "[lines left out]");

@@ -100,6 +100,22 @@ def test_content_decides_not_the_name(machine):
     assert causes(machine.json("triage", "notes.tvt")) == [("relocation-format", 1)]
 
 
+@pytest.mark.parametrize("mark", ["", "\ufeff"], ids=["bare", "marked"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16le", "utf-16be", "utf-32le", "utf-32be"])
+def test_each_form_of_unicode(machine, encoding, mark):
+    text = mark + "nothing to see\n" * 1000 + "\U0001f600x" * 9000 + "\n"
+    text += "OSError: lib\u4e2d\U0001f600.so: cannot open shared object file: No such file"
+    (machine.folder / "out").write_bytes(text.encode(encoding))
+    (finding,) = machine.json("triage", "out")["findings"]
+    assert "lib\u4e2d\U0001f600.so: cannot open" in finding["evidence"][0]["text"]
+
+
+def test_doubtful_utf16_is_refused_rather_than_misread(machine):
+    text = "\u5f00\u59cb\u8c03\u4f18\u4efb\u52a1" * 3 + "\n" + LINKER_ERROR.decode()
+    (machine.folder / "out").write_bytes(text.encode("utf-16le"))
+    assert "binary data" in machine.refuses("triage", "out")
+
+
 def test_a_bundle_and_a_log_together(machine):
     (machine.folder / "server.log").write_bytes(LINKER_ERROR)
     shutil.copy(ROOT / "fixtures/bundles/v1.tvt", machine.folder)
