@@ -43,7 +43,10 @@ LogText read_log(const fs::path& path, std::size_t limit) {
 }
 
 std::string plain_name(fs::path relative) {
-  if (relative.extension() == ".gz" || relative.extension() == ".zst") relative.replace_extension();
+  const fs::path extension = relative.extension();
+  if (extension == ".gz" || extension == ".bz2" || extension == ".xz" || extension == ".zst") {
+    relative.replace_extension();
+  }
   fs::path name;
   for (const fs::path& part : relative) name /= source_name(part.native());
   return name;

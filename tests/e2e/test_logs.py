@@ -1,7 +1,9 @@
 """Triage of what a run leaves behind without capture."""
 
+import bz2
 import gzip
 import json
+import lzma
 import os
 import pty
 import random
@@ -9,6 +11,7 @@ import resource
 import shutil
 import subprocess
 import sys
+import zipfile
 import zlib
 
 import pytest
@@ -17,6 +20,7 @@ from harness import ROOT, TOOL
 LOGS = ROOT / "fixtures/logs"
 EXPECTED = json.loads((LOGS / "expected.json").read_text())
 LINKER_ERROR = b"/usr/bin/ld: lib0.o: Relocations in generic ELF (EM: 183)\n"
+PACKERS = {"gz": gzip.compress, "bz2": bz2.compress, "xz": lzma.compress}
 MEMORY_LIMIT = 200 * 1024 * 1024
 SIGNATURE = """id = "acme-licence"
 title = "No licence for the Acme compiler"
@@ -98,6 +102,30 @@ def test_content_decides_not_the_name(machine):
         gzip.compress(b"start\n") + gzip.compress(LINKER_ERROR)
     )
     assert causes(machine.json("triage", "notes.tvt")) == [("relocation-format", 1)]
+
+
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_a_compressed_log(machine, suffix):
+    pack = PACKERS[suffix]
+    name = f"run.log.{suffix}"
+    (machine.folder / name).write_bytes(pack(b"start\n" * 100_000) + pack(LINKER_ERROR))
+    report = machine.json("triage", name)
+    assert (causes(report), report["notes"]) == ([("relocation-format", 1)], [])
+    machine.run("export", name, "-o", "bug.zip")
+    with zipfile.ZipFile(machine.folder / "bug.zip") as exported:
+        assert any(member.endswith("/run.log") for member in exported.namelist())
+
+
+@pytest.mark.parametrize("lines_before", [0, 100_000])
+@pytest.mark.parametrize("suffix", PACKERS)
+def test_a_cut_compressed_log_gives_its_last_line(machine, suffix, lines_before):
+    packed = PACKERS[suffix](b"start\n" * lines_before + LINKER_ERROR)
+    (machine.folder / "cut").write_bytes(packed[:-9])
+    report = machine.json("triage", "cut")
+    assert causes(report) == [("relocation-format", 1)]
+    assert "cut off or damaged" in report["notes"][0]
+    (machine.folder / "cut").write_bytes(packed[:10])
+    assert "cut off or damaged" in machine.refuses("triage", "cut")
 
 
 @pytest.mark.parametrize("mark", ["", "\ufeff"], ids=["bare", "marked"])
@@ -206,3 +234,16 @@ def test_a_gzip_bomb_is_refused(machine, filler):
     packer = zlib.compressobj(wbits=31)
     member = packer.compress(filler * 50_000_000) + packer.flush()
     assert "which is the limit" in in_bounded_memory(machine, [member] * 200, 2)
+
+
+@pytest.mark.parametrize("suffix", ["bz2", "xz"])
+def test_other_bombs_are_refused(machine, suffix):
+    member = PACKERS[suffix](b"a" * 5_000_000)
+    assert "which is the limit" in in_bounded_memory(machine, [member] * 2000, 2)
+
+
+def test_a_huge_xz_window_is_refused(machine):
+    packed = bytearray(lzma.compress(LINKER_ERROR))
+    packed[16] = 36  # the first block's dictionary size: 1 GiB
+    packed[20:24] = zlib.crc32(packed[12:20]).to_bytes(4, "little")
+    assert "xz window is over the limit" in in_bounded_memory(machine, [packed], 2)

@@ -1,6 +1,7 @@
 #include "triage/logs/decompression.h"
 
-#define ZLIB_CONST
+#include <bzlib.h>
+#include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 #include <zstd_errors.h>
@@ -16,6 +17,8 @@ namespace {
 constexpr std::uint64_t kAlwaysAllowed = 128 * kMiB;
 constexpr std::uint64_t kMaxRatio = 300;
 constexpr std::size_t kInputSize = 64 * kKiB;
+constexpr std::uint64_t kMaxXzMemory = 128 * kMiB;  // as zstd's default limit
+constexpr const char* kWayRound = "if you trust it, decompress it into `tvtriage triage -`";
 
 class Decompressor : public ByteSource {
  public:
@@ -31,6 +34,15 @@ class Decompressor : public ByteSource {
     bool failed = false;
   };
 
+  // zlib, liblzma and libbz2 give the fields of their streams the same names.
+  template <typename Stream>
+  static void set_buffers(Stream& stream, std::string_view input, char* output, std::size_t size) {
+    stream.next_in = reinterpret_cast<decltype(stream.next_in)>(const_cast<char*>(input.data()));
+    stream.avail_in = input.size();
+    stream.next_out = reinterpret_cast<decltype(stream.next_out)>(output);
+    stream.avail_out = size;
+  }
+
  private:
   virtual Progress step(std::string_view input, char* output, std::size_t size) = 0;
 
@@ -42,7 +54,7 @@ class Decompressor : public ByteSource {
       input_.remove_prefix(progress.consumed);
       source_->discard(progress.consumed);
       at_boundary_ = progress.at_boundary;
-      ended_ = progress.failed || progress.consumed + progress.produced == 0;
+      ended_ = progress.failed || (!at_boundary_ && progress.consumed + progress.produced == 0);
       damaged_ = damaged_ || ended_;
       check_ratio(progress);
       if (progress.produced > 0) return progress.produced;
@@ -54,10 +66,8 @@ class Decompressor : public ByteSource {
     consumed_ += progress.consumed;
     produced_ += progress.produced;
     if (produced_ > kAlwaysAllowed && produced_ / kMaxRatio > consumed_) {
-      throw Error(
-          "past {} MiB it expands more than {} times, which is the limit; if you trust it, "
-          "decompress it into `tvtriage triage -`",
-          kAlwaysAllowed / kMiB, kMaxRatio);
+      throw Error("past {} MiB it expands more than {} times, which is the limit; {}",
+                  kAlwaysAllowed / kMiB, kMaxRatio, kWayRound);
     }
   }
 
@@ -80,10 +90,7 @@ class Gunzip : public Decompressor {
 
  private:
   Progress step(std::string_view input, char* output, std::size_t size) override {
-    stream_.next_in = reinterpret_cast<const Bytef*>(input.data());
-    stream_.avail_in = input.size();
-    stream_.next_out = reinterpret_cast<Bytef*>(output);
-    stream_.avail_out = size;
+    set_buffers(stream_, input, output, size);
     const int status = inflate(&stream_, Z_NO_FLUSH);
     const Progress progress{input.size() - stream_.avail_in, size - stream_.avail_out,
                             status == Z_STREAM_END, status != Z_OK && status != Z_STREAM_END};
@@ -92,6 +99,47 @@ class Gunzip : public Decompressor {
   }
 
   z_stream stream_{};
+};
+
+class Bunzip2 : public Decompressor {
+ public:
+  using Decompressor::Decompressor;
+  ~Bunzip2() override { BZ2_bzDecompressEnd(&stream_); }
+
+ private:
+  Progress step(std::string_view input, char* output, std::size_t size) override {
+    if (!stream_.state && BZ2_bzDecompressInit(&stream_, 0, 0) != BZ_OK) throw std::bad_alloc();
+    set_buffers(stream_, input, output, size);
+    const int status = BZ2_bzDecompress(&stream_);
+    if (status == BZ_STREAM_END) BZ2_bzDecompressEnd(&stream_);  // another stream may follow
+    return {input.size() - stream_.avail_in, size - stream_.avail_out, status == BZ_STREAM_END,
+            status < 0};
+  }
+
+  bz_stream stream_{};
+};
+
+class Unxz : public Decompressor {
+ public:
+  Unxz(Source source, bool& damaged) : Decompressor(std::move(source), damaged) {
+    if (lzma_stream_decoder(&stream_, kMaxXzMemory, LZMA_CONCATENATED) != LZMA_OK) {
+      throw std::bad_alloc();
+    }
+  }
+  ~Unxz() override { lzma_end(&stream_); }
+
+ private:
+  Progress step(std::string_view input, char* output, std::size_t size) override {
+    set_buffers(stream_, input, output, size);
+    const lzma_ret status = lzma_code(&stream_, input.empty() ? LZMA_FINISH : LZMA_RUN);
+    if (status == LZMA_MEMLIMIT_ERROR) {
+      throw Error("its xz window is over the limit of {} MiB; {}", kMaxXzMemory / kMiB, kWayRound);
+    }
+    return {input.size() - stream_.avail_in, size - stream_.avail_out, status == LZMA_STREAM_END,
+            status != LZMA_OK && status != LZMA_STREAM_END};
+  }
+
+  lzma_stream stream_{};
 };
 
 class Unzstd : public Decompressor {
@@ -108,8 +156,7 @@ class Unzstd : public Decompressor {
     ZSTD_outBuffer to{output, size, 0};
     const std::size_t status = ZSTD_decompressStream(stream_, &to, &from);
     if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
-      throw Error(
-          "its zstd window is over the limit of 128 MiB; decompress it into `tvtriage triage -`");
+      throw Error("its zstd window is over the limit of 128 MiB; {}", kWayRound);
     }
     return {from.pos, to.pos, status == 0, ZSTD_isError(status) != 0};
   }
@@ -122,14 +169,13 @@ class Unzstd : public Decompressor {
 Source decompressed(Source source, bool& damaged) {
   const std::string_view magic = source->peek(6);
   if (magic.starts_with("\x1F\x8B")) return std::make_unique<Gunzip>(std::move(source), damaged);
-  // pzstd starts with a frame to skip.
+  // The second is a skippable frame, which pzstd writes first.
   if (magic.starts_with("\x28\xB5\x2F\xFD") || magic.starts_with("\x50\x2A\x4D\x18")) {
     return std::make_unique<Unzstd>(std::move(source), damaged);
   }
-  if (magic.starts_with("\xFD"
-                        "7zXZ") ||
-      (magic.starts_with("BZh") && magic.ends_with("1A"))) {
-    throw Error("only gzip and zstd are read; decompress it into `tvtriage triage -`");
+  if (magic.starts_with("\3757zXZ")) return std::make_unique<Unxz>(std::move(source), damaged);
+  if (magic.starts_with("BZh") && magic.ends_with("1A")) {
+    return std::make_unique<Bunzip2>(std::move(source), damaged);
   }
   return source;
 }

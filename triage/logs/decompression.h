@@ -4,10 +4,10 @@
 
 namespace tvtriage {
 
-// Expands gzip and zstd, and passes anything else through. A stream that is cut off or damaged
-// gives what precedes the damage, and sets `damaged`. Reading throws Error on a bomb.
+// Expands gzip, bzip2, xz and zstd, and passes anything else through. A stream that is cut off or
+// damaged gives what precedes the damage, and sets `damaged`. Reading throws Error on a bomb.
 //
-// zlib and zstd are used directly because libarchive drops its last block when a stream is cut.
+// libarchive would lose up to 64 KiB of text before a cut, which is where a crashed run's error is.
 Source decompressed(Source source, bool& damaged);
 
 }  // namespace tvtriage
