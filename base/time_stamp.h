@@ -9,13 +9,16 @@ constexpr double kSecondsInDay = 86400;
 
 // Many logs give no year, date or zone, so only the time of day is read.
 struct TimeStamp {
-  double seconds = 0;     // since midnight, by whatever clock wrote it
-  double resolution = 1;  // of its last digit
-  std::size_t end = 0;    // in the line
+  double seconds = 0;     // since midnight, on the clock of the machine that wrote the line
+  double resolution = 1;  // the seconds that its last digit stands for
+  std::size_t end = 0;    // the offset in the line just after it
 };
 
-// "16:37:23.528" after any date or tag, or a count of seconds as dmesg and `-v epoch` print.
+// Finds "16:37:23.528" near the start of a line, or a count of seconds as dmesg prints it.
 std::optional<TimeStamp> leading_time_stamp(std::string_view line);
+
+// Removes a stamp that starts the line, such as "2024-03-21T00:13:02.123Z " or "[00:13:02] ".
+bool skip_time_stamp(std::string_view& line);
 
 double seconds_since_1970();
 

@@ -4,37 +4,10 @@
 
 #include "base/scanning.h"
 #include "base/text.h"
+#include "base/time_stamp.h"
 
 namespace tvtriage {
 namespace {
-
-bool skip_date(std::string_view& text) {
-  std::string_view rest = text;
-  int parts = 1;
-  if (!skip_digits(rest)) return false;
-  while ((skip(rest, "-") || skip(rest, "/")) && skip_digits(rest)) ++parts;
-  if (parts == 1 || !(skip(rest, " ") || skip(rest, "T"))) return false;
-  text = rest;
-  return true;
-}
-
-// "2024-03-21T00:13:02.123Z", "[00:13:02]", "03-21 00:13:02.123"
-bool skip_time_stamp(std::string_view& line) {
-  std::string_view rest = line;
-  const bool bracketed = skip(rest, "[");
-  skip_date(rest);
-  if (!(skip_digits(rest) && skip(rest, ":") && skip_digits(rest) && skip(rest, ":") &&
-        skip_digits(rest))) {
-    return false;
-  }
-  while (!rest.empty() && (is_digit(rest[0]) || contains(".,:+-Z", rest.substr(0, 1)))) {
-    rest.remove_prefix(1);
-  }
-  if (bracketed && !skip(rest, "]")) return false;
-  if (!skip(rest, " ") && !rest.empty()) return false;
-  line = rest;
-  return true;
-}
 
 // "  123  456 E Tag: ", "E/Tag( 123): ", "123-456/org.app E/Tag: "
 bool skip_logcat_columns(std::string_view& line) {
