@@ -17,6 +17,7 @@ class ByteSource {
   std::size_t read(char* buffer, std::size_t size);
   // The next `size` bytes, or all that are left. Valid until the next call.
   std::string_view peek(std::size_t size);
+  // Skips bytes that `peek` has returned.
   void discard(std::size_t peeked) { taken_ += peeked; }
 
  private:
@@ -28,7 +29,7 @@ class ByteSource {
 
 using Source = std::unique_ptr<ByteSource>;
 
-// `on_read` hears of each piece's size.
+// Calls `on_read` with the number of bytes after each read, so that progress can be shown.
 Source source_of_descriptor(int fd, std::function<void(std::size_t)> on_read);
 Source source_of_memory(std::string_view bytes);
 

@@ -28,7 +28,7 @@ bool continues_windows_path(std::string_view before, std::string_view after) {
   }
   if (after.size() < 2) return false;
   const bool name_goes_on = is_word_character(after[1]) || after[1] == '.';
-  // A backslash that was kept, earlier in the same word.
+  // An earlier backslash in this word was kept, so the word is a path.
   if (start > 0 && before[start - 1] == '\\') return name_goes_on;
   return (name_goes_on || after[1] == '\\') && ends_with_drive(before);
 }
@@ -51,7 +51,7 @@ void append_utf8(unsigned code, std::string& out) {
   out += static_cast<char>(code < 0x80 ? code : 0x80 | (code & 0x3F));
 }
 
-// `text` starts after the backslashes.
+// Decodes the escape whose backslash came just before `text`.
 bool take_escape(std::string_view& text, std::string& out) {
   constexpr std::string_view kLetters = "nrt'\"_*[]";
   constexpr std::string_view kMeanings = "\n\r\t'\"_*[]";
@@ -75,7 +75,8 @@ std::size_t colour_code_length(std::string_view text) {
   return last != kNone && text[last] >= '@' ? last + 1 : 0;
 }
 
-// auto_scheduler's progress marks have stars too.
+// Drops Markdown's "**", but keeps the stars in auto_scheduler's progress marks, such as "..**E*".
+// Returns how many bytes of `text` it dealt with.
 std::size_t copy_stars(std::string_view text, std::string& out) {
   const std::string_view marks = text.substr(0, text.find_first_not_of(".*ET"));
   constexpr std::array<std::string_view, 7> kPairs = {"..", ".E", ".T", "*E", "*T", "E.", "T."};
@@ -136,7 +137,7 @@ void unescape(std::string_view line, std::string& out) {
   out.clear();
   for (std::size_t at = line.find('\\'); at != kNone; at = line.find('\\')) {
     out += line.substr(0, at);
-    // Each repr doubles the backslashes.
+    // A run of backslashes counts as one, since each nested repr doubles them.
     line.remove_prefix(std::min(line.find_first_not_of('\\', at), line.size()));
     if (line.empty() || continues_windows_path(out, line) || !take_escape(line, out)) out += '\\';
   }

@@ -9,7 +9,7 @@
 namespace tvtriage {
 namespace {
 
-// "  123  456 E Tag: ", "E/Tag( 123): ", "123-456/org.app E/Tag: "
+// logcat's formats: "  123  456 E Tag: ", "E/Tag( 123): ", "123-456/org.app E/Tag: "
 bool skip_logcat_columns(std::string_view& line) {
   constexpr std::size_t kMaxWidth = 120;
   std::string_view rest = line;
@@ -39,7 +39,7 @@ bool skip_margin(std::string_view& line, int& stamps) {
   }
   if (first == '>') return skip(line, "> ") || skip(line, ">");
   if (skip(line, "```")) {
-    if (!contains(line, " ")) line = {};  // the fence names a language
+    if (!contains(line, " ")) line = {};  // only a language's name, as in ```text
     return true;
   }
   if (first == 'E' && skip(line, "E   ")) return true;

@@ -10,6 +10,7 @@ namespace tvtriage {
 bool strip_service_name(std::string_view& line);
 bool has_service_names(std::string_view sample);
 
+// The slow path of `strip_line_prefixes`.
 int strip_each_prefix(std::string_view& line);
 
 // Removes time stamps, logcat's columns, Markdown's quotes and fences and pytest's margin.

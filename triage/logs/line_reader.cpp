@@ -52,8 +52,8 @@ bool LineReader::refill() {
   return count > 0;
 }
 
-// A cut at a progress bar's return breaks nothing. Elsewhere, the next piece repeats the last
-// words.
+// Splits a line that is too long, at a carriage return if it has one. Otherwise the pieces overlap,
+// so that a message that spans the cut is still found.
 std::string_view LineReader::take_piece() {
   const std::size_t cut = unread_.find('\r', unread_.size() / 2);
   const std::string_view piece = unread_.substr(0, cut);
@@ -106,7 +106,7 @@ bool LineReader::next_unwrapped(std::string_view& text) {
 }
 
 std::string_view LineReader::cleaned(std::string_view text) {
-  // The escapes in a record, and in source code under a frame, are meant.
+  // Backslashes in a tuning record, or in a traceback's source line, belong to the text.
   escaped_ = contains(text, "\\") && !after_frame_ &&
              (!may_be_record(trim(text)) || contains(text, "rror"));
   if (escaped_) {
@@ -125,7 +125,7 @@ bool LineReader::next_indented(Line& lines) {
   lines = {unread_.substr(0, run.size - 1), line_feeds_ + 1};
   line_feeds_ += run.lines;
   unread_.remove_prefix(run.size);
-  // Only a line with an escape in it needs to know.
+  // `cleaned` must know if the next line is a traceback's source line, which is always indented.
   after_frame_ =
       unread_.starts_with("    ") && quotes_source(lines.text.substr(lines.text.rfind('\n') + 1));
   return true;

@@ -12,11 +12,11 @@ namespace tvtriage {
 
 struct Line {
   std::string_view text;
-  std::int64_t number = 0;  // in the file, where several lines may have been one
-  int stamps = 0;           // time stamps that stood before it
+  std::int64_t number = 0;  // in the file; lines unescaped from one stored line share it
+  int stamps = 0;           // how many time stamps were removed from its start
 };
 
-// The lines of a text as its program printed them.
+// Reads lines as their program printed them, undoing wrapping, escapes and prefixes.
 class LineReader {
  public:
   // A longer line is read in pieces.
@@ -26,7 +26,7 @@ class LineReader {
 
   // False at the end. The text is valid until the next call.
   bool next(Line& line);
-  // Takes some of the indented lines that come next, if they need no cleaning, as one text.
+  // A fast path for tracebacks: returns a run of indented lines that need no cleaning as one text.
   bool next_indented(Line& lines);
 
  private:
@@ -40,8 +40,8 @@ class LineReader {
   Wrapping wrapping_;
   std::string buffer_;
   bool has_service_names_;
-  std::string_view unread_;  // of the buffer
-  std::string_view pieces_;  // what is left of a stored line that held several
+  std::string_view unread_;  // the part of `buffer_` not yet returned
+  std::string_view pieces_;  // the rest of a stored line that cleaning split into several
   std::string joined_;
   std::string ahead_;  // the line after `joined_`
   bool has_ahead_ = false;
