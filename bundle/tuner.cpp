@@ -75,9 +75,12 @@ const Tuner* find_tuner(Wanted wanted) {
 
 }  // namespace
 
-std::vector<std::string> Tuner::list(std::string_view key) const {
+std::vector<std::string> listed_by_tuners(std::string_view table, std::string_view key) {
   std::vector<std::string> texts;
-  for (const Json& each : member(manifest, key)) texts.push_back(plain_text(each));
+  for (const Tuner& tuner : tuners()) {
+    for (const Json& each : member(member(tuner.manifest, table), key))
+      texts.push_back(plain_text(each));
+  }
   return texts;
 }
 

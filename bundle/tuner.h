@@ -28,9 +28,6 @@ struct Tuner {
   FileRoles roles;
   Json manifest;                             // all of tuner.toml
   std::map<std::string, std::string> files;  // its Python and signatures, by path in the folder
-
-  // The strings of a list in the manifest.
-  std::vector<std::string> list(std::string_view key) const;
 };
 
 // The built-in tuners and any that were added.
@@ -45,6 +42,8 @@ const Tuner& default_tuner();
 const Tuner* tuner_of(const Task& task);
 // The tuner that the run's Python imported, or null.
 const Tuner* tuner_of(const Run& run);
+// The strings of the list `key` under [`table`], in the manifests of all tuners together.
+std::vector<std::string> listed_by_tuners(std::string_view table, std::string_view key);
 // A task that no folder claims is read by the default tuner's file names.
 const FileRoles& roles_of(const Task& task);
 

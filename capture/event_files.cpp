@@ -1,7 +1,6 @@
 #include "capture/event_files.h"
 
 #include "base/text.h"
-#include "capture/bad_event.h"
 
 namespace tvtriage {
 namespace {
@@ -11,7 +10,7 @@ std::string kind_of_file(const std::string& name) {
   return name.starts_with(file_name::kArtifactFolder) ? "artifact" : name;
 }
 
-// The server's comes first, where the client's lacks its message.
+// Puts the server's error before the client's, unless the client's already holds its message.
 std::string with_servers_error(std::string_view servers, std::string clients) {
   const std::vector<std::string_view> lines = split_lines(trim(servers));
   // Its paths are the session's own, so a client that has the last line has the message.
@@ -31,50 +30,48 @@ std::string artifact_hash(const Candidate& candidate) {
   return name ? candidate.files.at(*name).sha256 : "";
 }
 
-std::string EventFiles::content_of(const Json& entry) {
-  if (entry.is_string()) return entry.get<std::string>();
-  if (!entry.contains("path")) throw BadEvent("a file has neither text nor a path");
-  const fs::path path = spool_.attachment(text_member(entry, "path"));
+std::string EventFiles::content_of(const EventFile& file) {
+  if (!file.is_in_spool) return file.content;
+  const fs::path path = spool_.attachment(file.content);
   std::error_code ignored;
   if (!fs::is_regular_file(path, ignored))
     throw BadEvent("No such file in files/: '{}'", clip(path.filename().native(), 60));
   used_attachments_.push_back(path);
-  return from_event([&] { return read_file(path, kMaxFileSize); });
+  try {
+    return read_file(path, kMaxFileSize);
+  } catch (const Error& error) {
+    throw BadEvent("{}", error.what());
+  }
 }
 
-void EventFiles::store(const Json& event, std::int64_t task, Files& files,
+void EventFiles::store(const Event& event, std::int64_t task, Files& files,
                        std::string_view servers_error) {
   Files& first = examples_[task];
-  for (const auto& entry : member(event, "files").items()) {
-    if (!is_safe_file_name(entry.key())) throw BadEvent("a file's name leaves its folder");
-    std::string bytes = content_of(entry.value());
-    if (entry.key() == file_name::kError) bytes = with_servers_error(servers_error, bytes);
-    const std::string kind = kind_of_file(entry.key());
+  for (const EventFile& entry : event.files) {
+    std::string bytes = content_of(entry);
+    if (entry.name == file_name::kError) bytes = with_servers_error(servers_error, bytes);
+    const std::string kind = kind_of_file(entry.name);
     const auto similar = first.find(kind);
     const FileRef file =
         bundle_.put_file(bytes, similar == first.end() ? nullptr : &similar->second);
-    files[entry.key()] = file;
+    files[entry.name] = file;
     first.emplace(kind, file);
   }
 }
 
-std::string EventFiles::error_in(const Json& event) {
-  return content_of(member(member(event, "files"), file_name::kError));
-}
+void EventFiles::store(const Event& event, Task& task) { store(event, 0, task.files, ""); }
 
-void EventFiles::store(const Json& event, Task& task) { store(event, 0, task.files, ""); }
-
-void EventFiles::store(const Json& event, Candidate& candidate) {
+void EventFiles::store(const Event& event, Candidate& candidate) {
   const auto servers = candidate.step == Step::kLoad ? load_errors_.find(artifact_hash(candidate))
                                                      : load_errors_.end();
   store(event, candidate.task, candidate.files,
         servers == load_errors_.end() ? std::string_view() : servers->second);
 }
 
-void EventFiles::note_load_error(const Json& event) {
+void EventFiles::note_load_error(const Event& event) {
   constexpr std::size_t kMaxKept = 256;
   if (load_errors_.size() >= kMaxKept) load_errors_.clear();
-  load_errors_[text_member(event, "sha256")] = error_in(event);
+  load_errors_[event.text] = content_of(*event.error());
 }
 
 void EventFiles::remove_attachments() {

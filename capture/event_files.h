@@ -5,21 +5,21 @@
 #include <vector>
 
 #include "bundle/bundle.h"
+#include "capture/event.h"
 #include "capture/spool.h"
 
 namespace tvtriage {
 
-// Moves the `files` of events into the bundle. A malformed entry throws BadEvent.
+// Moves the `files` of events into the bundle. One that cannot be read throws BadEvent.
 class EventFiles {
  public:
   EventFiles(Bundle& bundle, const Spool& spool) : bundle_(bundle), spool_(spool) {}
 
-  std::string content_of(const Json& entry);
-  std::string error_in(const Json& event);
-  void store(const Json& event, Task& task);
-  void store(const Json& event, Candidate& candidate);
+  std::string content_of(const EventFile& file);
+  void store(const Event& event, Task& task);
+  void store(const Event& event, Candidate& candidate);
   // A server's own account of a failed load, for the error of the candidate with that artifact.
-  void note_load_error(const Json& event);
+  void note_load_error(const Event& event);
 
   // Call once the bundle has committed them.
   void remove_attachments();
@@ -27,7 +27,7 @@ class EventFiles {
   void forget_examples() { examples_.clear(); }
 
  private:
-  void store(const Json& event, std::int64_t task, Files& files, std::string_view servers_error);
+  void store(const Event& event, std::int64_t task, Files& files, std::string_view servers_error);
 
   Bundle& bundle_;
   const Spool& spool_;

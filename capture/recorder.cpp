@@ -7,7 +7,7 @@
 #include "base/time_stamp.h"
 #include "bundle/digest.h"
 #include "bundle/log_lines.h"
-#include "capture/bad_event.h"
+#include "bundle/tuner.h"
 #include "capture/candidate_events.h"
 
 namespace tvtriage {
@@ -19,12 +19,6 @@ constexpr std::size_t kMaxInFlight = 4096;
 constexpr int kPiecesPerTransaction = 4;
 constexpr std::string_view kLapse = "all that happened while the bundle could not be written";
 constexpr int kShellsSignalBase = 128;
-
-std::string key_in(const Json& event, std::string_view name) {
-  const Json& key = member(event, name);
-  if (!key.is_string() && !key.is_number()) throw BadEvent("it has no '{}'", name);
-  return plain_text(key);
-}
 
 }  // namespace
 
@@ -54,6 +48,7 @@ void Recorder::recall() {
   matching_is_due_ = true;
   bundle_.for_each_candidate([&](const Candidate& candidate) {
     candidates_[candidate.key] = {candidate.number};
+    numbers_of_task_[candidate.task].push_back(candidate.number);
     finished_.resize(candidate.number + 1);
     note_state(candidate);
   });
@@ -69,7 +64,7 @@ void Recorder::drain(bool writers_gone) {
       for (int piece = 1; !text.empty(); ++piece) {
         for (const std::string_view line : split_lines(text)) {
           try {
-            if (!trim(line).empty()) apply(from_event([&] { return parse_json(line); }));
+            if (!trim(line).empty()) apply(parse_event(line));
           } catch (const BadEvent& error) {
             add_gap(fmt::format("an event that could not be read ({})", error.what()));
           }
@@ -142,48 +137,48 @@ void Recorder::finish() {
   }
 }
 
-void Recorder::apply(const Json& event) {
-  const std::string kind = text_member(event, "event");
-  if (kind == "environment") return add_environment(event);
+void Recorder::apply(const Event& event) {
+  using enum Event::Kind;
   // What fails after --fail-fast has interrupted the run is our own doing.
-  if (run_.stopped_early && has_error(event)) return;
-  if (kind == "error") return add_error(event);
-  if (kind == "gap") return add_gap(clip(text_member(event, "text"), 400));
-  if (kind == "task") return add_task(event);
-  if (kind == "settings") return add_settings(event);
-  if (kind == "candidate") return add_candidate(event);
-  if (kind == "upload") return add_upload(event);
-  if (kind == "batch") return add_batch(event);
-  if (kind == "load-error") return files_.note_load_error(event);
-  update_candidate(kind, event);
+  if (run_.stopped_early && event.error() != nullptr) return;
+  for (const std::string& key : event.unusable_keys)
+    add_gap(
+        fmt::format("the '{}' of an event, whose value is not of a kind that it can have", key));
+  if (event.kind == kEnvironment) return add_environment(event);
+  if (event.kind == kError) return add_error(event);
+  if (event.kind == kGap) return add_gap(clip(event.text, 400));
+  if (event.kind == kTask) return add_task(event);
+  if (event.kind == kSettings) return add_settings(event);
+  if (event.kind == kCandidate) return add_candidate(event);
+  if (event.kind == kUpload) return add_upload(event);
+  if (event.kind == kBatch) return add_batch(event);
+  if (event.kind == kLoadError) return files_.note_load_error(event);
+  update_candidate(event);
 }
 
-// Any process that imports TVM reports; the first that tunes has the last word.
-void Recorder::add_environment(const Json& event) {
-  const bool is_tuners = member(event, "tuning") == true;
-  if (environment_is_tuners_ || (run_.environment.contains("tvm") && !is_tuners)) return;
-  environment_is_tuners_ = is_tuners;
-  from_event([&] { run_.environment.update(member(event, "environment")); });
-  run_.environment["compilers"] = compiler_versions(member(event, "compilers"));
+// Every process that imports a tuner reports. The first that tunes is kept, or else the first.
+void Recorder::add_environment(const Event& event) {
+  if (environment_is_tuners_ || (tuner_of(run_) != nullptr && !event.is_tuning)) return;
+  environment_is_tuners_ = event.is_tuning;
+  run_.environment.update(event.environment);
+  run_.environment["compilers"] = compiler_versions(event.compilers);
   run_.environment["drivers"] = driver_versions();
 }
 
-void Recorder::add_error(const Json& event) {
+void Recorder::add_error(const Event& event) {
   const std::size_t count = names_under(run_.files, file_name::kErrorFolder).size();
   if (count >= kMaxRunErrors) return add_gap(fmt::format("errors after the first {}", count));
-  std::string text = files_.error_in(event);
-  if (const ProcessEnd worker = worker_end(event); worker.known()) {
-    text += fmt::format("the worker {}\n", describe(worker));
-  }
+  std::string text = files_.content_of(*event.error());
+  if (event.worker.known()) text += fmt::format("the worker {}\n", describe(event.worker));
   run_.files[fmt::format("{}{:02}.txt", file_name::kErrorFolder, count + 1)] =
       bundle_.put_file(text);
 }
 
-void Recorder::add_task(const Json& event) {
-  auto task = from_event([&] { return event.get<Task>(); });
+void Recorder::add_task(const Event& event) {
+  Task task = event.task;
   task.id = static_cast<std::int64_t>(tasks_.size()) + 1;
   task.run = run_.id;
-  task.key = key_in(event, "task_key");
+  task.key = event.task_key;
   // Replay sets them again, so they go where the seal covers them.
   const Json& variables = member(run_.environment, "variables");
   if (!variables.empty()) task.settings.set_variables(variables);
@@ -193,52 +188,52 @@ void Recorder::add_task(const Json& event) {
   tasks_.emplace(task.id, std::move(task));
 }
 
-// The seals of its candidates cover them too.
-void Recorder::add_settings(const Json& event) {
+void Recorder::add_settings(const Event& event) {
   Task& task = task_of(event);
-  from_event([&] { task.settings.update(Settings(member(event, "settings"))); });
+  const Json before = task.settings.json();
+  task.settings.update(event.task.settings);
+  if (task.settings.json() == before) return;
   bundle_.put(task);
-  for (std::int64_t number = std::ssize(finished_) - 1; number > 0; --number) {
-    if (candidate_to_change(number).task != task.id) break;
-  }
+  // A candidate's seal covers its task's settings, and is made anew when it is stored again.
+  for (const std::int64_t number : numbers_of_task_[task.id]) candidate_to_change(number);
 }
 
-void Recorder::add_candidate(const Json& event) {
+void Recorder::add_candidate(const Event& event) {
   Candidate candidate{.number = std::ssize(finished_),
-                      .key = key_in(event, "candidate"),
+                      .key = event.candidate,
                       .task = task_of(event).id,
-                      .proposed = number_member(event, "time", 0)};
+                      .proposed = event.time};
   if (candidates_.contains(candidate.key)) throw BadEvent("its candidate was announced twice");
   Known known{candidate.number};
-  from_event([&] { apply_event("candidate", event, candidate, known.step_began); });
+  apply_event(event, candidate, known.step_began);
   files_.store(event, candidate);
   candidates_.emplace(candidate.key, known);
   finished_.push_back(false);
+  numbers_of_task_[candidate.task].push_back(candidate.number);
   changed_.emplace(candidate.number, std::move(candidate));
 }
 
-void Recorder::add_upload(const Json& event) {
-  for (const auto& entry : member(event, "files").items()) {
-    if (unrun_.empty() || !entry.key().starts_with(file_name::kArtifactFolder)) continue;
-    const auto found = unrun_.find(sha256(files_.content_of(entry.value())));
+void Recorder::add_upload(const Event& event) {
+  for (const EventFile& file : event.files) {
+    if (unrun_.empty() || !file.name.starts_with(file_name::kArtifactFolder)) continue;
+    const auto found = unrun_.find(sha256(files_.content_of(file)));
     if (found == unrun_.end()) continue;
     std::deque<std::int64_t>& numbers = found->second;
     std::erase_if(numbers, [&](std::int64_t number) { return finished_[number]; });
     if (numbers.empty()) continue;
-    candidates_[key_in(event, "candidate")] = {.number = numbers.front(), .is_alias = true};
+    candidates_[event.candidate] = {.number = numbers.front(), .is_alias = true};
     if (numbers.size() > 1) numbers.pop_front();  // The last stays, for a second try.
-    Json details = event;
-    details.erase("files");
-    return update_candidate("detail", details);
+    return update_candidate(
+        {.kind = Event::Kind::kDetail, .candidate = event.candidate, .details = event.details});
   }
   add_candidate(event);
 }
 
-void Recorder::add_batch(const Json& event) {
+void Recorder::add_batch(const Event& event) {
   if (open_batches_.size() >= kMaxInFlight) open_batches_.clear();
   std::vector<std::int64_t>& batch = open_batches_.emplace_back();
-  for (const Json& key : member(event, "candidates")) {
-    const auto found = candidates_.find(plain_text(key));
+  for (const std::string& key : event.batch) {
+    const auto found = candidates_.find(key);
     if (found != candidates_.end()) batch.push_back(found->second.number);
   }
   for (const std::int64_t number : batch) candidate_to_change(number).batch = batch.front();
@@ -266,23 +261,22 @@ std::vector<std::vector<std::int64_t>> Recorder::take_finished_batches() {
   return finished;
 }
 
-void Recorder::update_candidate(std::string_view kind, const Json& event) {
-  if (kind != "step" && kind != "detail" && kind != "job" && kind != "result") {
-    throw BadEvent("unknown kind '{}'", clip(kind, 40));
-  }
-  const auto found = candidates_.find(key_in(event, "candidate"));
+void Recorder::update_candidate(const Event& event) {
+  const auto found = candidates_.find(event.candidate);
   if (found == candidates_.end()) throw BadEvent("its candidate was not announced");
   Known& known = found->second;
-  if (known.is_alias && kind == "result") return;  // the tuner's word counts
+  if (known.is_alias && event.kind == Event::Kind::kResult)
+    return;  // the tuner's own result counts
   Candidate& candidate = candidate_to_change(known.number);
 
-  // The cost model sees failed candidates too. It is what ends the run, so its error leads.
+  // The cost model also sees candidates that have failed. Its error ends the run, so that one
+  // becomes error.txt.
   const auto error = candidate.files.find(file_name::kError);
-  if (text_member(event, "step") == name_of(Step::kCostModel) && error != candidate.files.end()) {
+  if (event.details.step == Step::kCostModel && error != candidate.files.end()) {
     candidate.files.emplace(file_name::kEarlierError, error->second);
   }
   const bool had_artifact = artifact_of(candidate).has_value();
-  from_event([&] { apply_event(kind, event, candidate, known.step_began); });
+  apply_event(event, candidate, known.step_began);
   files_.store(event, candidate);
   if (!had_artifact && artifact_of(candidate)) {
     if (unrun_.size() >= kMaxInFlight) unrun_.clear();
@@ -292,8 +286,8 @@ void Recorder::update_candidate(std::string_view kind, const Json& event) {
   if (candidate.step == Step::kCostModel && candidate.worker.known()) run_.ending_explained = true;
 }
 
-Task& Recorder::task_of(const Json& event) {
-  const auto id = task_ids_.find(key_in(event, "task_key"));
+Task& Recorder::task_of(const Event& event) {
+  const auto id = task_ids_.find(event.task_key);
   if (id == task_ids_.end()) throw BadEvent("its task was not announced");
   return tasks_.at(id->second);
 }

@@ -52,17 +52,17 @@ class Recorder {
   };
 
   void recall();
-  void apply(const Json& event);
-  void add_environment(const Json& event);
-  void add_error(const Json& event);
-  void add_task(const Json& event);
-  void add_settings(const Json& event);
-  void add_candidate(const Json& event);
-  void add_upload(const Json& event);
-  void add_batch(const Json& event);
+  void apply(const Event& event);
+  void add_environment(const Event& event);
+  void add_error(const Event& event);
+  void add_task(const Event& event);
+  void add_settings(const Event& event);
+  void add_candidate(const Event& event);
+  void add_upload(const Event& event);
+  void add_batch(const Event& event);
   void add_unfinished_output();
-  void update_candidate(std::string_view kind, const Json& event);
-  Task& task_of(const Json& event);
+  void update_candidate(const Event& event);
+  Task& task_of(const Event& event);
   Candidate& candidate_to_change(std::int64_t number);
   void note_state(const Candidate& candidate);
   void commit(const std::function<void()>& change);
@@ -84,6 +84,7 @@ class Recorder {
   std::map<std::int64_t, Task> tasks_;
   std::unordered_map<std::string, Known> candidates_;
   std::vector<bool> finished_ = {true};  // by number
+  std::map<std::int64_t, std::vector<std::int64_t>> numbers_of_task_;
   std::map<std::int64_t, Candidate> changed_;
   std::vector<std::vector<std::int64_t>> open_batches_;
   // Candidates that are built, by their artifact's hash.

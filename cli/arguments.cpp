@@ -76,8 +76,8 @@ class CommandLine {
         return action_(catalogue);
       } catch (const Damaged& damage) {
         const bool writes_it = app_.got_subcommand("attach") || app_.got_subcommand("capture");
-        if (writes_it || !Bundle::salvage_from_now_on(damage.path())) throw;
-        warn_of_salvage(damage);
+        if (writes_it) throw;
+        go_on_after(damage);
       }
     }
   }

@@ -48,7 +48,7 @@ int run(const AttachRequest& request, const Catalogue& /*catalogue*/) {
   const auto is_unmatched = [](const LogSummary& log) { return log.lines_given == 0; };
   if (std::any_of(logs.begin(), logs.end(), is_unmatched)) {
     print(paragraph(
-        "To be matched, a log must be from this run, and hold the lines that TVM's server prints "
+        "To be matched, a log must be from this run, and hold the lines that the server prints "
         "for a connection or a load. `tvtriage show BUNDLE --logs` prints it all."));
   }
   return 0;

@@ -28,7 +28,8 @@ Bundle open_bundle(const std::string& path) {
   return Bundle::open(path);
 }
 
-void warn_of_salvage(const Damaged& damage) {
+void go_on_after(const Damaged& damage) {
+  if (!Bundle::salvage_from_now_on(damage.path())) throw Damaged(damage);
   const std::vector<Run> runs = Bundle::open(damage.path()).runs();
   warn(fmt::format("{}. Going on with what is intact", damage.what()));
   for (const std::string& gap : runs.at(0).gaps) {

@@ -13,8 +13,9 @@ Bundle open_bundle(const std::string& path);
 // Throws Error if its run goes on. Recover it first.
 void require_finished(const Bundle& bundle);
 
-// Says what is lost. Throws Error if that is everything.
-void warn_of_salvage(const Damaged& damage);
+// From now on, opening that bundle gives what is intact of it. Says what is lost. Throws if that is
+// everything, or if the damage is in what was salvaged.
+void go_on_after(const Damaged& damage);
 
 // By its first bytes: a file that is meant to be one, however damaged.
 bool is_bundle_file(const std::string& path);

@@ -103,10 +103,8 @@ void print_early_warning(const Finding& finding, const CaptureRequest& request) 
 
 // A server that is not Python has no hooks, so its output is all that can be recorded.
 bool is_tuners_server(const fs::path& program) {
-  for (const Tuner& tuner : tuners()) {
-    for (const std::string& name : tuner.list("server_programs")) {
-      if (program.filename().native().starts_with(name)) return true;
-    }
+  for (const std::string& name : listed_by_tuners("device_logs", "server_programs")) {
+    if (program.filename().native().starts_with(name)) return true;
   }
   return false;
 }

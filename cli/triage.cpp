@@ -32,8 +32,9 @@ void make_input_seekable() {
 Triage read_inputs(const TriageRequest& request, const Catalogue& catalogue) {
   for (const std::string& input : request.inputs) recover_if_killed(input);
   ProgressBar bar;
-  return triage_inputs(request.inputs, catalogue, request.device,
-                       [&](std::uint64_t bytes, std::uint64_t total) { bar.update(bytes, total); });
+  return triage_inputs(
+      request.inputs, catalogue, request.device,
+      {[&](std::uint64_t bytes, std::uint64_t total) { bar.update(bytes, total); }, go_on_after});
 }
 
 std::string name_of_inputs(const std::vector<std::string>& inputs) {

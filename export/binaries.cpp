@@ -50,13 +50,11 @@ bool holds_tensors(std::string_view bytes) {
   static const Regex signs = [] {
     // NumPy's file, and what pickles call to make an array.
     std::string source = R"(\x93NUMPY|\x0c_reconstruct|\x0b_frombuffer|_rebuild_tensor)";
-    for (const Tuner& tuner : tuners()) {
-      if (tuner.manifest.contains("tensor_regex"))
-        source += "|" + text_member(tuner.manifest, "tensor_regex");
-    }
+    for (const std::string& regex : listed_by_tuners("export", "tensors")) source += "|" + regex;
     return Regex(source);
   }();
-  if (!signs.compiled().ok()) throw Error("a tuner's tensor_regex: {}", signs.compiled().error());
+  if (!signs.compiled().ok())
+    throw Error("`tensors` in a tuner.toml: {}", signs.compiled().error());
   return signs.found_in(bytes);
 }
 

@@ -61,10 +61,8 @@ bool is_private_site(const Match& match) {
       R"((?i)(?:^|\.)(?:github(?:usercontent)?\.(?:com|io)|(?:apache|llvm|python(?:hosted)?|pypi|numpy|gnu|)"
       R"(khronos|debian|pytorch|w3)\.org|(?:nvidia|apple|android|google(?:source)?|microsoft|amd|arm|)"
       R"(intel)\.com|readthedocs\.io|huggingface\.co)$|\.(?:so|dylib|dll|py|cpp|tar)$)");
-  for (const Tuner& tuner : tuners()) {
-    for (const std::string& site : tuner.list("public_sites")) {
-      if (fmt::format(".{}", match.value).ends_with("." + site)) return false;
-    }
+  for (const std::string& site : listed_by_tuners("export", "public_sites")) {
+    if (fmt::format(".{}", match.value).ends_with("." + site)) return false;
   }
   return !matches(match.value, is_public);
 }

@@ -81,9 +81,8 @@ Redactor::Redactor(const std::vector<std::string>& patterns) {
   }
   collect_vocabulary(kCommonNames);
   collect_vocabulary(kWordsOfErrors);
-  for (const Tuner& tuner : tuners()) {
-    for (const std::string& word : tuner.list("ordinary_words")) collect_vocabulary(word);
-  }
+  for (const std::string& word : listed_by_tuners("export", "ordinary_words"))
+    collect_vocabulary(word);
   add(PrivateKind::kHome, "/root");
 }
 

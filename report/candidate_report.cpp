@@ -64,6 +64,7 @@ Json list_json(const CandidateView& view) {
     json[key] = record[key];
   json["task_name"] = view.task.name;
   json["cause"] = view.diagnosis ? Json(view.diagnosis->cause->id) : Json();
+  json["scope"] = view.diagnosis ? Json(name_of(view.diagnosis->scope)) : Json();
   return json;
 }
 

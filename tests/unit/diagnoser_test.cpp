@@ -1,4 +1,6 @@
 // Devices that this machine lacks, as their records would describe them.
+#include <random>
+
 #include "support.h"
 #include "triage/diagnosis/bundle_triage.h"
 #include "triage/diagnosis/early_warning.h"
@@ -44,7 +46,7 @@ class DiagnoserTest : public testing::Test {
       candidate.batch = numbers.front();
       bundle.put(candidate);
     }
-    return warning.check(bundle, numbers);
+    return warning->check(bundle, numbers);
   }
 
   Triage triage() const { return triage_bundle(bundle, Catalogue::builtin()); }
@@ -58,7 +60,7 @@ class DiagnoserTest : public testing::Test {
   Json device = {{"max_shared_memory_per_block", 32768}, {"max_threads_per_block", 256}};
   Bundle bundle = Bundle::create_temporary("test");
   std::int64_t count = 0;
-  EarlyWarning warning{Catalogue::builtin(), std::nullopt};
+  std::optional<EarlyWarning> warning{std::in_place, Catalogue::builtin(), std::nullopt};
 };
 
 TEST_F(DiagnoserTest, ATargetsLimitIsNeverTheDevices) {
@@ -118,6 +120,36 @@ TEST_F(DiagnoserTest, ASleepingPhoneShowsInTwoSilentBatchesAfterPasses) {
   EXPECT_FALSE(silent_batch());
   EXPECT_THAT(silent_batch().value().diagnosis.advice, HasSubstr("awake"));
   EXPECT_FALSE(silent_batch());
+}
+
+TEST_F(DiagnoserTest, EachEarlyWarningIsWhatTriageSaysAtThatMoment) {
+  const std::vector<std::string> errors = {"", "undefined symbol: f", "undefined symbol: g",
+                                           "the server closed the connection", kCrash};
+  int warnings = 0;
+  for (unsigned seed = 0; seed < 30; ++seed) {
+    std::mt19937 chance(seed);
+    bundle = Bundle::create_temporary("test");
+    bundle.put(tvtriage::Run{});
+    set_target(16384);
+    count = 0;
+    warning.emplace(Catalogue::builtin(), std::nullopt);
+    for (std::size_t batch = 0, mood = 0; batch < 10; ++batch) {
+      if (chance() % 2 == 0) mood = chance() % errors.size();
+      const auto next = [&] {
+        return add(chance() % 4 == 0 ? 9000 : 1, errors[chance() % 8 == 0 ? 0 : mood]);
+      };
+      const std::optional<Finding> warned = finish_batch({next(), next(), next(), next()});
+      if (!warned) continue;
+      ++warnings;
+      const std::vector<Finding> findings = triage().findings;
+      const auto same = std::find_if(findings.begin(), findings.end(), [&](const Finding& each) {
+        return each.diagnosis.same_as(warned->diagnosis);
+      });
+      ASSERT_NE(same, findings.end()) << "seed " << seed;
+      EXPECT_THAT(same->candidates, testing::IsSupersetOf(warned->candidates));
+    }
+  }
+  EXPECT_GT(warnings, 20);
 }
 
 TEST_F(DiagnoserTest, AnEarlyWarningNeedsAWholeBatchAndComesOnce) {

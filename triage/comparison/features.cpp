@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "bundle/tuner.h"
+
 namespace tvtriage {
 
 void add_resources(const std::vector<Kernel>& kernels, Features& features) {
@@ -26,9 +28,12 @@ void add_factors(std::string_view name, std::span<const double> factors, Feature
   }
 }
 
-std::string DecisionNames::next(std::string_view instruction_kind) {
-  if (instruction_kind.ends_with("Tile")) return "tile_" + std::to_string(++tiles_);
-  if (instruction_kind == "SampleCategorical") return "choice_" + std::to_string(++choices_);
+std::string DecisionNames::next(std::string_view kind) {
+  static const std::vector<std::string> tiles = listed_by_tuners("decisions", "tile");
+  static const std::vector<std::string> choices = listed_by_tuners("decisions", "choice");
+  if (std::count(tiles.begin(), tiles.end(), kind) > 0) return "tile_" + std::to_string(++tiles_);
+  if (std::count(choices.begin(), choices.end(), kind) > 0)
+    return "choice_" + std::to_string(++choices_);
   return "location_" + std::to_string(++others_);
 }
 

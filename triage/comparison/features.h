@@ -21,10 +21,11 @@ void add_resources(const std::vector<Kernel>& kernels, Features& features);
 // "name[0]", "name[1]"... A factor of -1 stands for the rest of the loop, and is left out.
 void add_factors(std::string_view name, std::span<const double> factors, Features& features);
 
-// Names MetaSchedule's decisions by their order within their kind: "tile_2", "choice_1".
+// Names the decisions that have only a kind by their order: "tile_2", "choice_1". A tuner.toml
+// lists the kinds for each of the two stems under [decisions]; any other kind is a "location".
 class DecisionNames {
  public:
-  std::string next(std::string_view instruction_kind);
+  std::string next(std::string_view kind);
 
  private:
   int tiles_ = 0;

@@ -2,12 +2,15 @@
 
 #include <re2/re2.h>
 
+#include <fmt/ranges.h>
 #include <cmath>
+#include <span>
 #include <utility>
 
 #include "base/scanning.h"
 #include "base/text.h"
 #include "base/time_stamp.h"
+#include "bundle/tuner.h"
 #include "triage/logs/cleaning.h"
 
 namespace tvtriage {
@@ -28,6 +31,37 @@ int process_of(std::string_view text) {
   return std::atoi((threadtime + brief + studio + syslog).c_str());
 }
 
+// Matches the lines by which the tuners' servers mark one kind of moment, as their manifests list
+// them under [device_logs].
+class ServerLines {
+ public:
+  explicit ServerLines(std::initializer_list<const char*> keys) {
+    std::vector<std::string> all = {R"(\b\B)"};  // matches nothing, in case no tuner lists any
+    for (const char* key : keys) {
+      for (std::string& each : listed_by_tuners("device_logs", key)) all.push_back(std::move(each));
+    }
+    regex_.emplace(fmt::format("{}", fmt::join(all, "|")), re2::RE2::Latin1);
+    if (!regex_->ok()) throw Error("[device_logs] in a tuner.toml: {}", regex_->error());
+  }
+
+  bool match(const std::string& text) const { return re2::RE2::PartialMatch(text, *regex_); }
+
+  // `captured` gets the text of the group that took part, if one did.
+  bool match(const std::string& text, std::string& captured) const {
+    std::vector<re2::StringPiece> groups(regex_->NumberOfCapturingGroups() + 1);
+    if (!regex_->Match(text, 0, text.size(), re2::RE2::UNANCHORED, groups.data(),
+                       static_cast<int>(groups.size())))
+      return false;
+    for (const re2::StringPiece& group : std::span(groups).subspan(1)) {
+      if (!group.empty()) captured.assign(group.data(), group.size());
+    }
+    return true;
+  }
+
+ private:
+  std::optional<re2::RE2> regex_;
+};
+
 }  // namespace
 
 std::optional<std::string_view> file_heading(std::string_view line) {
@@ -40,35 +74,27 @@ std::string_view stem_of(std::string_view path) {
   return name.substr(0, name.find('.', 1));
 }
 
-// The words of TVM's Python, C++, Java and iOS servers.
 SpanReader::Mark SpanReader::mark_of(const LogLine& line, const std::string& text) {
-  static const re2::RE2 connection(
-      R"((?:[Cc]onnect(?:ed|ion) from [(/]|Connection success )[^\s,]*[,:] ?(\d{1,5})\b)");
-  static const re2::RE2 load(
-      R"((?:(?:^|[ :])load_module|Load module from) (.*\.\w+)(?: \.\.\.)?\s*$)");
+  static const ServerLines any({"listen", "connect", "wait", "load", "end"});
+  static const ServerLines listening({"listen"});
+  static const ServerLines connection({"connect"});
+  static const ServerLines waiting({"wait"});
+  static const ServerLines load({"load"});
+  static const ServerLines end({"end"});
   if (!line.mark.empty()) {
     told_.insert(line.mark);
     return {line.mark, line.port, line.file};
   }
   Mark mark;
-  if (contains(text, "onnect")) {
-    if (re2::RE2::PartialMatch(text, connection, &mark.port) ||
-        contains(text, "RPCProxy connected to"))
-      mark.kind = "connect";
-    if (contains(text, "Connecting to the proxy server")) mark.kind = "wait";
-  }
-  if (contains(text, "module") && re2::RE2::PartialMatch(text, load, &mark.file))
-    mark.kind = "load";
-  if (contains(text, "inish serving") || contains(text, "Closing the streams")) mark.kind = "end";
+  if (!any.match(text)) return mark;
+  // A server takes the first free port, which may be one that its neighbour has just left.
+  if (std::string port; listening.match(text, port) && std::exchange(server_port_, port) != port)
+    ++moves_;
+  if (std::string port; connection.match(text, port)) mark = {"connect", std::atoi(port.c_str())};
+  if (waiting.match(text)) mark.kind = "wait";
+  if (load.match(text, mark.file)) mark.kind = "load";
+  if (end.match(text)) mark.kind = "end";
   return told_.contains(mark.kind) ? Mark() : mark;
-}
-
-// A server takes the first free port, which may be one that its neighbour has just left.
-void SpanReader::note_move(const std::string& text) {
-  static const re2::RE2 listening(R"(\b[Bb]ind to \S*:(\d{1,5})\b)");
-  int port = 0;
-  if (!contains(text, "ind to ") || !re2::RE2::PartialMatch(text, listening, &port)) return;
-  if (std::exchange(server_port_, port) != port) ++moves_;
 }
 
 // With two connections open, as when servers share a log, a load could be either's.
@@ -90,7 +116,6 @@ PlacedLine SpanReader::add(const LogLine& line) {
   simplify(text, placed.text);
   std::replace(placed.text.begin(), placed.text.end(), '\n', ' ');
   const Mark mark = mark_of(line, placed.text);
-  note_move(placed.text);
   const std::optional<TimeStamp> stamp = leading_time_stamp(placed.text);
   placed.process = process_of(std::string_view(placed.text).substr(stamp ? stamp->end : 0));
   // A mark that the server states is noted at once, so its arrival is as good as a stamp.

@@ -61,12 +61,11 @@ class SpanReader {
   };
 
   Mark mark_of(const LogLine& line, const std::string& text);
-  void note_move(const std::string& text);
   bool continues_connection() const;
 
   std::vector<Span> spans_ = {Span()};
   std::size_t forgotten_ = 0;
-  int server_port_ = 0;
+  std::string server_port_;
   int moves_ = 0;
   std::optional<double> clock_;
   std::set<std::string, std::less<>> told_;  // the kinds of mark that the server states

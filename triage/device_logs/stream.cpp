@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "base/time_stamp.h"
+#include "bundle/tuner.h"
 
 namespace tvtriage {
 namespace {
@@ -21,7 +22,8 @@ constexpr std::size_t kSessionsAtOnce = 16;
 bool is_foreign(const PlacedLine& line, const Span* span) {
   if (starts_with_any(line.text, {"ssh: ", "adb: ", "tail: ", "client_loop: ", "Connection to "}))
     return true;
-  if (line.process == 0 || contains(line.text, "tvm") || contains(line.text, "TVM")) return false;
+  static const std::vector<std::string> own_words = listed_by_tuners("device_logs", "own_words");
+  if (line.process == 0 || contains_any(line.text, own_words)) return false;
   if (span == nullptr) return true;
   const auto is_named = [&](int process) {
     return process != 0 &&

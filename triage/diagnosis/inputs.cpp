@@ -55,12 +55,6 @@ bool is_source_code(const fs::path& path) {
   return extensions.contains(path.extension());
 }
 
-// MetaSchedule keeps its logs in logs/, beside its database.
-std::string run_of(const fs::path& path) {
-  const fs::path folder = fs::absolute(path).lexically_normal().parent_path();
-  return folder.filename() == "logs" ? folder.parent_path() : folder;
-}
-
 // False if the bundle holds none.
 bool read_exported_logs(const Bundle& bundle, LogTriage& logs) {
   bool found = false;
@@ -68,7 +62,7 @@ bool read_exported_logs(const Bundle& bundle, LogTriage& logs) {
     const std::vector<std::string> names = names_under(run.files, file_name::kInputFolder);
     for (const std::string& name : names) {
       const std::string text = bundle.read(run.files, name);
-      logs.read(source_of_memory(text), names.size() > 1 ? name : "", run_of(name));
+      logs.read(source_of_memory(text), names.size() > 1 ? name : "", name);
       found = true;
     }
   }
@@ -78,10 +72,10 @@ bool read_exported_logs(const Bundle& bundle, LogTriage& logs) {
 class InputReader {
  public:
   InputReader(const Catalogue& catalogue, const std::optional<Device>& device,
-              const ProgressListener& on_progress)
+              const InputListeners& listeners)
       : catalogue_(catalogue),
         device_(device),
-        on_progress_(on_progress),
+        listeners_(listeners),
         finder_(catalogue),
         logs_(catalogue, finder_, builder_) {}
 
@@ -136,12 +130,12 @@ class InputReader {
     const std::string name = piped ? "standard input" : file.path.native();
     const Fd opened = piped ? Fd() : open_file(file.path, O_RDONLY);
     Source bytes = source_of_descriptor(piped ? STDIN_FILENO : opened.get(), [this](auto count) {
-      if (on_progress_) on_progress_(read_ += count, total_known_ ? total_ : 0);
+      listeners_.on_progress(read_ += count, total_known_ ? total_ : 0);
     });
     try {
       if (bytes->peek(1).empty() && file.named && !several_) throw Error("the file is empty");
       if (!is_bundle(*bytes)) {
-        logs_.read(std::move(bytes), several_ ? name : "", run_of(file.path));
+        logs_.read(std::move(bytes), several_ ? name : "", file.path);
         return;
       }
       if (!file.named) throw Error("a bundle or an archive is read only if you name it");
@@ -149,15 +143,27 @@ class InputReader {
     } catch (const Error& error) {
       throw Error("{}: {}", name, error.what());
     }
-    const Bundle bundle = Bundle::open(file.path);
+    // Only this input is read again after damage: a pipe before it cannot be.
+    const TriageBuilder before = builder_;
+    try {
+      read_bundle(file.path, several_ ? name : "");
+    } catch (const Damaged& damage) {
+      listeners_.on_damage(damage);
+      builder_ = before;
+      read_bundle(file.path, several_ ? name : "");
+    }
+  }
+
+  void read_bundle(const fs::path& path, std::string_view name) {
+    const Bundle bundle = Bundle::open(path);
     if (bundle.last_number() == 0 && read_exported_logs(bundle, logs_)) return;
-    add_bundle(bundle, several_ ? name : "", catalogue_, device_, builder_);
+    add_bundle(bundle, name, catalogue_, device_, builder_);
     read_bundle_ = true;
   }
 
   const Catalogue& catalogue_;
   const std::optional<Device>& device_;
-  const ProgressListener& on_progress_;
+  const InputListeners& listeners_;
   TriageBuilder builder_;
   KeywordFinder finder_;
   LogTriage logs_;
@@ -196,8 +202,8 @@ Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue) {
 }
 
 Triage triage_inputs(const std::vector<std::string>& inputs, const Catalogue& catalogue,
-                     const std::optional<Device>& device, const ProgressListener& on_progress) {
-  return InputReader(catalogue, device, on_progress).read(inputs);
+                     const std::optional<Device>& device, const InputListeners& listeners) {
+  return InputReader(catalogue, device, listeners).read(inputs);
 }
 
 }  // namespace tvtriage

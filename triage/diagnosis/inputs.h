@@ -6,14 +6,19 @@
 #include <vector>
 
 #include "bundle/bundle.h"
+#include "bundle/damage.h"
 #include "triage/diagnosis/triage_builder.h"
 #include "triage/inspection/device.h"
 #include "triage/logs/byte_source.h"
 
 namespace tvtriage {
 
-// `total` is 0 if a pipe leaves it unknown.
-using ProgressListener = std::function<void(std::uint64_t bytes_read, std::uint64_t total)>;
+struct InputListeners {
+  // `total` is 0 if a pipe leaves it unknown.
+  std::function<void(std::uint64_t bytes_read, std::uint64_t total)> on_progress;
+  // Must throw, or see to it that opening the bundle again gives what is intact of it.
+  std::function<void(const Damaged&)> on_damage;
+};
 
 bool is_bundle(ByteSource& bytes);
 
@@ -26,6 +31,6 @@ Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue);
 // Each input is a bundle, a log or record file, a folder of those, or "-" for standard input.
 // Throws Error, starting with the input's name, if one cannot be read.
 Triage triage_inputs(const std::vector<std::string>& inputs, const Catalogue& catalogue,
-                     const std::optional<Device>& device, const ProgressListener& on_progress);
+                     const std::optional<Device>& device, const InputListeners& listeners);
 
 }  // namespace tvtriage

@@ -75,7 +75,7 @@ std::size_t colour_code_length(std::string_view text) {
   return last != kNone && text[last] >= '@' ? last + 1 : 0;
 }
 
-// Drops Markdown's "**", but keeps the stars in auto_scheduler's progress marks, such as "..**E*".
+// Drops Markdown's "**", but keeps the stars in a tuner's progress marks, such as "..**E*".
 // Returns how many bytes of `text` it dealt with.
 std::size_t copy_stars(std::string_view text, std::string& out) {
   const std::string_view marks = text.substr(0, text.find_first_not_of(".*ET"));

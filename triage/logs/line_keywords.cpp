@@ -1,64 +1,65 @@
 #include "triage/logs/line_keywords.h"
 
+#include "triage/logs/log_format.h"
 #include "triage/matching/traceback.h"
 
 namespace tvtriage {
 namespace {
 
-std::vector<LiteralScanner::Literal> words_up_to(Keyword last) {
-  const std::initializer_list<std::pair<std::string_view, Keyword>> words = {
-      {"FLOPS: ", Keyword::kNumberedResult},
-      {"Current/Best:", Keyword::kProgress},
-      {" programs to measure", Keyword::kBatch},
-      {" programs for measure", Keyword::kBatch},
-      {"Trial #", Keyword::kTrial},
-      {" sample(s) to builder", Keyword::kSentToBuilder},
-      {"Build errors: ", Keyword::kBuildErrors},
-      {"load_module ", Keyword::kLoad},
-      {"Load module from ", Keyword::kLoad},
-      {"all_cost", Keyword::kTotalCost},
-      {"],None,", Keyword::kConfig},
-      {"# from tvm.script", Keyword::kModule},
-      {"@I.ir_module", Keyword::kModule},
-      {"@tvm.script.ir_module", Keyword::kModule},
-      {kTracebackHeader, Keyword::kTraceback},
-      {"\", line ", Keyword::kFrame},
-      {"[bt] (0)", Keyword::kFrame},
-      {"Error: ", Keyword::kException},
-      {"Error('", Keyword::kException},
-      {"Error(\"", Keyword::kException},
-      {"Exception: ", Keyword::kException},
-      {"Check failed", Keyword::kException},
-      {"(error_type:", Keyword::kException},
+constexpr int kFirstFormatId = static_cast<int>(Sign::kCount);
+
+std::vector<LiteralScanner::Literal> with_signs(std::vector<LiteralScanner::Literal> literals,
+                                                const Catalogue& catalogue) {
+  const auto add = [&](Sign sign, std::string_view text) {
+    literals.push_back({std::string(text), static_cast<int>(sign)});
   };
-  std::vector<LiteralScanner::Literal> literals;
-  for (const auto& [text, keyword] : words) {
-    if (keyword <= last) literals.push_back({std::string(text), static_cast<int>(keyword)});
+  add(Sign::kTraceback, kTracebackHeader);
+  for (const char* text : {"\", line ", "[bt] (0)"}) add(Sign::kFrame, text);
+  for (const char* text : {"Error: ", "Error('", "Error(\"", "Exception: ", "Check failed"})
+    add(Sign::kException, text);
+  for (const std::string& text : traceback_style().exception_keywords) {
+    if (text.size() >= LiteralScanner::kMinLength) add(Sign::kException, text);
   }
-  return literals;
-}
-
-std::vector<LiteralScanner::Literal> all_words(const Catalogue& catalogue) {
-  std::vector<LiteralScanner::Literal> literals = words_up_to(Keyword::kException);
   for (const LiteralScanner::Literal& known : catalogue.literals()) {
-    if (known.id >= 0) literals.push_back({known.text, static_cast<int>(Keyword::kKnownWords)});
+    if (known.id >= 0) add(Sign::kKnownWords, known.text);
   }
   return literals;
 }
 
-FoundKeywords scan(const LiteralScanner& scanner, std::string_view text, std::size_t from,
-                   unsigned signs) {
+}  // namespace
+
+KeywordFinder::KeywordFinder(const Catalogue& catalogue)
+    : of_formats_(list_format_keywords()),
+      everything_(with_signs(of_formats_.literals(), catalogue)),
+      signs_of_any_line_(catalogue.is_fully_indexed() ? 0
+                                                      : FoundKeywords::bit_of(Sign::kKnownWords)) {}
+
+std::vector<LiteralScanner::Literal> KeywordFinder::list_format_keywords() {
+  std::vector<LiteralScanner::Literal> literals;
+  for (const auto& [tuner, format] : tuner_code<LogFormat>()) {
+    for (auto& [text, id] : format->keywords()) {
+      literals.push_back({std::move(text), kFirstFormatId + static_cast<int>(literals.size())});
+      format_keywords_.emplace_back(format, id);
+    }
+  }
+  return literals;
+}
+
+[[gnu::always_inline]] inline FoundKeywords KeywordFinder::scan(const LiteralScanner& scanner,
+                                                                std::string_view text,
+                                                                std::size_t from,
+                                                                unsigned signs) const {
   FoundKeywords found{.signs = signs};
   text.remove_prefix(from);
   scanner.scan(text, [&](const LiteralScanner::Literal& literal, std::size_t offset) {
-    const auto keyword = static_cast<Keyword>(literal.id);
-    if (keyword != Keyword::kKnownWords && !text.substr(offset).starts_with(literal.text))
-      return true;
-    if (keyword >= Keyword::kTraceback) {
-      found.signs |= FoundKeywords::bit_of(keyword);
+    // The scanner ignores case, which only a signature's words may.
+    const auto sign = static_cast<Sign>(literal.id);
+    if (sign != Sign::kKnownWords && !text.substr(offset).starts_with(literal.text)) return true;
+    if (literal.id < kFirstFormatId) {
+      found.signs |= FoundKeywords::bit_of(sign);
       return true;
     }
-    found.divider = keyword;
+    std::tie(found.format, found.id) = format_keywords_[literal.id - kFirstFormatId];
     found.begin = from + offset;
     found.end = found.begin + literal.text.size();
     return false;
@@ -66,20 +67,12 @@ FoundKeywords scan(const LiteralScanner& scanner, std::string_view text, std::si
   return found;
 }
 
-}  // namespace
-
-KeywordFinder::KeywordFinder(const Catalogue& catalogue)
-    : everything_(all_words(catalogue)),
-      dividers_(words_up_to(Keyword::kModule)),
-      signs_of_any_line_(
-          catalogue.is_fully_indexed() ? 0 : FoundKeywords::bit_of(Keyword::kKnownWords)) {}
-
 FoundKeywords KeywordFinder::find(std::string_view text, std::size_t from) const {
   return scan(everything_, text, from, signs_of_any_line_);
 }
 
-FoundKeywords KeywordFinder::find_divider(std::string_view text, std::size_t from) const {
-  return scan(dividers_, text, from, 0);
+FoundKeywords KeywordFinder::find_format_keyword(std::string_view text, std::size_t from) const {
+  return scan(of_formats_, text, from, 0);
 }
 
 }  // namespace tvtriage

@@ -1,55 +1,57 @@
 #pragma once
 
-#include <cstddef>
-#include <optional>
 #include <string_view>
+#include <vector>
 
 #include "triage/matching/catalogue.h"
+#include "triage/matching/literal_scanner.h"
 
 // The words by which a line of a log is recognised, wherever in it they stand.
 namespace tvtriage {
 
-enum class Keyword {
-  kNumberedResult,  // AutoTVM and auto_scheduler: "No: 3  GFLOPS: ..."
-  kProgress,        // AutoTVM
-  kBatch,           // auto_scheduler
-  kTrial,           // MetaSchedule's task log
-  kSentToBuilder,   // MetaSchedule's scheduler log
-  kBuildErrors,     // the same
-  kLoad,            // an RPC server
-  kTotalCost,       // follows the error in a MeasureResult
-  kConfig,          // follows AutoTVM's error
-  kModule,          // follows MetaSchedule's error
-  // The rest are signs of an error, and divide nothing.
+class LogFormat;
+
+// A sign that a line belongs to an error.
+enum class Sign {
   kTraceback,
   kFrame,
   kException,
   kKnownWords,  // of a signature
+  kCount,
 };
 
 struct FoundKeywords {
-  std::optional<Keyword> divider;  // the first one
-  std::size_t begin = 0;           // of the divider
+  // The first keyword of a tuner's format; `format` is null if there is none.
+  const LogFormat* format = nullptr;
+  int id = 0;
+  std::size_t begin = 0;
   std::size_t end = 0;
-  unsigned signs = 0;  // a bit for each sign of an error before it
+  unsigned signs = 0;  // a bit for each sign before that keyword
 
-  static constexpr unsigned bit_of(Keyword sign) { return 1U << static_cast<unsigned>(sign); }
-  bool has(Keyword sign) const { return (signs & bit_of(sign)) != 0; }
-  bool has_exception_syntax() const { return (signs & ~bit_of(Keyword::kKnownWords)) != 0; }
+  static constexpr unsigned bit_of(Sign sign) { return 1U << static_cast<unsigned>(sign); }
+  bool has(Sign sign) const { return (signs & bit_of(sign)) != 0; }
+  bool has_exception_syntax() const { return (signs & ~bit_of(Sign::kKnownWords)) != 0; }
 };
 
-// Looks for the markers and the signatures' words in one pass.
+// Looks for the keywords of every format, the signs of errors and the signatures' words in one
+// pass.
 class KeywordFinder {
  public:
   explicit KeywordFinder(const Catalogue& catalogue);
 
   FoundKeywords find(std::string_view text, std::size_t from) const;
   // Quicker, and gives no signs.
-  FoundKeywords find_divider(std::string_view text, std::size_t from) const;
+  FoundKeywords find_format_keyword(std::string_view text, std::size_t from) const;
 
  private:
+  std::vector<LiteralScanner::Literal> list_format_keywords();
+  FoundKeywords scan(const LiteralScanner& scanner, std::string_view text, std::size_t from,
+                     unsigned signs) const;
+
+  // A scanner's id is a Sign, or Sign::kCount more than an index into these.
+  std::vector<std::pair<const LogFormat*, int>> format_keywords_;
+  LiteralScanner of_formats_;
   LiteralScanner everything_;
-  LiteralScanner dividers_;
   unsigned signs_of_any_line_;
 };
 

@@ -9,7 +9,6 @@
 #include "triage/logs/cleaning.h"
 #include "triage/logs/line_prefixes.h"
 #include "triage/logs/plain_bytes.h"
-#include "triage/logs/records.h"
 
 namespace tvtriage {
 namespace {

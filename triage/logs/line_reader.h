@@ -10,6 +10,12 @@
 
 namespace tvtriage {
 
+// Whether it has the outline of a line of JSON, in which tuners store their results.
+inline bool may_be_record(std::string_view line) {
+  return line.size() > 12 &&
+         (line[0] == '{' ? line[1] == '"' : line[0] == '[' && line.ends_with("]"));
+}
+
 struct Line {
   std::string_view text;
   std::int64_t number = 0;  // in the file; lines unescaped from one stored line share it

@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "base/text.h"
 #include "triage/logs/decompression.h"
 #include "triage/logs/encoding.h"
-#include "triage/logs/log_parser.h"
 #include "triage/logs/unwrapping.h"
 
 namespace tvtriage {
@@ -13,15 +13,46 @@ namespace {
 
 constexpr std::size_t kWrappingSample = 64 * kKiB;
 
+// Tuners print many of these, and they never hold an error.
+bool is_table_or_rule(std::string_view text) {
+  if (text.starts_with("| ")) return text.ends_with('|') && !contains(text, ":");
+  return text.starts_with("--------") && (text.ends_with("-") || text.ends_with(" ]")) &&
+         !contains(text, ":");
+}
+
 }  // namespace
 
-void LogTriage::read(Source bytes, const std::string& name, const std::string& run) {
+LogTriage::LogTriage(const Catalogue& catalogue, const KeywordFinder& finder,
+                     TriageBuilder& builder)
+    : catalogue_(catalogue), finder_(finder), builder_(builder), results_(catalogue, builder) {
+  for (const auto& [tuner, format] : tuner_code<LogFormat>())
+    readers_.emplace_back(format, format->make_reader(results_));
+}
+
+inline void LogTriage::read_line(const Line& line, TracebackSplitter& other_text) {
+  for (const auto& [format, reader] : readers_) {
+    if (reader->take_line(line)) return;
+  }
+  if (other_text.is_idle() && is_table_or_rule(line.text)) return;
+  const FoundKeywords found = finder_.find(line.text, 0);
+  if (found.format == nullptr) return other_text.read(line, found);
+  for (const auto& [format, reader] : readers_) {
+    if (format == found.format) reader->read_keyword_line(line, found);
+  }
+}
+
+void LogTriage::read(Source bytes, const std::string& name, const fs::path& path) {
   bool damaged = false;
   const Source text = as_utf8(decompressed(std::move(bytes), damaged));
   if (damaged && text->peek(1).empty()) throw Error("the compressed data is cut off or damaged");
-  MetaScheduleReader& work_folder = work_folders_.try_emplace(run, results_).first->second;
   LineReader lines(*text, choose_wrapping(text->peek(kWrappingSample), catalogue_, finder_));
-  LogParser(catalogue_, finder_, results_, work_folder, name).read(lines);
+  TracebackSplitter other_text(catalogue_, finder_, results_.unattributed());
+  const LogFile file{name, path, lines, catalogue_, finder_, other_text};
+  results_.start_file(name);
+  for (const auto& [format, reader] : readers_) reader->begin_file(file);
+  for (Line line; lines.next(line);) read_line(line, other_text);
+  for (const auto& [format, reader] : readers_) reader->end_file();
+  other_text.close();
   if (damaged) {
     builder_.add_note(fmt::format("{} is cut off or damaged; only what comes before that was read.",
                                   name.empty() ? "The compressed data" : name));
@@ -29,7 +60,7 @@ void LogTriage::read(Source bytes, const std::string& name, const std::string& r
 }
 
 Triage LogTriage::finish() {
-  for (auto& [run, work_folder] : work_folders_) work_folder.finish();
+  for (const auto& [format, reader] : readers_) reader->finish();
   const bool counts_errors = results_.unattributed().finish(builder_);
   Triage triage = builder_.finish(catalogue_);
   triage.counts_errors = counts_errors;

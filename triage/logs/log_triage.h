@@ -1,32 +1,32 @@
 #pragma once
 
-#include <map>
 #include <string>
 
 #include "triage/logs/byte_source.h"
 #include "triage/logs/line_keywords.h"
+#include "triage/logs/log_format.h"
 #include "triage/logs/log_results.h"
-#include "triage/logs/meta_schedule.h"
 
 namespace tvtriage {
 
 // Triages logs and record files, one after another.
 class LogTriage {
  public:
-  LogTriage(const Catalogue& catalogue, const KeywordFinder& finder, TriageBuilder& builder)
-      : catalogue_(catalogue), finder_(finder), builder_(builder), results_(catalogue, builder) {}
+  LogTriage(const Catalogue& catalogue, const KeywordFinder& finder, TriageBuilder& builder);
 
-  // Evidence gives `name` unless it is empty. Files with the same `run` may tell of the same
-  // trials. Throws Error, without the name, if the bytes are no log.
-  void read(Source bytes, const std::string& name, const std::string& run);
+  // Evidence gives `name` unless it is empty. `path` tells a reader which files belong to one run.
+  // Throws Error, without the name, if the bytes are no log.
+  void read(Source bytes, const std::string& name, const fs::path& path);
   Triage finish();
 
  private:
+  void read_line(const Line& line, TracebackSplitter& other_text);
+
   const Catalogue& catalogue_;
   const KeywordFinder& finder_;
   TriageBuilder& builder_;
   LogResults results_;
-  std::map<std::string, MetaScheduleReader> work_folders_;
+  std::vector<std::pair<const LogFormat*, std::unique_ptr<LogReader>>> readers_;
 };
 
 Triage triage_log(std::string_view bytes, const Catalogue& catalogue);

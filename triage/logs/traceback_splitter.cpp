@@ -24,11 +24,10 @@ bool is_python_frame(std::string_view text) {
 }
 
 bool is_exception_line(std::string_view text, const FoundKeywords& keywords) {
-  if (!keywords.has(Keyword::kException)) return false;
+  if (!keywords.has(Sign::kException)) return false;
   const std::size_t at = find_exception(text);
   if (at != kNone) return !text.substr(at).starts_with("Error") && !contains(text, "Warning: ");
-  return contains(text, "Check failed") || contains(text, "MeasureResult(") ||
-         contains(text, "InternalError: ") || contains(text, "TVMError: ");
+  return contains(text, "Check failed") || contains_any(text, traceback_style().exception_words);
 }
 
 }  // namespace
@@ -55,7 +54,8 @@ void TracebackSplitter::add(const Line& line) {
   if (const std::string_view text = trim(line.text); !text.empty()) goes_on_ = text.ends_with(':');
 }
 
-// AutoTVM repeats an error's native stack after its Python one. Any other header starts an error.
+// An error's native stack may follow its Python one under a header of its own. Any other header
+// starts a new error.
 bool TracebackSplitter::resolve_header(const Line& line) {
   const std::string_view text = trim(line.text);
   if (text.empty()) return false;
@@ -68,7 +68,7 @@ bool TracebackSplitter::resolve_header(const Line& line) {
 bool TracebackSplitter::continues_harmless(const Line& line, const FoundKeywords& keywords) {
   const std::string_view text = trim(line.text);
   const bool is_new_record = stamps_ > 0 ? line.stamps >= stamps_ : line.stamps > 0;
-  const bool is_new_error = (keywords.has(Keyword::kFrame) && is_python_frame(text)) ||
+  const bool is_new_error = (keywords.has(Sign::kFrame) && is_python_frame(text)) ||
                             (names_exception(text) && std::exchange(has_exception_, true));
   // What a search catches is one candidate's fault, never a crash or a broken set-up.
   hits_.clear();
@@ -83,7 +83,7 @@ bool TracebackSplitter::follows_the_error(const Line& line, const FoundKeywords&
   if (!has_exception_ || goes_on_) return false;
   if (line.stamps > stamps_) return true;
   const std::string_view text = trim(line.text);
-  if (text.empty() || keywords.has(Keyword::kFrame)) return false;
+  if (text.empty() || keywords.has(Sign::kFrame)) return false;
   if (text.starts_with("Exception ignored ")) return true;
   if (!is_whole_) return !keywords.has_exception_syntax() && is_prompt_or_prose(text);
   return !line.text.starts_with("  ") && !contains(text, "above exception") &&
@@ -92,7 +92,7 @@ bool TracebackSplitter::follows_the_error(const Line& line, const FoundKeywords&
 
 bool TracebackSplitter::continues_traceback(const Line& line, const FoundKeywords& keywords) {
   const std::string_view text = trim(line.text);
-  if (keywords.has(Keyword::kTraceback) && !goes_on_) {
+  if (keywords.has(Sign::kTraceback) && !goes_on_) {
     const std::size_t named = find_exception(text);
     const bool is_nested = named != kNone || contains(text, "Error(");
     if (!is_nested && text.ends_with(kHeaderLine)) {
@@ -108,11 +108,11 @@ bool TracebackSplitter::continues_traceback(const Line& line, const FoundKeyword
   } else if (++quiet_lines_ > kQuietAfterTraceback) {
     return false;
   }
-  if (keywords.has(Keyword::kFrame)) {
+  if (keywords.has(Sign::kFrame)) {
     has_python_frames_ = has_python_frames_ || is_python_frame(text);
     stamps_ = line.stamps;
   }
-  has_exception_ = has_exception_ || keywords.has(Keyword::kException) || names_exception(text);
+  has_exception_ = has_exception_ || keywords.has(Sign::kException) || names_exception(text);
   if (keywords.has_exception_syntax()) is_whole_ = is_whole_exception(text);
   add(line);
   return true;
@@ -121,7 +121,7 @@ bool TracebackSplitter::continues_traceback(const Line& line, const FoundKeyword
 void TracebackSplitter::start_traceback(const Line& line, const FoundKeywords& keywords) {
   constexpr std::int64_t kMessageToStack = 4;
   // A native stack follows its message.
-  const bool is_native = !keywords.has(Keyword::kTraceback) && !is_python_frame(trim(line.text));
+  const bool is_native = !keywords.has(Sign::kTraceback) && !is_python_frame(trim(line.text));
   if (state_ != State::kMessages || !is_native) {
     open(State::kTraceback, line);
     if (is_native && last_logged_line_ > 0 && line.number - last_logged_line_ <= kMessageToStack) {
@@ -136,16 +136,16 @@ void TracebackSplitter::start_traceback(const Line& line, const FoundKeywords& k
 void TracebackSplitter::read_other(const Line& line, const FoundKeywords& keywords) {
   const std::string_view text = trim(line.text);
   hits_.clear();
-  if (keywords.has(Keyword::kKnownWords)) catalogue_.match(text, hits_);
+  if (keywords.has(Sign::kKnownWords)) catalogue_.match(text, hits_);
   if (std::any_of(hits_.begin(), hits_.end(),
                   [](const Hit& hit) { return hit.pattern->harmless; })) {
     open(State::kHarmless, line);
-    has_exception_ = keywords.has(Keyword::kException);
+    has_exception_ = keywords.has(Sign::kException);
     return;
   }
   const bool is_frame =
-      keywords.has(Keyword::kFrame) && (contains(text, "File \"") || contains(text, "[bt]"));
-  if (keywords.has(Keyword::kTraceback) || is_frame) {
+      keywords.has(Sign::kFrame) && (contains(text, "File \"") || contains(text, "[bt]"));
+  if (keywords.has(Sign::kTraceback) || is_frame) {
     start_traceback(line, keywords);
     return;
   }
@@ -178,7 +178,7 @@ void TracebackSplitter::read(const Line& line, const FoundKeywords& keywords) {
     }
     return;
   }
-  if (!keywords.has(Keyword::kTraceback) || !keywords.has(Keyword::kFrame)) {
+  if (!keywords.has(Sign::kTraceback) || !keywords.has(Sign::kFrame)) {
     read_part(line, keywords);
     return;
   }

@@ -49,7 +49,7 @@ class TracebackSplitter {
   bool has_exception_ = false;
   bool is_whole_ = false;    // the last exception has said all
   bool goes_on_ = false;     // the last line announced more, as in "...RPC call:"
-  std::string last_logged_;  // TVM's last line, which a native stack may follow
+  std::string last_logged_;  // the last line of a C++ logger, which a native stack may follow
   std::int64_t last_logged_line_ = 0;
   std::int64_t header_line_ = 0;  // of a "Traceback" that may belong to the open one
 };

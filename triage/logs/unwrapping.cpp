@@ -1,26 +1,22 @@
 #include "triage/logs/unwrapping.h"
 
 #include <set>
-#include <tuple>
 
 #include "base/text.h"
 #include "triage/logs/line_reader.h"
-#include "triage/logs/tuner_lines.h"
+#include "triage/logs/log_format.h"
 #include "triage/matching/facts.h"
 
 namespace tvtriage {
 namespace {
 
-// A pattern and how many facts it gave; or, with no pattern, a tuner's line and what it said.
-using Recognised = std::set<std::tuple<const Pattern*, std::int64_t, int, bool, bool>>;
+// A pattern and how many facts it gave; or, with no pattern, the hash of a tuner's line.
+using Recognised = std::set<std::pair<const Pattern*, std::uint64_t>>;
 
 void add_tuner_lines(std::string_view text, const KeywordFinder& finder, Recognised& recognised) {
-  for (FoundKeywords keywords = finder.find_divider(text, 0); keywords.divider;
-       keywords = finder.find_divider(text, keywords.end)) {
-    if (const std::optional<TunerLine> said = parse_tuner_line(text, keywords)) {
-      recognised.emplace(nullptr, said->number, static_cast<int>(said->keyword), said->failed,
-                         said->of_auto_scheduler);
-    }
+  for (FoundKeywords found = finder.find_format_keyword(text, 0); found.format != nullptr;
+       found = finder.find_format_keyword(text, found.end)) {
+    if (const auto hash = found.format->recognise(text, found)) recognised.emplace(nullptr, *hash);
   }
 }
 
@@ -36,7 +32,7 @@ Recognised recognised_in(std::string_view text, Wrapping wrapping, const Catalog
     for (const Hit& hit : hits) {
       Json facts = Json::object();
       capture_facts(*hit.signature, hit.pattern->regex, hit.line, facts);
-      recognised.emplace(hit.pattern, facts.size(), 0, false, false);
+      recognised.emplace(hit.pattern, facts.size());
     }
   }
   return recognised;

@@ -11,14 +11,14 @@ namespace tvtriage {
 namespace {
 
 bool is_plumbing(const Frame& frame) {
-  constexpr std::array<std::string_view, 14> kNames = {
-      "base.py",       "packed_func.py", "function.py",     "function.pxi", "packed_func.pxi",
-      "base.pxi",      "error.pxi",      "_base.py",        "thread.py",    "threading.py",
-      "contextlib.py", "popen_pool.py",  "popen_worker.py", "packed_func.h"};
+  constexpr std::array<std::string_view, 4> kOfPython = {"_base.py", "thread.py", "threading.py",
+                                                         "contextlib.py"};
+  const std::vector<std::string>& of_tuners = traceback_style().plumbing_files;
   const std::string_view name = base_name(frame.file);
   if (name == "<dynamic-code>") return false;  // the user's own function, sent by cloudpickle
   return name.starts_with("rpc_") || name.starts_with('<') ||
-         std::find(kNames.begin(), kNames.end(), name) != kNames.end();
+         std::find(kOfPython.begin(), kOfPython.end(), name) != kOfPython.end() ||
+         std::find(of_tuners.begin(), of_tuners.end(), name) != of_tuners.end();
 }
 
 // "    12 code" or "--> 13 code"
@@ -156,20 +156,14 @@ class ExceptionParser {
 };
 
 bool is_wrapper(std::string_view line) {
-  constexpr std::array<std::string_view, 7> kEnds = {"An exception occurred",
-                                                     "caught from RPC call:",
-                                                     "Compilation error:",
-                                                     "Stack trace:",
-                                                     "entries:",
-                                                     "during the execution of TVM.",
-                                                     "errors.html"};
   if (line.starts_with("The above exception was") || line.starts_with("Command line: ") ||
       line.starts_with("terminate called after") || line.ends_with("recent call last):") ||
       line.ends_with("recent call last)") || line.find_first_not_of("-=") == kNone) {
     return true;
   }
   if (line.ends_with("Error:") && line.find(' ') == kNone) return true;
-  return std::any_of(kEnds.begin(), kEnds.end(), [&](auto end) { return line.ends_with(end); });
+  return line.ends_with("Stack trace:") || line.ends_with("entries:") ||
+         ends_with_any(line, traceback_style().wrapper_line_ends);
 }
 
 // "error:", "fatal   :", "LLVM ERROR:"

@@ -5,7 +5,7 @@
 
 #include "triage/matching/traceback.h"
 
-// The structure of what Python and TVM print for an error.
+// The structure of the text of an error.
 namespace tvtriage {
 
 using Lines = std::vector<std::string_view>;
@@ -18,7 +18,7 @@ struct Exception {
   std::string_view last_source;  // quoted under the last frame
   bool elided = false;           // a line of "..." stands for a part of it
 
-  // The innermost frame that is not the plumbing of TVM or Python.
+  // The innermost frame that is not the plumbing of Python or a tuner.
   Frame origin() const;
 };
 
@@ -29,7 +29,8 @@ void parse_exception(std::string_view text, Exception& exception);
 // the one before was being handled, and is often only a failed clean-up.
 std::string_view take_exception(std::string_view& text);
 
-// The line that best says what went wrong, without TVM's wrappers; empty if none does.
+// The line that best says what went wrong, leaving out lines that only pass an error on; empty if
+// none does.
 std::string_view innermost_message(const Lines& lines);
 
 }  // namespace tvtriage

@@ -4,6 +4,7 @@
 
 #include "base/scanning.h"
 #include "base/text.h"
+#include "bundle/tuner.h"
 
 namespace tvtriage {
 namespace {
@@ -48,11 +49,21 @@ std::optional<Frame> notebook_frame(std::string_view line) {
 
 std::optional<Frame> numbered_frame(std::string_view line, bool in_trace) {
   if (!skip_digits(line) || !skip(line, ": ")) return std::nullopt;
-  if (!in_trace && !contains(line, "tvm::") && !line.starts_with("_Z")) return std::nullopt;
+  if (!in_trace && !line.starts_with("_Z") &&
+      !contains_any(line, traceback_style().native_frame_words))
+    return std::nullopt;
   return Frame();
 }
 
 }  // namespace
+
+const TracebackStyle& traceback_style() {
+  const auto list = [](const char* key) { return listed_by_tuners("tracebacks", key); };
+  static const TracebackStyle style{list("exception_keywords"), list("exception_words"),
+                                    list("header_prefixes"),    list("native_frame_words"),
+                                    list("plumbing_files"),     list("wrapper_line_ends")};
+  return style;
+}
 
 std::optional<Frame> parse_frame(std::string_view line, bool in_trace) {
   if (line.empty()) return std::nullopt;
@@ -76,8 +87,8 @@ std::optional<Frame> parse_frame(std::string_view line, bool in_trace) {
 bool is_bare_header(std::string_view line) {
   if (!line.ends_with("Traceback (most recent call last):")) return false;
   line.remove_suffix(kTracebackHeader.size() + 1);
-  return line.empty() || (line.ends_with("TVMError: ") && line.size() < 32) ||
-         line == "tvm.error.InternalError: ";
+  return line.empty() ||
+         (line.size() < 32 && ends_with_any(line, traceback_style().header_prefixes));
 }
 
 bool names_exception(std::string_view line) {

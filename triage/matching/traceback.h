@@ -2,12 +2,25 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
+#include <vector>
 
-// Single lines of the stack traces that Python, IPython and TVM print.
+// Single lines of the stack traces that Python, IPython and native code print.
 namespace tvtriage {
 
 constexpr std::string_view kTracebackHeader = "Traceback (most recent call last)";
+
+// What the tuners' manifests say under [tracebacks]; docs/tuners.md describes each list.
+struct TracebackStyle {
+  std::vector<std::string> exception_keywords;
+  std::vector<std::string> exception_words;
+  std::vector<std::string> header_prefixes;
+  std::vector<std::string> native_frame_words;
+  std::vector<std::string> plumbing_files;
+  std::vector<std::string> wrapper_line_ends;
+};
+const TracebackStyle& traceback_style();
 
 struct Frame {
   std::string_view file;      // empty in a native frame
@@ -21,7 +34,7 @@ std::optional<Frame> parse_frame(std::string_view line, bool in_trace);
 // Whether `line` is the header, after an exception's name at most.
 bool is_bare_header(std::string_view line);
 
-// Whether `line` starts like "KeyError: 3" or "tvm.error.InternalError".
+// Whether `line` starts like "KeyError: 3" or "package.InternalError".
 bool names_exception(std::string_view line);
 
 // Whether `line` is source as GCC and Clang quote it: "12 | code".

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "triage/logs/meta_schedule.h"
-#include "triage/logs/records.h"
+#include "tuners/tvm/logs/meta_schedule.h"
+#include "tuners/tvm/logs/records.h"
 
 namespace tvtriage {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "triage/logs/log_results.h"
-#include "triage/logs/tuner_lines.h"
+#include "tuners/tvm/logs/tuner_lines.h"
 
 namespace tvtriage {
 

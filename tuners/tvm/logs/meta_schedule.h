@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "triage/logs/log_results.h"
-#include "triage/logs/tuner_lines.h"
+#include "tuners/tvm/logs/tuner_lines.h"
 
 namespace tvtriage {
 
@@ -18,7 +18,7 @@ class MetaScheduleReader {
   // Returns the task of the trial. The caller counts the trial itself.
   std::int64_t read_trial(const TunerLine& trial);
   void read_record(bool failed, const std::string& file, std::int64_t line);
-  void read_scheduler_line(const TunerLine& said, const std::string& file, std::int64_t line);
+  void read_scheduler_line(const TunerLine& parsed, const std::string& file, std::int64_t line);
   void note_failure(const Kind& kind);
   // The database does not say why a trial failed, so its rules stand only if all failed alike.
   void hold(std::vector<Attribution> attributions) { attributions_ = std::move(attributions); }

@@ -1,4 +1,4 @@
-#include "triage/logs/records.h"
+#include "tuners/tvm/logs/records.h"
 
 #include <fmt/core.h>
 

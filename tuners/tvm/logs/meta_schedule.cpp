@@ -1,4 +1,4 @@
-#include "triage/logs/meta_schedule.h"
+#include "tuners/tvm/logs/meta_schedule.h"
 
 #include <fmt/core.h>
 
@@ -37,17 +37,17 @@ void MetaScheduleReader::read_record(bool failed, const std::string& file, std::
   records_.push_back({failed, files_.size() - 1, line});
 }
 
-void MetaScheduleReader::read_scheduler_line(const TunerLine& said, const std::string& file,
+void MetaScheduleReader::read_scheduler_line(const TunerLine& parsed, const std::string& file,
                                              std::int64_t line) {
-  if (said.keyword == Keyword::kSentToBuilder) {
-    sent_ += said.number;
+  if (parsed.keyword == Keyword::kSentToBuilder) {
+    sent_ += parsed.number;
     return;
   }
   if (build_errors_ == 0) {
     build_errors_file_ = file;
     build_errors_line_ = line;
   }
-  build_errors_ += said.number;
+  build_errors_ += parsed.number;
 }
 
 void MetaScheduleReader::note_failure(const Kind& kind) {

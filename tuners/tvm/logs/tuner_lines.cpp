@@ -1,4 +1,4 @@
-#include "triage/logs/tuner_lines.h"
+#include "tuners/tvm/logs/tuner_lines.h"
 
 #include <algorithm>
 
@@ -140,7 +140,7 @@ bool read_marked(std::string_view& before, std::string_view& after, TunerLine& l
 std::optional<TunerLine> parse_tuner_line(std::string_view text, const FoundKeywords& keywords) {
   std::string_view before = text.substr(0, keywords.begin);
   std::string_view after = text.substr(keywords.end);
-  TunerLine line{*keywords.divider};
+  TunerLine line{static_cast<Keyword>(keywords.id)};
   if (!read_marked(before, after, line)) return std::nullopt;
   line.begin = before.size();
   line.end = text.size() - after.size();

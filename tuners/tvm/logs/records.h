@@ -19,11 +19,6 @@ struct Record {
   Features config;
 };
 
-inline bool may_be_record(std::string_view line) {
-  return line.size() > 12 &&
-         (line[0] == '{' ? line[1] == '"' : line[0] == '[' && line.ends_with("]"));
-}
-
 // False if the line is no whole record. `record` is passed in so that its memory is used again.
 bool parse_record(std::string_view line, Record& record);
 

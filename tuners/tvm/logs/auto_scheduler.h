@@ -4,7 +4,7 @@
 #include <string_view>
 
 #include "triage/logs/log_results.h"
-#include "triage/logs/tuner_lines.h"
+#include "tuners/tvm/logs/tuner_lines.h"
 
 namespace tvtriage {
 

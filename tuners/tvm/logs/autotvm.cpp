@@ -1,4 +1,4 @@
-#include "triage/logs/autotvm.h"
+#include "tuners/tvm/logs/autotvm.h"
 
 #include <fmt/core.h>
 

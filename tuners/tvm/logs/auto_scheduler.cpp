@@ -1,4 +1,4 @@
-#include "triage/logs/auto_scheduler.h"
+#include "tuners/tvm/logs/auto_scheduler.h"
 
 #include <algorithm>
 #include <functional>

@@ -3,20 +3,23 @@
 #include <optional>
 #include <string>
 
-#include "triage/logs/auto_scheduler.h"
-#include "triage/logs/autotvm.h"
-#include "triage/logs/record_file.h"
-#include "triage/logs/traceback_splitter.h"
+#include "triage/logs/log_format.h"
+#include "tuners/tvm/logs/auto_scheduler.h"
+#include "tuners/tvm/logs/autotvm.h"
+#include "tuners/tvm/logs/record_file.h"
 
 namespace tvtriage {
 
-// Hands each line of one file to the reader that it is for.
-class LogParser {
+// Hands the tuners' lines in one file to the reader of each, and collects each failure's error.
+class TvmFileReader {
  public:
-  LogParser(const Catalogue& catalogue, const KeywordFinder& finder, LogResults& results,
-            MetaScheduleReader& meta_schedule, std::string file);
+  TvmFileReader(const LogFormat& format, const LogFile& file, LogResults& results,
+                MetaScheduleReader& meta_schedule);
 
-  void read(LineReader& lines);
+  // As in LogReader. `keywords` are those of the whole line.
+  bool take_line(const Line& line);
+  void read_line(Line line, FoundKeywords keywords);
+  void finish();
 
  private:
   // A failed candidate whose error has not ended yet.
@@ -32,23 +35,22 @@ class LogParser {
 
   bool skips_dump(const Line& line);
   FoundKeywords find_keywords(std::string_view text, std::size_t from) const;
-  void read_line(Line line);
+  void read_parts(Line line, FoundKeywords keywords, std::size_t indent);
+  void read_stack();
   bool read_record(const Line& line);
   bool divides(Keyword keyword) const;
   void read_text(const Line& line, const FoundKeywords& keywords);
-  void act_on(const TunerLine& said, Line& rest);
-  void add_result(const TunerLine& said, const Line& rest, const OpenFailure& trial);
+  void act_on(const TunerLine& parsed, Line& rest);
+  void add_result(const TunerLine& parsed, const Line& rest, const OpenFailure& trial);
   void close_failure();
 
-  const Catalogue& catalogue_;
-  const KeywordFinder& finder_;
+  const LogFormat& format_;
+  const LogFile& file_;
   LogResults& results_;
-  std::string file_;
   AutoTvmReader autotvm_;
   AutoSchedulerReader auto_scheduler_;
   MetaScheduleReader& meta_schedule_;
   RecordFile records_;
-  TracebackSplitter splitter_;
   std::optional<OpenFailure> failure_;
   ErrorBlock error_;
   std::size_t indent_ = 0;  // of the tuner's last line

@@ -8,6 +8,19 @@
 
 namespace tvtriage {
 
+enum class Keyword {
+  kNumberedResult,  // AutoTVM and auto_scheduler: "No: 3  GFLOPS: ..."
+  kProgress,        // AutoTVM
+  kBatch,           // auto_scheduler
+  kTrial,           // MetaSchedule's task log
+  kSentToBuilder,   // MetaSchedule's scheduler log
+  kBuildErrors,     // the same
+  kLoad,            // an RPC server
+  kTotalCost,       // follows the error in a MeasureResult
+  kConfig,          // follows AutoTVM's error
+  kModule,          // follows MetaSchedule's error
+};
+
 // What a tuner or a server says in a part of a line.
 struct TunerLine {
   Keyword keyword = Keyword::kNumberedResult;
@@ -19,7 +32,7 @@ struct TunerLine {
   bool of_auto_scheduler = false;
 };
 
-// Reads the words around the divider. Nothing if they are not the tuner's, such as in source code.
+// Reads the words around the keyword. Nothing if they are not the tuner's, such as in source code.
 std::optional<TunerLine> parse_tuner_line(std::string_view text, const FoundKeywords& keywords);
 
 }  // namespace tvtriage

@@ -1,4 +1,4 @@
-#include "triage/logs/record_file.h"
+#include "tuners/tvm/logs/record_file.h"
 
 #include "triage/comparison/attribute.h"
 
