@@ -51,12 +51,20 @@ class SignatureFile::Parser : TomlReader {
 
   void extend() {
     const toml::table& root = file_.root;
-    allow_only(root, {"extends", "advice", "advice_case", "proofs", "near_misses", "facts",
-                      "lookup", "pattern"});
+    allow_only(root, {"extends", "unless", "advice", "advice_case", "proofs", "near_misses",
+                      "facts", "lookup", "pattern"});
     add_facts(root);
     if (const toml::node* node = root.get("advice")) {
       signature_.advice_cases.insert(signature_.advice_cases.begin(),
                                      {.owner = file_.owner, .text = advice(*node)});
+    }
+    if (const Regex veto = regex(root.get("unless"))) {
+      for (Pattern& each : signature_.patterns) {
+        if (each.owner != nullptr) continue;
+        each.unless = each.unless
+                          ? Regex(fmt::format("(?:{})|{}", each.unless.source(), veto.source()))
+                          : veto;
+      }
     }
     add_cases_and_patterns(root, file_.owner);
   }
