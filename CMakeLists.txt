@@ -12,6 +12,8 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 option(CMAKE_UNITY_BUILD "Compile each folder as one unit" ON)
 # GCC takes each file of such a unit for a header.
 add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+# By default GCC stops inlining early in a unit that large, which slows the log readers by a seventh.
+set(inline_freely $<$<CXX_COMPILER_ID:GNU>:--param=inline-unit-growth=200>)
 
 # With paths made relative, the wheel's build reuses the objects of any other checkout.
 find_program(CCACHE_PROGRAM ccache)

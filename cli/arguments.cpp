@@ -70,7 +70,9 @@ class CommandLine {
     }
     if (!action_) throw Error("no command given; see `tvtriage --help`");
     for (const std::string& folder : tuner_folders_) add_tuners(folder);
-    const Catalogue catalogue = Catalogue::with_folders(signature_folders_);
+    const Catalogue catalogue(read_signatures(signature_folders_, app_.got_subcommand("explain")
+                                                                      ? Builtin::kWhole
+                                                                      : Builtin::kWithoutExamples));
     for (;;) {
       try {
         return action_(catalogue);

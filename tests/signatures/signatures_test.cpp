@@ -15,7 +15,7 @@ using testing::HasSubstr;
 using testing::Not;
 
 const Catalogue& catalogue() {
-  static const Catalogue loaded(read_signatures({}, Regexes::kChecked));
+  static const Catalogue loaded(read_signatures({}, Builtin::kChecked));
   return loaded;
 }
 
@@ -79,6 +79,17 @@ TEST(Signatures, EachFileIsNamedForItsCause) {
   for (const Tuner& tuner : tuners()) {
     for (const auto& [name, text] : tuner.files) check(name, text);
   }
+}
+
+TEST(Signatures, LeavingOutTheExamplesLeavesEveryPattern) {
+  const auto regexes_of = [](Builtin reading) {
+    std::vector<std::string> regexes;
+    for (const Signature& cause : read_signatures({}, reading).causes) {
+      for (const Pattern& pattern : cause.patterns) regexes.push_back(pattern.regex.source());
+    }
+    return regexes;
+  };
+  EXPECT_EQ(regexes_of(Builtin::kWithoutExamples), regexes_of(Builtin::kWhole));
 }
 
 TEST(Signatures, EveryProofHasOneCause) {

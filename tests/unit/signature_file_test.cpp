@@ -31,7 +31,7 @@ class OwnSignatures : public testing::Test {
  protected:
   Catalogue with(std::string_view toml) const {
     write_file(folder_.path() / "own.toml", toml);
-    return Catalogue::with_folders({folder_.path()});
+    return Catalogue(read_signatures({folder_.path()}, Builtin::kWhole));
   }
 
  private:

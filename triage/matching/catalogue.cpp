@@ -58,12 +58,8 @@ std::vector<LiteralScanner::Literal> Catalogue::index_patterns() {
 }
 
 const Catalogue& Catalogue::builtin() {
-  static const Catalogue catalogue(read_signatures({}));
+  static const Catalogue catalogue(read_signatures({}, Builtin::kWhole));
   return catalogue;
-}
-
-Catalogue Catalogue::with_folders(const std::vector<std::string>& folders) {
-  return Catalogue(read_signatures(folders));
 }
 
 const Signature& Catalogue::cause(std::string_view id) const {

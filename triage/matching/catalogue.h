@@ -25,8 +25,6 @@ class Catalogue {
   Catalogue& operator=(const Catalogue&) = delete;
 
   static const Catalogue& builtin();
-  // Throws what `read_signatures` throws.
-  static Catalogue with_folders(const std::vector<std::string>& folders);
 
   const std::vector<Signature>& signatures() const { return set_.causes; }
   // Changes with any of the files.

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hashing.h"
 #include "base/scanning.h"
+#include "base/text.h"
 
 namespace tvtriage {
 namespace {
@@ -34,13 +35,28 @@ void inherit_from_builtin(Signature& own, const Signature& builtin) {
                [](const AdviceCase& each) { return !each.situations.empty(); });
 }
 
+// A built-in file has each such list on one line, or closes it with a line of "]".
+std::string without_examples(std::string_view text) {
+  std::string kept;
+  bool in_list = false;
+  for (const std::string_view line : split_lines(text)) {
+    const bool opens = starts_with_any(line, {"examples = [", "near_misses = ["});
+    if (!opens && !in_list) kept += line;
+    kept += '\n';
+    in_list = opens ? line.ends_with('[') : in_list && line != "]";
+  }
+  return kept;
+}
+
 class SignatureLoader {
  public:
   // `path` is within a signatures folder; `name` is for messages.
   void add(std::string_view path, const std::string& name, std::string_view text,
-           const Tuner* owner, Regexes regexes) {
+           const Tuner* owner, Builtin reading) {
     set_.hash = combined_hash(set_.hash, text);
-    const SignatureFile file(text, name, owner, regexes);
+    const SignatureFile file(
+        reading == Builtin::kWithoutExamples ? without_examples(text) : std::string(text), name,
+        owner, reading == Builtin::kChecked ? Regexes::kChecked : Regexes::kTrusted);
     if (path == "general/advice.toml") {
       for (AdviceCase& each : file.general_advice()) set_.general_advice.push_back(std::move(each));
     } else if (!file.extends().empty()) {
@@ -97,7 +113,7 @@ class SignatureLoader {
 
 }  // namespace
 
-SignatureSet read_signatures(const std::vector<std::string>& folders, Regexes builtin) {
+SignatureSet read_signatures(const std::vector<std::string>& folders, Builtin builtin) {
   SignatureLoader loader;
   for (const auto& [name, text] : builtin_signatures())
     loader.add(name, fmt::format("signatures/{}", name), text, nullptr, builtin);
@@ -105,13 +121,13 @@ SignatureSet read_signatures(const std::vector<std::string>& folders, Regexes bu
     for (const auto& [name, text] : tuner.files) {
       if (std::string_view path = name; skip(path, "signatures/") && path.ends_with(".toml"))
         loader.add(path, tuner.folder / name, text, &tuner,
-                   tuner.is_builtin ? builtin : Regexes::kChecked);
+                   tuner.is_builtin ? builtin : Builtin::kChecked);
     }
   }
   loader.apply(false);
   for (const std::string& folder : folders) {
     for (const fs::path& path : signature_files(folder))
-      loader.add(path.filename().native(), path, read_file(path, kMiB), nullptr, Regexes::kChecked);
+      loader.add(path.filename().native(), path, read_file(path, kMiB), nullptr, Builtin::kChecked);
   }
   loader.apply(true);
   return loader.take();

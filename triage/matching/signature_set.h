@@ -18,9 +18,11 @@ struct SignatureSet {
   std::uint64_t hash = 0;
 };
 
+// How much of the built-in files is read. Their examples are a third of a command's start-up time.
+enum class Builtin { kWithoutExamples, kWhole, kChecked };
+
 // Reads signatures/, each tuner's signatures, and the *.toml files of the user's `folders`. Throws
 // Error, with the file and line of any mistake.
-SignatureSet read_signatures(const std::vector<std::string>& folders,
-                             Regexes builtin = Regexes::kTrusted);
+SignatureSet read_signatures(const std::vector<std::string>& folders, Builtin builtin);
 
 }  // namespace tvtriage
