@@ -122,6 +122,14 @@ TEST_F(DiagnoserTest, ASleepingPhoneShowsInTwoSilentBatchesAfterPasses) {
   EXPECT_FALSE(silent_batch());
 }
 
+TEST_F(DiagnoserTest, TheTunersOwnMachineIsNeverCalledASilentDevice) {
+  device["host"] = "here";
+  const std::string slow = "LocalRunner: Timeout, killed after 30 seconds";
+  finish_batch({add(1), add(1), add(1), add(1)});
+  for (int batch = 0; batch < 3; ++batch) EXPECT_FALSE(finish_batch({add(1, slow), add(1, slow)}));
+  EXPECT_EQ(triage().findings.at(0).diagnosis.scope, Scope::kCandidate);
+}
+
 TEST_F(DiagnoserTest, EachEarlyWarningIsWhatTriageSaysAtThatMoment) {
   const std::vector<std::string> errors = {"", "undefined symbol: f", "undefined symbol: g",
                                            "the server closed the connection", kCrash};

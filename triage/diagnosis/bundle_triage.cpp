@@ -72,12 +72,11 @@ class BundleTriage {
         samples_(prefix_ + "candidate") {}
 
   void run() {
-    const std::set<std::int64_t> replayed = bundle_.candidates_with(file_name::kAttemptFolder);
     for (const Entry& entry :
          diagnoser_.survey().entries(std::bind_front(&BundleTriage::note, this))) {
       const std::optional<Kind> kind = diagnoser_.kind_of(entry);
       count(entry, kind);
-      if (replayed.contains(entry.number)) add_recurrence(entry, kind);
+      if (diagnoser_.survey().has_saved_replays(entry)) add_recurrence(entry, kind);
     }
     check_targets();
     if (!kinds_.empty()) compare_candidates();

@@ -83,7 +83,8 @@ void Diagnoser::check_scope(const Candidate& candidate, Result& result) {
 }
 
 void Diagnoser::find_silent_device(const Candidate& candidate, Result& result) {
-  if (!result || !result->cause->has(Trait::kNoAnswer) ||
+  const bool ran_locally = !candidate.device.host().empty();
+  if (!result || !result->cause->has(Trait::kNoAnswer) || ran_locally ||
       outage_of(candidate.task, candidate.batch) != OutageKind::kSilentDevice)
     return;
   result->scope = Scope::kSetup;

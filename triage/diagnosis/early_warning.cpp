@@ -39,7 +39,7 @@ std::optional<Finding> EarlyWarning::overstated_target(const std::vector<Finding
   if (batch.size() < kLeastOversized ||
       !std::all_of(findings.begin(), findings.end(), is_oversized))
     return std::nullopt;
-  const std::vector<RunSurvey::Entry>& entries = diagnoser_->survey().entries();
+  const auto& entries = diagnoser_->survey().entries();
   if (std::any_of(entries.begin(), entries.end(), is_pass_of_task)) return std::nullopt;
   const std::optional<Diagnosis> fault = diagnoser_->check_target(batch.back());
   return fault ? std::optional(Finding{*fault}) : std::nullopt;

@@ -12,9 +12,10 @@ namespace {
 // Reading this many candidates takes a few milliseconds.
 constexpr std::int64_t kMostWitnesses = 1000;
 
-std::set<std::int64_t> failed_in_replays(const Bundle& bundle) {
+std::set<std::int64_t> failed_in_replays(const Bundle& bundle,
+                                         const std::set<std::int64_t>& replayed) {
   std::set<std::int64_t> numbers;
-  for (const std::int64_t number : bundle.candidates_with(file_name::kAttemptFolder)) {
+  for (const std::int64_t number : replayed) {
     for (const std::vector<Attempt>& attempts : saved_replays(bundle, bundle.candidate(number))) {
       for (const Attempt& attempt : attempts) {
         if (attempt.failure) numbers.insert(number);
@@ -71,14 +72,15 @@ void RunSurvey::read(const CandidateRanges& ranges,
   });
 }
 
-const std::vector<RunSurvey::Entry>& RunSurvey::entries(const Visitor& visit) {
+const std::deque<RunSurvey::Entry>& RunSurvey::entries(const Visitor& visit) {
   if (is_current_) return entries_;
-  const std::set<std::int64_t> replayed = failed_in_replays(bundle_);
+  if (!replayed_) replayed_ = bundle_.candidates_with(file_name::kAttemptFolder);
+  const std::set<std::int64_t> failed_again = failed_in_replays(bundle_, *replayed_);
   const std::int64_t first = entries_.empty() ? 1 : entries_.back().number + 1;
   read({{first, bundle_.last_number()}}, [&](const CandidateSummary& each, std::uint64_t key) {
     Entry& entry =
         entries_.emplace_back(Entry{each.number, each.task, each.batch, each.outcome, each.step});
-    const bool is_replayed = replayed.contains(each.number);
+    const bool is_replayed = failed_again.contains(each.number);
     if (is_replayed) key = combined_hash(key, each.number);
     if (is_replayed || each.outcome == Outcome::kFailed)
       entry.group = group_of_key_.try_emplace(key, group_of_key_.size()).first->second;

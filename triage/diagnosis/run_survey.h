@@ -1,9 +1,9 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <set>
 #include <unordered_map>
-#include <vector>
 
 #include "triage/diagnosis/passing_baseline.h"
 #include "triage/diagnosis/run_setup.h"
@@ -31,7 +31,9 @@ class RunSurvey {
       : bundle_(bundle), setup_(setup), baseline_(bundle), messages_(catalogue) {}
 
   // Reads the candidates that have not been read yet, and shows each of them to `visit`.
-  const std::vector<Entry>& entries(const Visitor& visit = {});
+  const std::deque<Entry>& entries(const Visitor& visit = {});
+  // Call `entries` first.
+  bool has_saved_replays(const Entry& entry) const { return replayed_->contains(entry.number); }
   // For a bundle that is being written: these are read again when they are next needed.
   void forget_from(std::int64_t number);
 
@@ -55,7 +57,8 @@ class RunSurvey {
 
   const Bundle& bundle_;
   RunSetup& setup_;
-  std::vector<Entry> entries_;
+  std::deque<Entry> entries_;
+  std::optional<std::set<std::int64_t>> replayed_;
   bool is_current_ = false;
   bool has_read_witnesses_ = false;
   std::unordered_map<std::uint64_t, int> group_of_key_;
