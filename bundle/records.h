@@ -42,8 +42,18 @@ bool is_safe_file_name(std::string_view name);
 std::vector<std::string> names_under(const Files& files, std::string_view folder);
 
 // In the order in which a candidate goes through them.
-enum class Step { kBuild, kConnect, kUpload, kLoad, kAllocate, kRun, kCheck, kTime, kCostModel };
-enum class Outcome { kUnfinished, kPassed, kFailed };
+enum class Step : std::uint8_t {
+  kBuild,
+  kConnect,
+  kUpload,
+  kLoad,
+  kAllocate,
+  kRun,
+  kCheck,
+  kTime,
+  kCostModel
+};
+enum class Outcome : std::uint8_t { kUnfinished, kPassed, kFailed };
 
 std::string_view name_of(Step step);
 std::string_view name_of(Outcome outcome);

@@ -48,7 +48,7 @@ void Recorder::recall() {
   matching_is_due_ = true;
   bundle_.for_each_candidate([&](const Candidate& candidate) {
     candidates_[candidate.key] = {candidate.number};
-    numbers_of_task_[candidate.task].push_back(candidate.number);
+    first_of_task_.try_emplace(candidate.task, candidate.number);
     finished_.resize(candidate.number + 1);
     note_state(candidate);
   });
@@ -195,7 +195,12 @@ void Recorder::add_settings(const Event& event) {
   if (task.settings.json() == before) return;
   bundle_.put(task);
   // A candidate's seal covers its task's settings, and is made anew when it is stored again.
-  for (const std::int64_t number : numbers_of_task_[task.id]) candidate_to_change(number);
+  if (!first_of_task_.contains(task.id)) return;
+  for (std::int64_t number = first_of_task_[task.id]; number < std::ssize(finished_); ++number) {
+    if (changed_.contains(number)) continue;
+    if (Candidate stored = bundle_.candidate(number); stored.task == task.id)
+      changed_.emplace(number, std::move(stored));
+  }
 }
 
 void Recorder::add_candidate(const Event& event) {
@@ -209,7 +214,7 @@ void Recorder::add_candidate(const Event& event) {
   files_.store(event, candidate);
   candidates_.emplace(candidate.key, known);
   finished_.push_back(false);
-  numbers_of_task_[candidate.task].push_back(candidate.number);
+  first_of_task_.try_emplace(candidate.task, candidate.number);
   changed_.emplace(candidate.number, std::move(candidate));
 }
 

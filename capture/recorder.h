@@ -84,7 +84,7 @@ class Recorder {
   std::map<std::int64_t, Task> tasks_;
   std::unordered_map<std::string, Known> candidates_;
   std::vector<bool> finished_ = {true};  // by number
-  std::map<std::int64_t, std::vector<std::int64_t>> numbers_of_task_;
+  std::map<std::int64_t, std::int64_t> first_of_task_;
   std::map<std::int64_t, Candidate> changed_;
   std::vector<std::vector<std::int64_t>> open_batches_;
   // Candidates that are built, by their artifact's hash.
