@@ -8,9 +8,9 @@ import sys
 
 try:
     if sys.version_info >= (3, 7):  # noqa: UP036
-        import tvtriage_hooks
+        import tvtriage.import_hook
 
-        tvtriage_hooks.install()
+        tvtriage.import_hook.install()
 except Exception:  # The user's program goes on whatever happens to us.
     pass
 

@@ -1,100 +1,99 @@
-"""What tvtriage asks for, and the way back to it."""
+"""What a tuner's adapter is given and gives back. docs/tuners.md lists the adapter's functions."""
 
 from __future__ import annotations
 
-import importlib
-import json
+import dataclasses
 import pickle
 import platform
-import shlex
-import sys
+import time
 from pathlib import Path
-from types import ModuleType
-from typing import Any, Callable
+from typing import Any, Callable, Dict
 
-CHANNEL = 3
+from .isolation import survives
 
-Stage = Callable[[], Any]
-
-
-class NotReadyError(Exception):
-    pass
+# As in a candidate's record: {"dtype": "float32", "shape": [32, 32]}.
+Argument = Dict[str, Any]
 
 
-def send(**message: Any) -> None:
-    with open(CHANNEL, "wb", closefd=False) as channel:
-        channel.write(json.dumps(message, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
+class NotRunError(Exception):
+    """The replay could not be tried, which says nothing about the candidate.
+
+    `cause` is the id of a cause, if the set-up has a fault that one describes.
+    """
+
+    def __init__(self, reason: str, cause: str = "") -> None:
+        super().__init__(reason)
+        self.cause = cause
 
 
-def tvm_module(*names: str) -> Any:
-    """The first of these that this TVM has."""
-    for name in names[:-1]:
-        try:
-            return importlib.import_module(f"tvm.{name}")
-        except ModuleNotFoundError as error:
-            if not f"tvm.{name}".startswith(error.name or "?"):
-                raise
-    return importlib.import_module(f"tvm.{names[-1]}")
+class NoCodeError(NotRunError):
+    """No stored form of the code loads."""
 
 
-def meta_schedule() -> Any:
-    return tvm_module("s_tir.meta_schedule", "meta_schedule")
+class StepFailedError(Exception):
+    """A failure whose text is the whole error, so that no traceback is added."""
 
 
-def skip_tensor_intrinsics() -> None:
-    """Importing them takes far longer than a build, and only tensorized schedules need them."""
-    for name in ("tvm.s_tir.tensor_intrin", "tvm.tir.tensor_intrin"):
-        sys.modules.setdefault(name, ModuleType("tensor_intrin"))
+class BadTargetError(Exception):
+    """The tuner does not accept the target that `doctor` was given."""
 
 
-def _target_options(text: str) -> dict[str, Any]:
-    """`llvm -mcpu=x`, which later releases no longer parse."""
-    kind, *options = shlex.split(text)
-    target: dict[str, Any] = {"kind": kind}
-    for option in options:
-        key, _, value = option.lstrip("-").partition("=")
-        is_list = key in ("mattr", "keys", "libs")
-        target[key] = value.split(",") if is_list else int(value) if value.isdigit() else value
-    return target
+@dataclasses.dataclass
+class Program:
+    """Code that can be run: the stored one, or a new build."""
+
+    artifact: str = ""  # a path
+    entry: str = ""
+    arguments: list[Argument] = dataclasses.field(default_factory=list)
+    device_type: int = 1  # DLPack's number
+    target: Any = None
+    launches: list[Any] = dataclasses.field(default_factory=list)
+    sources: dict[str, str] = dataclasses.field(default_factory=dict)  # by their names in a bundle
+    version: str = ""  # of the tuner that built it
 
 
-def _without(target: Any, error: str) -> Any:
-    """Less the attributes that `error` names as unknown."""
-    if not isinstance(target, dict):
-        return target
-    first = error.split("andidates")[0].split("vailable")[0].split("alid keys")[0]
-    named = [key for key in target if key != "kind" and f"'{key}'" in first.replace('"', "'")]
-    return {key: _without(value, error) for key, value in target.items() if key not in named[:1]}
+@dataclasses.dataclass
+class Case:
+    """One candidate. Its files have names such as "task/workload.py" and "candidate/ir.py"."""
 
+    tuner: str  # the id of its folder
+    task: dict[str, Any]
+    folders: dict[str, Path]  # of "task" and "candidate"
+    program: Program
+    target: str = ""  # --target
+    rebuild: bool = False
+    server: tuple[str, int, str] | None = None  # the host, port and key given to reproduce.py
 
-class Request:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self.options = json.loads((folder / "request.json").read_bytes())
-        self.mode: str = self.options["mode"]
-        self.task = self.options["task"]
-        self.settings = self.task["settings"]
-        self.notes: list[str] = []
-        self.form = ""
-        self.chosen_target: Any = None
+    # The adapter may fill these in, for the report.
+    notes: list[str] = dataclasses.field(default_factory=list)
+    form: str = ""  # the stored form that it loaded
+    chosen_target: Any = None  # that it will build for
+    doubt: str = ""  # why a new failure to build would say nothing of the candidate
 
     @property
-    def tvm(self) -> Any:
-        return importlib.import_module("tvm")
+    def settings(self) -> dict[str, Any]:
+        return dict(self.task["settings"])
 
-    def describe_tvm(self) -> dict[str, Any]:
-        llvm = self.tvm.get_global_func("target.llvm_version_major", allow_missing=True)
-        return {"tvm_version": self.tvm.__version__, "llvm": llvm and llvm()}
+    def path(self, name: str) -> Path:
+        owner, _, rest = name.partition("/")
+        return self.folders[owner] / rest
 
     def has(self, name: str) -> bool:
-        return (self.folder / name).exists()
+        return self.path(name).exists()
 
     def text(self, name: str) -> str:
-        return (self.folder / name).read_text(encoding="utf-8")
+        if not self.has(name):
+            raise NoCodeError(f"the bundle does not have {name.partition('/')[2]}")
+        return self.path(name).read_text(encoding="utf-8")
+
+    def built(self, artifact: str | Path, **changes: Any) -> Program:
+        """The stored program, with a new artifact and whatever else the build has changed."""
+        return dataclasses.replace(self.program, artifact=str(artifact), **changes)
 
     def unpickle(self, stem: str, what: str) -> dict[str, Any]:
+        """What `portable.saved` stored in the task. `what` names it in messages."""
         if not self.has(f"task/{stem}.pickle"):
-            raise NotReadyError(
+            raise NotRunError(
                 f"the run's own {what} is not in the bundle (capture could not save it, or "
                 "export left it out); --rebuild goes without it"
             )
@@ -102,34 +101,69 @@ class Request:
         recorded = self.settings.get("python_version", "").split(".")[:2]
         if recorded != list(platform.python_version_tuple()[:2]):
             version = ".".join(recorded)
-            raise NotReadyError(f"the run's own {what} needs Python {version}; pass --python")
-        return dict(pickle.loads((self.folder / f"task/{stem}.pickle").read_bytes()))
+            raise NotRunError(f"the run's own {what} needs Python {version}; pass --python")
+        return dict(pickle.loads(self.path(f"task/{stem}.pickle").read_bytes()))
 
-    def custom_parts(self, role: str) -> dict[str, Any]:
-        """The user's own functions, which capture pickled."""
-        names = ", ".join(self.settings.get(role, {}).get("custom", {}))
-        return self.unpickle(role, names) if names else {}
-
-    def target(self) -> Any:
-        make, given = self.tvm.target.Target, self.options.get("target", "").strip()
-        if given.startswith("{"):
-            return make(json.loads(given))
-        if given:
-            try:
-                return make(given)
-            except (ValueError, RuntimeError):
-                if " -" not in given:
-                    raise
-                return make(_target_options(given))
-        recorded = self.task["target"]
-        while True:
-            try:
-                target = make(recorded)
-            except (ValueError, RuntimeError) as error:
-                if _without(recorded, str(error)) == recorded:
-                    raise
-                recorded = _without(recorded, str(error))
+    def load_first(self, loaders: dict[str, Callable[[], Any]], failure: str) -> Any:
+        """The first of these stored forms that loads. `failure` begins the message if none does."""
+        reasons = []
+        for form, load in loaders.items():
+            if not survives(load):
+                reasons.append(f"{form}: loading it crashed the process")
                 continue
-            if recorded != self.task["target"]:
-                self.notes.append(f"This TVM knows the target only as {json.dumps(recorded)}.")
-            return target
+            try:
+                loaded = load()
+            except Exception as error:
+                lines = [line for line in str(error).splitlines() if line.strip()]
+                reasons.append(f"{form}: {(lines or [type(error).__name__])[0][:100]}")
+                continue
+            self.form = form
+            return loaded
+        raise NoCodeError(f"{failure}, in any form ({'; '.join(reasons)})")
+
+
+class Runner:
+    """Runs one program, a step at a time. An adapter overrides `load` and `launch` at least.
+
+    The other steps suit a kernel that works on NumPy arrays in this process.
+    """
+
+    can_use_server = False
+
+    def __init__(self, case: Case, program: Program) -> None:
+        self.case = case
+        self.program = program
+        self.arrays: list[Any] = []
+
+    def connect(self) -> None:
+        pass
+
+    def find_device(self) -> dict[str, Any] | None:
+        """The device's name and limits, as far as they are known. None if there is no device."""
+        return {}
+
+    def upload(self) -> None:
+        pass
+
+    def load(self) -> None:
+        raise NotImplementedError
+
+    def allocate(self, inputs: list[Any] | None) -> None:
+        """`inputs` has an array for each argument. With None, any contents will do."""
+        from .tensors import seeded_inputs
+
+        self.arrays = seeded_inputs(self.program.arguments) if inputs is None else inputs
+
+    def launch(self) -> None:
+        """Runs the kernel once, and waits for it."""
+        raise NotImplementedError
+
+    def outputs(self) -> list[Any]:
+        """An array of what each argument now holds."""
+        return self.arrays
+
+    def time(self) -> list[float]:
+        """Seconds per run, one for each repeat."""
+        start = time.perf_counter()
+        self.launch()
+        return [time.perf_counter() - start]

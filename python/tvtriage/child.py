@@ -1,68 +1,181 @@
-"""The user's TVM, as a child of `tvtriage replay` or `tvtriage doctor`.
+"""Serves tvtriage's requests, as the child process of `replay` or `doctor`.
 
-Usage: python local_tvm.py FOLDER
-
-FOLDER holds request.json and the bundle's files. Descriptor 3 is a socket to tvtriage, on which go
-lines of JSON: `trying` before each stored form is loaded; `ready` or `not_ready`; then the outcome
-of the stage. In the mode `serve` the RPC session takes the outcome's place.
+Its one argument is a folder with case.json and the bundle's files. Descriptor 3 is a socket to
+tvtriage. Each line that comes on it is a JSON object, whose `do` names a method of `Child` and
+whose other keys are that method's arguments. Each gets a `Reply` in return.
 """
 
 from __future__ import annotations
 
+import dataclasses
 import importlib
-import logging
+import json
 import os
+import platform
 import sys
-import traceback
 from pathlib import Path
+from typing import Any, Iterator
 
-from tvtriage_helper import doctor, stages
-from tvtriage_helper.request import CHANNEL, NotReadyError, Request, Stage, send
+from .adapter import BadTargetError, Case, NotRunError, Program
+from .events import plain
+from .steps import Steps, error_text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .check import Expectation
+
+_CHANNEL = 3
 
 
-def prepare_serve(request: Request) -> Stage:
-    server = importlib.import_module("tvm.rpc.server")
+@dataclasses.dataclass
+class Reply:
+    """The same as ChildReply in replay/child_process.h."""
+
+    error: str | None = None
+    not_run: str | None = None
+    cause: str = ""
+    bad_target: str | None = None
+    notes: list[str] = dataclasses.field(default_factory=list)
+    version: str = ""
+    llvm: str = ""
+    form: str = ""
+    doubt: str = ""
+    target: Any = None
+    program: Program | None = None
+    device: dict[str, Any] | None = None
+    seconds: list[float] = dataclasses.field(default_factory=list)
+    detail: str = ""
+
+
+class Child:
+    _steps: Steps
+    _example: Iterator[tuple[str, Program | None]]
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._expected: Expectation | None = None
+
+    def read_case(self) -> None:
+        fields = json.loads((self._folder / "case.json").read_bytes())
+        fields["program"] = Program(**fields["program"])
+        folders = {owner: self._folder / "files" / owner for owner in ("task", "candidate")}
+        self._steps = Steps(Case(folders=folders, **fields))
+
+    def prepare(self, step: str) -> Reply:
+        about, case = self._steps.start(), self._steps.case
+        if step == "run":
+            self._steps.prepare_runner()
+        else:
+            self._steps.prepare_stage(step)
+        return Reply(
+            notes=case.notes, form=case.form, doubt=case.doubt, target=case.chosen_target, **about
+        )
+
+    def stage(self) -> Reply:
+        return Reply(program=self._steps.program if self._steps.run_stage() else None)
+
+    # The steps of a run. `tensors` is the folder of a check's files, or empty.
+
+    def connect(self) -> None:
+        self._steps.runner.connect()
+
+    def find_device(self) -> Reply:
+        return Reply(device=self._steps.runner.find_device())
+
+    def upload(self) -> None:
+        self._steps.runner.upload()
+
+    def load(self) -> None:
+        self._steps.runner.load()
+
+    def allocate(self, tensors: str = "") -> None:
+        inputs = None
+        if tensors:
+            from .tensors import read_files
+
+            inputs = read_files(Path(tensors), "input", self._steps.program.arguments)
+        self._steps.runner.allocate(inputs)
+
+    def run(self) -> None:
+        self._steps.runner.launch()
+
+    def check(self, tensors: str) -> None:
+        from .tensors import write_files
+
+        write_files(Path(tensors), "output", self._steps.runner.outputs())
+
+    def time(self) -> Reply:
+        return Reply(seconds=self._steps.runner.time())
+
+    # The two halves of a check, between which any back end runs the kernel.
+
+    def expect(self, seed: int) -> None:
+        self._steps.start()
+        self._publish(self._steps.expect(seed, self._expected))
+
+    def compare(self, tolerance: float | None, dump_stem: str) -> None:
+        from .tensors import read_files
+
+        assert self._expected is not None
+        outputs = read_files(self._folder, "output", self._expected.arguments)
+        if dump_stem:
+            try:
+                self._expected.dump(outputs, dump_stem)
+            except OSError as error:
+                raise NotRunError(f"--dump: {error}") from error
+        self._expected.compare(outputs, tolerance)
+
+    def _publish(self, expected: Expectation) -> None:
+        from .tensors import write_files
+
+        self._expected = expected
+        write_files(self._folder, "input", expected.inputs)
+
+    # The steps of `doctor` that no replay has.
+
+    def import_tuner(self) -> Reply:
+        about = self._steps.import_tuner()
+        detail = f"{self._steps.manifest['title']} {about['version']}, "
+        detail += f"Python {platform.python_version()} ({sys.executable})"
+        return Reply(detail=detail, **about)
+
+    def import_packages(self) -> None:
+        for package in self._steps.manifest.get("doctor", {}).get("imports", []):
+            importlib.import_module(package)
+
+    def begin_example(self, loads_here: bool) -> Reply:
+        self._example = self._steps.function("example")(self._steps.case, loads_here)
+        return self.continue_example()
+
+    def continue_example(self) -> Reply:
+        detail, program = next(self._example)
+        if program is not None:
+            self._steps.program = program
+        return Reply(detail=detail, program=program)
+
+    def expect_example(self) -> None:
+        from .check import Expectation
+
+        arguments = self._steps.program.arguments
+        self._publish(Expectation(arguments, lambda _, inputs: [inputs[0], 2 * inputs[0] + 1]))
+
+
+def _answer(child: Child, request: dict[str, Any]) -> Reply:
     try:
-        request.custom_parts("runner").get("initializer", lambda: None)()
+        return getattr(child, request.pop("do"))(**request) or Reply()
+    except NotRunError as obstacle:
+        return Reply(not_run=str(obstacle), cause=obstacle.cause)
+    except BadTargetError as error:
+        return Reply(bad_target=str(error))
     except Exception as error:
-        request.notes.append(f"The runner's initializer did not run: {error}")
-    server.logger.setLevel(logging.ERROR)
-    work = server._server_env([])
-
-    def serve() -> None:
-        server._ffi_api.ServerLoop(CHANNEL)
-        work.remove()
-
-    return serve
-
-
-PREPARATIONS = {
-    "serve": prepare_serve,
-    "build": stages.prepare_build,
-    "cost-model": stages.prepare_cost_model,
-    "reference": stages.prepare_reference,
-}
+        return Reply(error=error_text(error))
 
 
 def main() -> None:
-    os.set_inheritable(CHANNEL, False)  # Or a linker that outlived us would hide our death.
-    request = Request(Path(sys.argv[1]))
-    if request.mode == "doctor":
-        return doctor.examine(request)
-    try:
-        facts = request.describe_tvm()
-        stage = PREPARATIONS[request.mode](request)
-    except NotReadyError as error:
-        return send(not_ready=str(error))
-    except Exception as error:
-        return send(not_ready=f"{sys.executable}: {type(error).__name__}: {error}")
-    send(ready=True, form=request.form, notes=request.notes, target=request.chosen_target, **facts)
-    try:
-        program = stage()
-    except Exception:
-        return send(error=traceback.format_exc())
-    return None if request.mode == "serve" else send(program=program)
-
-
-if __name__ == "__main__":
-    main()
+    os.set_inheritable(_CHANNEL, False)  # Or a linker that outlived us would hide our death.
+    child = Child(Path(sys.argv[1]))
+    with open(_CHANNEL, "rb", closefd=False) as requests, open(_CHANNEL, "wb") as replies:
+        for line in requests:
+            reply = plain(dataclasses.asdict(_answer(child, json.loads(line))))
+            replies.write(json.dumps(reply, ensure_ascii=False).encode("utf-8", "replace") + b"\n")
+            replies.flush()

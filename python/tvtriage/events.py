@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import itertools
 import json
+import numbers
 import os
 import shutil
 import time
@@ -12,15 +13,31 @@ from pathlib import Path
 from typing import Any, Mapping
 
 from . import SPOOL
-from .tvm_api import plain
 
 _INLINE_LIMIT = 256 * 1024
 
 _counter = itertools.count()
 
 
+def plain(value: Any) -> Any:
+    """Turns a library's own containers and numbers into those of JSON."""
+    if value is None or isinstance(value, (bool, int, str)):
+        return value
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, float):
+        return value if abs(value) < float("inf") else str(value)
+    if hasattr(value, "items"):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(getattr(value, "value", None), (int, float, str)):
+        return plain(value.value)
+    if isinstance(value, (list, tuple)) or type(value).__name__ in ("Array", "List"):
+        return [plain(item) for item in value]
+    return str(value)
+
+
 def unique_name() -> str:
-    """Among the processes of one machine, though their numbers are used again."""
+    """Unique among the processes of one machine, even when a process id is used again."""
     return f"{time.monotonic_ns() // 1000:x}-{os.getpid():x}-{next(_counter):x}"
 
 
@@ -71,5 +88,5 @@ def log(source: str, lines: list[str], **fields: Any) -> None:
 
 
 def keep_spool_while_alive() -> None:
-    """This process may outlive capture, or the command that started it."""
+    """Keeps the spool while this process runs, even if capture or the command has ended."""
     Path(SPOOL, "owners", str(os.getpid())).touch()

@@ -87,7 +87,9 @@ class Tap:
         try:
             limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
             if 0 < limit < 2 * self.writer:
-                raise OSError(0, "the remaining file descriptors are left to TVM; raise ulimit -n")
+                raise OSError(
+                    0, "the remaining file descriptors are left to the tuner; raise ulimit -n"
+                )
             os.set_blocking(self._reader, False)
             threading.Thread(target=self._pump, name="tvtriage output", daemon=True).start()
         except Exception:

@@ -1,4 +1,4 @@
-"""Watching TVM's functions without changing what they do."""
+"""Watching a tuner's functions without changing what they do."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import functools
 import inspect
 from typing import Any, Callable, Dict, Generator, NamedTuple
 
-from .spool import emit
+from .events import emit
 
 
 class Outcome(NamedTuple):
@@ -62,7 +62,7 @@ def observed(original: Callable[..., Any], observer: Observer) -> Callable[..., 
                 return observation.send(outcome)
         return outcome.value
 
-    # `wraps` keeps the name, by which TVM's pool sends functions to its workers.
+    # `wraps` keeps the name, by which a pool sends functions to its workers.
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
         observation = None

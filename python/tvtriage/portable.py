@@ -1,9 +1,11 @@
-"""Saves the user's own functions, so that replay can repeat a stage on another machine."""
+"""Saves the user's own functions, so that replay can repeat a stage on another machine.
+
+`library` names the tuner's own packages, which the other machine has, wherever they lie here.
+"""
 
 from __future__ import annotations
 
 import contextlib
-import copy
 import inspect
 import io
 import os
@@ -15,12 +17,12 @@ from typing import Any
 _LIMIT = 16 * 1024 * 1024
 
 
-def _is_users_own(module: Any) -> bool:
+def _is_users_own(module: Any, library: tuple[str, ...]) -> bool:
     """Whether it is a plain source file that no package manager installed."""
     file = vars(module).get("__file__") if type(module) is ModuleType else None
     if not isinstance(file, str) or not file.endswith(".py"):
         return False
-    if module.__name__.split(".")[0] in ("tvm", "tvm_ffi", "__main__", __package__):
+    if module.__name__.split(".")[0] in (*library, "__main__", __package__):
         return False
     installed = "site-packages" in file or "dist-packages" in file
     return not installed and not file.startswith(sysconfig.get_path("stdlib") + os.sep)
@@ -31,7 +33,7 @@ def _names_in(code: CodeType) -> set[str]:
     return names.union(*(_names_in(each) for each in code.co_consts if isinstance(each, CodeType)))
 
 
-def _dumps_used_parts(cloudpickle: Any, value: Any) -> bytes:
+def _dumps_used_parts(cloudpickle: Any, value: Any, library: tuple[str, ...]) -> bytes:
     """Of the user's modules, takes only what the code names: the rest may hold their secrets."""
     used: set[str] = set()
 
@@ -39,7 +41,7 @@ def _dumps_used_parts(cloudpickle: Any, value: Any) -> bytes:
         def reducer_override(self, part: Any) -> Any:
             if isinstance(part, FunctionType):
                 used.update(_names_in(part.__code__))
-            if _is_users_own(part):
+            if _is_users_own(part, library):
                 state = {name: each for name, each in vars(part).items() if name in used}
                 return ModuleType, (part.__name__,), state
             return super().reducer_override(part)
@@ -51,40 +53,30 @@ def _dumps_used_parts(cloudpickle: Any, value: Any) -> bytes:
             return buffer.getvalue()
 
 
-def _dumps_with_own_modules(cloudpickle: Any, value: Any) -> bytes:
+def _dumps_with_own_modules(cloudpickle: Any, value: Any, library: tuple[str, ...]) -> bytes:
     registered = cloudpickle.list_registry_pickle_by_value()
     modules = [
         module
         for name, module in list(sys.modules.items())
-        if _is_users_own(module) and name == module.__name__ and name not in registered
+        if _is_users_own(module, library) and name == module.__name__ and name not in registered
     ]
     with contextlib.ExitStack() as undo:
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
             undo.callback(cloudpickle.unregister_pickle_by_value, module)
-        return _dumps_used_parts(cloudpickle, value)
+        return _dumps_used_parts(cloudpickle, value, library)
 
 
-def dumps(value: Any) -> bytes | None:
+def dumps(value: Any, library: tuple[str, ...]) -> bytes | None:
     """None if it cannot be pickled, or holds so much that it must be data."""
-    import cloudpickle  # TVM's pool needs it too.
+    import cloudpickle
 
-    for dump in (lambda v: _dumps_with_own_modules(cloudpickle, v), cloudpickle.dumps):
+    for dump in (lambda v: _dumps_with_own_modules(cloudpickle, v, library), cloudpickle.dumps):
         with contextlib.suppress(Exception):
             data = bytes(dump(value))
             if len(data) <= _LIMIT:
                 return data
     return None
-
-
-def python_part(component: Any) -> Any:
-    """The user's object inside one of TVM's `derived_object` shells, fit to pickle."""
-    inner = getattr(component, "_inst", None)
-    if inner is None:
-        return component
-    inner = copy.copy(inner)
-    vars(inner).pop("_outer", None)
-    return inner
 
 
 def name_of(function: Any) -> str:
@@ -93,17 +85,17 @@ def name_of(function: Any) -> str:
     return str(getattr(function, "__qualname__", type(function).__qualname__))
 
 
-def saved(stem: str, parts: dict[str, Any]) -> dict[str, str | bytes]:
+def saved(stem: str, parts: dict[str, Any], library: tuple[str, ...]) -> dict[str, str | bytes]:
     """A pickle of `parts` for replay, and their source for people to read."""
     files: dict[str, str | bytes] = {}
-    pickled = dumps(parts) if parts else None
+    pickled = dumps(parts, library) if parts else None
     if pickled is not None:
         files[f"{stem}.pickle"] = pickled
     sources = []
     for role, part in parts.items():
         with contextlib.suppress(OSError, TypeError):
             code = part if inspect.isroutine(part) else type(part)
-            if not code.__module__.startswith("tvm."):
+            if code.__module__.split(".")[0] not in library:
                 sources.append(f"# {role}\n{inspect.getsource(code)}")
     if sources:
         files[f"{stem}.py"] = "\n\n".join(sources)

@@ -108,7 +108,7 @@ def test_worker_output_is_kept_and_still_reaches_the_user(machine):
     for number in (1, 2):
         assert sorted(run.part(number, "--logs").splitlines()) == ["to stderr \x1b[2J", "to stdout"]
     if sys.version_info >= (3, 11):
-        assert "tvtriage_hooks" not in run.part(1, "--error")
+        assert "/hooks/tvtriage/" not in run.part(1, "--error")
 
 
 def test_a_builder_of_the_users_own(machine):

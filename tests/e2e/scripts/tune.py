@@ -175,7 +175,7 @@ def profiled_timing():
         seconds = ms.runner.local_runner.default_run_evaluator(*arguments)
         sys.setprofile(None)
         assert any("runtime/module.py" in file for file in files)
-        assert not [file for file in files if "tvtriage_hooks" in file]
+        assert not [file for file in files if "/hooks/tvtriage/" in file]
         return seconds
 
     runner = ms.runner.LocalRunner(evaluator_config=QUICK, f_run_evaluator=evaluate)
@@ -232,6 +232,21 @@ def symbol_only_in_the_run():
 
 def passes_on_a_board():
     aarch64(trials=1, runner=InstantRunner())
+
+
+def rewritten_weights():
+    """The kernel takes its second argument in another shape than the workload does."""
+
+    def tile(schedule):
+        block = schedule.get_sblock("c")
+        i, j, k = schedule.get_loops(block)
+        outer, inner = schedule.split(j, [None, 8])
+        schedule.reorder(outer, i, k, inner)
+
+    space = ms.space_generator.ScheduleFn(tile, [], [ms.postproc.RewriteLayout()], {})
+    workload = workloads.matmul().with_attr("layout_free_buffers", [1])
+    builder = ms.builder.LocalBuilder(max_workers=1, initializer=skip_intrinsics)
+    tune(workload, trials=1, space=space, builder=builder)
 
 
 def relax_model():
@@ -341,12 +356,16 @@ def unmeasured_crash():
     search(workloads.matmul(), CPU, CrashingExtractor())
 
 
+def skip_intrinsics():
+    """Importing them takes ten times as long as the rest of a scenario."""
+    sys.modules["tvm.s_tir.tensor_intrin"] = ModuleType("tensor_intrin")
+
+
 def run_scenario(scenarios):
     # For TVM's workers. As in many real scripts, it replaces what capture had put there.
     os.environ["PYTHONPATH"] = str(Path(__file__).resolve().parent)
     if sys.argv[1] not in NEED_INTRINSICS:
-        # Importing them takes ten times as long as the rest of a scenario.
-        sys.modules["tvm.s_tir.tensor_intrin"] = ModuleType("tensor_intrin")
+        skip_intrinsics()
     scenarios[sys.argv[1]]()
 
 

@@ -1,1 +1,1 @@
-"""The parts of local_tvm.py. They adapt to a TVM by what it has, never by its version."""
+"""Captures and replays TVM. It adapts to a release by what that has, never by its version."""

@@ -1,36 +1,25 @@
-"""The steps of `tvtriage doctor` that take place on the tuner's machine. Each sends one line."""
+"""The kernel that `tvtriage doctor` builds."""
 
 from __future__ import annotations
 
-import importlib
 import inspect
 import os
-import platform
 import shutil
-import sys
 import traceback
-from typing import Any
+from typing import Any, Iterator
+
+import tvm
+
+from tvtriage.adapter import BadTargetError, Case, Program
 
 from . import programs
-from .request import Request, send, tvm_module
+from .targets import target_of
+from .tvm_api import tvm_module
 
-_PACKAGES = ("numpy", "cloudpickle", "psutil", "tornado", "xgboost")
 _LENGTH = 64
 
 
-def _check_packages(request: Request) -> dict[str, Any]:
-    facts = request.describe_tvm()
-    facts["detail"] = f"TVM {facts['tvm_version']}, Python {platform.python_version()}"
-    facts["detail"] += f" ({sys.executable})"
-    for package in _PACKAGES:
-        try:
-            importlib.import_module(package)
-        except Exception:
-            return {**facts, "error": traceback.format_exc(), "can_go_on": True}
-    return facts
-
-
-def _generate(request: Request, target: Any) -> Any:
+def _generate(target: Any) -> Any:
     """y = 2x + 1, which tvtriage checks."""
     te = tvm_module("te")
     x = te.placeholder((_LENGTH,), "float32", name="x")
@@ -41,11 +30,11 @@ def _generate(request: Request, target: Any) -> Any:
         blocks, threads = schedule.split(schedule.get_loops(find("y"))[0], [None, 8])
         schedule.bind(blocks, "blockIdx.x")
         schedule.bind(threads, "threadIdx.x")
-    return getattr(request.tvm, "tirx", request.tvm).build(schedule.mod, target=target)
+    return getattr(tvm, "tirx", tvm).build(schedule.mod, target=target)
 
 
 def _compile_cuda(source: str, target: Any) -> None:
-    """Without a CUDA runtime here, code generation has not done so."""
+    """Code generation does this itself only where TVM has a CUDA runtime."""
     compile_cuda, options = programs.support("nvcc").compile_cuda, {}
     if "compiler" in inspect.signature(compile_cuda).parameters:
         options["compiler"] = os.environ.get("TVM_CUDA_COMPILE_MODE", "nvrtc").lower()
@@ -61,32 +50,27 @@ def _compile_cuda(source: str, target: Any) -> None:
         ) from None
 
 
-def _link(request: Request, module: Any, target: Any, program: dict[str, Any]) -> dict[str, Any]:
-    if target.kind.name == "cuda":
-        _compile_cuda(program["sources"]["source/device.cu"], target)
-    artifact = programs.export_for(module, target)
-    detail = "linked here" if not artifact.endswith(".tar") else "none needed: the server links"
-    if request.options["loads_here"] and artifact.endswith(".tar"):
-        cc = programs.support("cc")
-        compiler = (cc.get_cc() if hasattr(cc, "get_cc") else None) or "g++"
-        detail = shutil.which(compiler) or ""
-        if not detail:
-            raise FileNotFoundError(2, "No such file or directory", compiler)
-    arguments = [{"dtype": "float32", "shape": [_LENGTH]}] * 2
-    return {"detail": detail, "program": {**program, "artifact": artifact, "arguments": arguments}}
+def _find_linker() -> str:
+    cc = programs.support("cc")
+    compiler = (cc.get_cc() if hasattr(cc, "get_cc") else None) or "g++"
+    path = shutil.which(compiler)
+    if not path:
+        raise FileNotFoundError(2, "No such file or directory", compiler)
+    return path
 
 
-def examine(request: Request) -> None:
-    send(ready=True)
+def example(case: Case, loads_here: bool) -> Iterator[tuple[str, Program | None]]:
     try:
-        send(**_check_packages(request))
-        try:
-            target = request.target()
-        except Exception as error:
-            return send(bad_target=str(error).strip().splitlines()[-1])
-        module, program = programs.build_and_describe(lambda: _generate(request, target), target)
-        send(detail=str(target))
-        send(**_link(request, module, target, program))
-    except Exception:
-        send(error=traceback.format_exc())
-    return None
+        target = target_of(case)
+    except Exception as error:
+        raise BadTargetError(str(error).strip().splitlines()[-1]) from error
+    module, described = programs.build_and_describe(lambda: _generate(target), target)
+    yield str(target), None
+
+    if target.kind.name == "cuda":
+        _compile_cuda(described["sources"]["source/device.cu"], target)
+    artifact, detail = programs.export_for(module, target), "linked here"
+    if artifact.endswith(".tar"):
+        detail = _find_linker() if loads_here else "none needed: the server links"
+    arguments = [{"dtype": "float32", "shape": [_LENGTH]}] * 2
+    yield detail, Program(artifact, arguments=arguments, **described)

@@ -1,4 +1,4 @@
-"""What a build generates: source, and the launches of its kernels. Replay's helper uses it too."""
+"""What a build generates: source, and the launches of its kernels. For capture and replay."""
 
 from __future__ import annotations
 

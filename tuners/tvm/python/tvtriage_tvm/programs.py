@@ -10,9 +10,10 @@ import uuid
 from pathlib import Path
 from typing import Any, Callable, Iterator
 
-from tvtriage_hooks import generated, tvm_api
+from tvtriage.events import plain
 
-from .request import tvm_module
+from . import generated, tvm_api
+from .tvm_api import tvm_module
 
 
 def support(name: str) -> Any:
@@ -55,6 +56,7 @@ def _watching(owner: Any, name: str, note: Callable[[Any, Any], None]) -> Iterat
 
 
 def build_and_describe(build: Callable[[], Any], target: Any) -> tuple[Any, dict[str, Any]]:
+    """Gives the module, and the fields of a Program that describe it."""
     launches: list[Any] = []
 
     def after_split(_: Any, split: Any) -> None:
@@ -82,7 +84,7 @@ def build_and_describe(build: Callable[[], Any], target: Any) -> tuple[Any, dict
 
 
 def describe_target(target: Any) -> dict[str, Any]:
-    return {"target": tvm_api.plain(target.export()), "device_type": tvm_api.device_type_of(target)}
+    return {"target": plain(target.export()), "device_type": tvm_api.device_type_of(target)}
 
 
 def describe_tensors(tensors: Any) -> list[dict[str, Any]]:

@@ -2,33 +2,18 @@
 
 from __future__ import annotations
 
-import numbers
+import copy
+import importlib
 import sys
 from types import ModuleType
 from typing import Any
 
 CPU = 1
-
-
-def plain(value: Any) -> Any:
-    """TVM's containers and numbers as JSON's."""
-    if value is None or isinstance(value, (bool, int, str)):
-        return value
-    if isinstance(value, numbers.Integral):
-        return int(value)
-    if isinstance(value, float):
-        return value if abs(value) < float("inf") else str(value)
-    if hasattr(value, "items"):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(getattr(value, "value", None), (int, float, str)):
-        return plain(value.value)
-    if isinstance(value, (list, tuple)) or type(value).__name__ in ("Array", "List"):
-        return [plain(item) for item in value]
-    return str(value)
+LIBRARY = ("tvm", "tvm_ffi")
 
 
 def first_attribute(owner: Any, *names: str) -> Any:
-    """Never asks for one that is absent: a TVM module would compile itself to look for it."""
+    """Looks at the type first: asked for a name that it lacks, a TVM module compiles itself."""
     for name in names[:-1]:
         if hasattr(type(owner), name) or name in (vars(owner) if type(owner) is ModuleType else ()):
             return getattr(owner, name)
@@ -39,12 +24,33 @@ def first_module(*names: str) -> Any:
     return sys.modules[next((name for name in names if name in sys.modules), names[0])]
 
 
+def tvm_module(*names: str) -> Any:
+    """The first of these that this TVM has."""
+    for name in names[:-1]:
+        try:
+            return importlib.import_module(f"tvm.{name}")
+        except ModuleNotFoundError as error:
+            if not f"tvm.{name}".startswith(error.name or "?"):
+                raise
+    return importlib.import_module(f"tvm.{names[-1]}")
+
+
+def meta_schedule() -> Any:
+    return tvm_module("s_tir.meta_schedule", "meta_schedule")
+
+
+def skip_tensor_intrinsics() -> None:
+    """Importing them takes far longer than a build, and only tensorized schedules need them."""
+    for name in ("tvm.s_tir.tensor_intrin", "tvm.tir.tensor_intrin"):
+        sys.modules.setdefault(name, ModuleType("tensor_intrin"))
+
+
 def global_function(name: str) -> Any:
     return sys.modules["tvm"].get_global_func(name, allow_missing=True)
 
 
 def set_global_function(name: str, function: Any) -> None:
-    """None removes it."""
+    """Removes the function if `function` is None."""
     registry = first_module("tvm._ffi.registry", "tvm.ffi", "tvm_ffi")
     if function is None:
         registry.remove_global_func(name)
@@ -54,7 +60,7 @@ def set_global_function(name: str, function: Any) -> None:
 
 
 def address_of(value: Any) -> int | None:
-    """Of a TVM object, whose `==` may be structural."""
+    """The identity of a TVM object, whose `==` may compare structure."""
     if hasattr(type(value), "__chandle__"):
         return int(value.__chandle__())
     if isinstance(value, sys.modules["tvm.runtime"].Object):
@@ -83,6 +89,16 @@ def imports_of(module: Any) -> list[Any]:
 def source_of(module: Any) -> str:
     read = first_attribute(module, "inspect_source", "get_source")
     return str(read("ll" if kind_of(module) == "llvm" else ""))
+
+
+def python_part(component: Any) -> Any:
+    """The user's object inside one of TVM's `derived_object` shells, fit to pickle."""
+    inner = getattr(component, "_inst", None)
+    if inner is None:
+        return component
+    inner = copy.copy(inner)
+    vars(inner).pop("_outer", None)
+    return inner
 
 
 def ir_json(module: Any) -> str:

@@ -9,11 +9,14 @@ import traceback
 from types import FunctionType
 from typing import Any
 
-from . import environment, jobs, pool, portable, run_worker, tvm_api
-from .patching import Arguments, Observation, Observer, guarded, observe, observed
+from tvtriage import errors, portable
+from tvtriage.events import emit
+from tvtriage.patching import Arguments, Observation, Observer, guarded, observe, observed
+
+from .. import tvm_api
+from . import jobs, pool, run_worker, startup
 from .pool import Order
 from .records import Setup, announce_task, describe_arguments, describe_device
-from .spool import emit
 from .trials import EVALUATOR_OPTIONS, Task, Trial, announce_batch
 
 _TIME_OUTS = (6, 7)
@@ -31,8 +34,8 @@ def _measure() -> Any:
 def _task_of(task: Any, timeout: int) -> Task:
     identity = (str(task.workload_key), str(task.target))
     if identity not in _tasks:
-        environment.report(tuning=True)
-        environment.report_uncaught_error_at_exit()
+        startup.report_environment(tuning=True)
+        errors.report_uncaught_error_at_exit()
         setup, files = Setup(), {}
         with guarded("describing the builder"):
             parts = {"build_func": _measure().BuildFunc.build_func}
@@ -40,7 +43,9 @@ def _task_of(task: Any, timeout: int) -> Task:
         with guarded("saving a workload"):
             files["workload.txt"] = str(task.compute_dag)
             entry = _measure().serialize_workload_registry_entry(task.workload_key)
-            setup.files.update(portable.saved("workload", {"name": entry[0], "value": entry[1]}))
+            setup.files.update(
+                portable.saved("workload", {"name": entry[0], "value": entry[1]}, tvm_api.LIBRARY)
+            )
         name = str(getattr(task, "desc", "") or task.workload_key)
         key = announce_task("auto_scheduler", name, task.target, setup, files)
         _tasks[identity] = Task(key, task)
@@ -109,7 +114,7 @@ def _watch_build(arguments: Arguments) -> Observation:
 
 
 def _announce_runner(task: Task, arguments: Arguments) -> None:
-    """The builder, which comes first, knows nothing of it."""
+    """Adds the runner's settings to the task, which was announced before they were known."""
     if task.key in _tasks_with_runner:
         return
     _tasks_with_runner.add(task.key)
@@ -141,7 +146,7 @@ def _watch_run(arguments: Arguments) -> Observation:
 
 
 def _watch_cut(_: Arguments) -> Observation:
-    """Runs in the `except` block whose error is about to lose its middle."""
+    """Saves the whole error, just before TVM cuts out its middle."""
     if jobs.current().candidate:
         jobs.leave_error(traceback.format_exc())
     yield

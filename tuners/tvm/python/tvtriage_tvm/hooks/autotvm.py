@@ -7,11 +7,14 @@ import json
 import sys
 from typing import Any
 
-from . import environment, jobs, pool, portable, run_worker, tvm_api
-from .patching import Arguments, Observation, guarded, observe, observed
+from tvtriage import errors, portable
+from tvtriage.events import emit
+from tvtriage.patching import Arguments, Observation, guarded, observe, observed
+
+from .. import tvm_api
+from . import jobs, pool, run_worker, startup
 from .pool import Order
 from .records import Setup, announce_task, describe_device
-from .spool import emit
 from .trials import EVALUATOR_OPTIONS, Task, Trial, announce_batch
 
 _BUILD_ERROR_NUMBERS = (1, 2, 6)
@@ -49,15 +52,15 @@ def _runner_settings(runner: Any) -> dict[str, Any]:
 def _task_of(measure_input: Any, builder: Any, runner: Any) -> Task:
     task = measure_input.task
     if id(task) not in _tasks:
-        environment.report(tuning=True)
-        environment.report_uncaught_error_at_exit()
+        startup.report_environment(tuning=True)
+        errors.report_uncaught_error_at_exit()
         files = {}
         with guarded("saving a task"):
             described = {"name": task.name, "args": task.args, "kwargs": task.kwargs}
             files = {"task.json": json.dumps(described, default=str)}
             files["config-space.txt"] = str(task.config_space)
         setup = _setup(builder, runner)
-        setup.files.update(portable.saved("task", {"task": task}))
+        setup.files.update(portable.saved("task", {"task": task}, tvm_api.LIBRARY))
         name = f"{task.name} {json.dumps(task.args, default=str, separators=(',', ':'))}"
         key = announce_task("AutoTVM", name, measure_input.target, setup, files)
         _tasks[id(task)] = Task(key, task)
@@ -174,7 +177,7 @@ def _watch_batches(arguments: Arguments) -> Observation:
         _trials(batch["measure_inputs"], builder, runner)
         _close(batch["measure_inputs"], (yield).value)
 
-    environment.report_uncaught_error_at_exit()
+    errors.report_uncaught_error_at_exit()
     _tasks.pop(id(arguments["task"]), None)  # Builder and runner may be new.
     outcome = yield
     if outcome.error is None:

@@ -8,10 +8,12 @@ import os
 import sys
 from typing import Any, Iterator
 
-from . import jobs, tvm_api
-from .generated import launches_after_split, source_name, sources_of
-from .patching import Arguments, Observation, guarded, observe
-from .spool import emit
+from tvtriage.events import emit
+from tvtriage.patching import Arguments, Observation, guarded, observe
+
+from .. import tvm_api
+from ..generated import launches_after_split, source_name, sources_of
+from . import jobs
 
 _CUDA_CALLBACK = "tvm_callback_cuda_postproc"
 

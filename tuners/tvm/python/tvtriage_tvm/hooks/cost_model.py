@@ -9,13 +9,15 @@ import sys
 from pathlib import Path
 from typing import Any, Iterator
 
-from . import SPOOL, portable
-from .environment import traceback_of
-from .patching import Arguments, Observation, guarded, report_gap
+from tvtriage import SPOOL, portable
+from tvtriage.errors import traceback_of
+from tvtriage.events import emit, publish
+from tvtriage.patching import Arguments, Observation, guarded, report_gap
+
+from .. import tvm_api
+from ..tvm_api import address_of, ir_json
 from .proposals import Candidate
 from .session import Task, current
-from .spool import emit, publish
-from .tvm_api import address_of, ir_json
 
 # An evolutionary search scores thousands of candidates that it never measures.
 _UNMEASURED_CULPRIT_LIMIT = 32
@@ -33,10 +35,11 @@ def _recipe(task: Task, proposal: Any) -> dict[str, str]:
 def _save_batch(path: Path, task: Task, extractor: Any, context: Any, proposals: Any) -> None:
     tools = path.with_name(f"{task.key}-{address_of(extractor)}.pickle")
     if not tools.exists():
-        parts = (portable.python_part(extractor), context.mod, context.target)
-        publish(tools, portable.dumps(parts) or b"")
+        parts = (tvm_api.python_part(extractor), context.mod, context.target)
+        publish(tools, portable.dumps(parts, tvm_api.LIBRARY) or b"")
     batch = {
         "python": sys.executable,
+        "probe": f"{__package__}.probe",
         "path": [os.path.abspath(entry) for entry in sys.path],
         "module": type(context).__module__.rpartition(".")[0],
         "task": task.key,

@@ -12,7 +12,7 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from . import SPOOL
+from tvtriage import SPOOL
 
 
 class Job(NamedTuple):

@@ -7,15 +7,17 @@ import json
 import sys
 from typing import Any
 
-from . import build_worker, generated, jobs, tvm_api
-from .patching import Arguments, Observation, guarded, observe
-from .spool import emit
+from tvtriage.events import emit, plain
+from tvtriage.patching import Arguments, Observation, guarded, observe
+
+from .. import generated, tvm_api
+from . import build_worker, jobs
 
 
 def _pass_context() -> str:
     context = sys.modules["tvm.ir.transform"].PassContext.current()
     names = ("opt_level", "required_pass", "disabled_pass", "config")
-    return json.dumps({name: tvm_api.plain(getattr(context, name)) for name in names})
+    return json.dumps({name: plain(getattr(context, name)) for name in names})
 
 
 def _watch_build(arguments: Arguments) -> Observation:

@@ -6,14 +6,16 @@ import importlib
 import inspect
 from typing import Any, Hashable
 
-from . import cost_model, environment, jobs, pool
+from tvtriage import errors
+from tvtriage.events import emit
+from tvtriage.patching import Arguments, Observation, Observer, guarded, observe, observed
+
+from . import cost_model, jobs, pool, startup
 from .jobs import Job
-from .patching import Arguments, Observation, Observer, guarded, observe, observed
 from .pool import Order
 from .proposals import Candidate, MetaScheduleSetup, announce_task
 from .records import describe_arguments, describe_device, save_artifact
 from .session import Session, current
-from .spool import emit
 
 # The candidates that built each artifact and have yet to be given to a runner.
 _unrun: dict[str, list[str]] = {}
@@ -22,7 +24,7 @@ _tasks_without_scheduler: dict[Hashable, str] = {}
 
 def _batch_without_scheduler(builder: Any, inputs: list[Any]) -> list[Candidate]:
     """A script, or TVM's post-optimisation, that calls the builder itself."""
-    environment.report(tuning=True)
+    startup.report_environment(tuning=True)
     setup = MetaScheduleSetup(builder)
     batch = []
     for each in inputs:
@@ -139,7 +141,7 @@ def _observe_inner(shell: Any, name: str, observer: Observer) -> None:
 def attach(ms: Any) -> None:
     def watch_tune(arguments: Arguments) -> Observation:
         with guarded("describing the environment"):
-            environment.report(tuning=True)
+            startup.report_environment(tuning=True)
         builder = arguments["builder"]
         setup = MetaScheduleSetup(builder, arguments["runner"], arguments["cost_model"])
         session = Session(arguments["self"], list(arguments["tasks"]), setup)
@@ -151,12 +153,12 @@ def attach(ms: Any) -> None:
         outcome = yield
         current.session = outer
         if outcome.error is not None and session.blamed:
-            environment.mark_reported(outcome.error)
-        environment.report_error(outcome.error)
+            errors.mark_reported(outcome.error)
+        errors.report_error(outcome.error)
 
     if jobs.in_worker():
         return
-    environment.report_uncaught_error_at_exit()
+    errors.report_uncaught_error_at_exit()
     observe(ms.task_scheduler.TaskScheduler, "tune", watch_tune)
     _observe_inner(ms.builder.LocalBuilder, "build", _watch_build)
     _observe_inner(ms.runner.LocalRunner, "run", _watch_run)

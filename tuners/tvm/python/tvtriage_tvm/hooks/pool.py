@@ -10,11 +10,14 @@ import threading
 from pathlib import Path
 from typing import Any, Callable, Hashable
 
-from . import HOOKS_FOLDER, SPOOL, environment, jobs, tvm_api
+from tvtriage import FOLDER, SPOOL, errors
+from tvtriage.events import emit
+from tvtriage.output import Tap, Transcript
+from tvtriage.patching import Arguments, Observation, Outcome, guarded, observe, report_gap
+
+from .. import tvm_api
+from . import jobs
 from .jobs import Job
-from .output import Tap, Transcript
-from .patching import Arguments, Observation, Outcome, guarded, observe, report_gap
-from .spool import emit
 
 
 class Order:
@@ -69,7 +72,7 @@ def _claim(arguments: Any) -> Order | None:
 
 
 class _Watch:
-    """Of one PopenWorker, which starts a new process when need be."""
+    """The state of one PopenWorker, which outlives the processes that it starts."""
 
     def __init__(self) -> None:
         self.order: Order | None = None  # None: not working for the tuner
@@ -106,7 +109,7 @@ class _Watch:
             self._report(order, outcome, output)
         elif isinstance(outcome.error, ChildProcessError):
             # A worker died in TVM's start-up check. The script may yet catch this and go on.
-            environment.attach_last_words(outcome.error, output, self.return_code)
+            errors.attach_last_words(outcome.error, output, self.return_code)
 
     def _report(self, order: Order, outcome: Outcome, output: bytes) -> None:
         whole_error = None if self.pid is None else jobs.take_error(self.pid)
@@ -165,8 +168,8 @@ def _watch_receive(arguments: Arguments) -> Observation:
 def _keep_hooks_on_path() -> None:
     """Scripts set PYTHONPATH for their workers, and drop our entry in doing so."""
     path = os.environ.get("PYTHONPATH", "")
-    if HOOKS_FOLDER not in path.split(os.pathsep):
-        os.environ["PYTHONPATH"] = HOOKS_FOLDER + (os.pathsep + path if path else "")
+    if FOLDER not in path.split(os.pathsep):
+        os.environ["PYTHONPATH"] = FOLDER + (os.pathsep + path if path else "")
 
 
 def _tap_streams(worker: Any, watch: _Watch) -> None:

@@ -1,6 +1,6 @@
 """Run by capture after the tuner has died in feature extraction: finds the candidates that did it.
 
-Usage: python -m tvtriage_hooks.probe BATCH.json
+Usage: python -m THIS_MODULE BATCH.json
 """
 
 from __future__ import annotations
@@ -17,9 +17,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from . import tvm_api
+from tvtriage.events import emit
+
+from .. import tvm_api
 from .proposals import Candidate
-from .spool import emit
 
 _CULPRIT_LIMIT = 8
 
@@ -51,7 +52,7 @@ class Batch:
         return self._ms.MeasureCandidate(schedule, args_info)
 
     def extract_each(self, start: int, progress: int) -> None:
-        """The file `progress` holds the index in hand, while extraction and nothing else runs."""
+        """The file `progress` holds a candidate's index only while its features are extracted."""
         for index in range(start, len(self.recipes)):
             try:
                 proposal = self.proposal(index)

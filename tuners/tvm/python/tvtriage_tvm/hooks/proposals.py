@@ -5,11 +5,13 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from . import portable, records
-from .patching import guarded
+from tvtriage.events import emit, plain, unique_name
+from tvtriage.patching import guarded
+
+from .. import tvm_api
+from ..tvm_api import ir_json
+from . import records
 from .records import Setup, describe_arguments
-from .spool import emit, unique_name
-from .tvm_api import ir_json, plain
 
 _RUNNER_FUNCTIONS = (
     "f_create_session",
@@ -53,7 +55,7 @@ class MetaScheduleSetup(Setup):
         if _is_tvms(builder, "LocalBuilder"):
             parts = _set_attributes(builder, "f_build", "f_export", "initializer")
         else:
-            parts = {"builder": portable.python_part(builder)}
+            parts = {"builder": tvm_api.python_part(builder)}
         self._add("builder", builder, parts, **_set_attributes(builder, "timeout_sec"))
 
     def _add_runner(self, runner: Any) -> None:
@@ -76,7 +78,7 @@ class MetaScheduleSetup(Setup):
                 "extractor", extractor, {}, options=_set_attributes(extractor, *_EXTRACTOR_OPTIONS)
             )
         elif extractor is not None:
-            self._add("extractor", extractor, {"extractor": portable.python_part(extractor)})
+            self._add("extractor", extractor, {"extractor": tvm_api.python_part(extractor)})
 
 
 def announce_task(name: str, workload: Any, target: Any, setup: Setup) -> str:
@@ -98,7 +100,7 @@ def _decisions(instructions: list[Any], decisions: list[Any]) -> list[dict[str, 
 
 
 class Candidate:
-    """Making one announces it. Each part is saved on its own, so one failure loses one part."""
+    """Creating one writes its event. Each part is saved alone, so one failure loses one part."""
 
     def __init__(self, task: str, module: Any, proposal: Any, trial: int | None = None) -> None:
         self.key = unique_name()

@@ -1,16 +1,17 @@
-"""The events that every tuner's adapter writes."""
+"""The events that the hooks of all TVM's tuners write."""
 
 from __future__ import annotations
 
 import platform
 import re
-import sys
 from pathlib import Path
 from typing import Any
 
-from . import portable, tvm_api
-from .patching import report_gap
-from .spool import emit, unique_name
+from tvtriage import environment, portable
+from tvtriage.events import emit, unique_name
+from tvtriage.patching import report_gap
+
+from .. import tvm_api
 
 _ARTIFACT_LIMIT = 512 * 1024 * 1024
 
@@ -20,17 +21,13 @@ class Setup:
 
     def __init__(self) -> None:
         self.files: dict[str, str | bytes] = {}
-        self.settings: dict[str, Any] = {
-            "python": sys.executable,
-            "python_version": platform.python_version(),
-            "tvm_version": sys.modules["tvm"].__version__,
-        }
+        self.settings = environment.settings("tvm")
 
     def add(self, role: str, kind: str, parts: dict[str, Any], **settings: Any) -> None:
         """`parts` are the user's own functions and objects."""
         names = {name: portable.name_of(part) for name, part in parts.items()}
         self.settings[role] = {"kind": kind, "custom": names, **settings}
-        self.files.update(portable.saved(role, parts))
+        self.files.update(portable.saved(role, parts, tvm_api.LIBRARY))
 
 
 def announce_task(

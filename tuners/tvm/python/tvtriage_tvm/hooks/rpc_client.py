@@ -9,9 +9,11 @@ import time
 import weakref
 from typing import Any
 
-from . import environment, jobs, rpc_script, run_worker
-from .patching import Arguments, Observation, observe
-from .spool import emit
+from tvtriage import errors
+from tvtriage.events import emit
+from tvtriage.patching import Arguments, Observation, observe
+
+from . import jobs, rpc_script, run_worker
 
 
 def _port(name_of: Any, descriptor: int) -> int | None:
@@ -36,10 +38,10 @@ def _watch_connect(arguments: Arguments) -> Observation:
     candidate = jobs.current().candidate
     address, dialled = f"{arguments['url']}:{arguments['port']}", time.time()
     if candidate:
-        run_worker.InHand.address = address
+        run_worker.CurrentJob.address = address
         emit("detail", candidate=candidate, device={"address": address})
     else:
-        environment.report_uncaught_error_at_exit()
+        errors.report_uncaught_error_at_exit()
     outcome = yield
     if outcome.error is not None:
         rpc_script.clear_of_blame(outcome.error)
@@ -47,7 +49,7 @@ def _watch_connect(arguments: Arguments) -> Observation:
     port = _own_port(int(arguments["port"]))
     session = {"dialled": dialled, "connected": time.time(), "client_port": port}
     if candidate:
-        run_worker.InHand.session = weakref.ref(outcome.value)
+        run_worker.CurrentJob.session = weakref.ref(outcome.value)
         emit("detail", candidate=candidate, session=session)
     else:
         rpc_script.remember(outcome.value, address, session)

@@ -10,10 +10,13 @@ import weakref
 from pathlib import Path
 from typing import Any, ClassVar
 
-from . import build_worker, environment, generated, tvm_api
-from .patching import Arguments, Observation, Outcome, guarded, observe, observed
+from tvtriage import errors
+from tvtriage.events import emit, unique_name
+from tvtriage.patching import Arguments, Observation, Outcome, guarded, observe, observed
+
+from .. import generated, tvm_api
+from . import build_worker, startup
 from .records import Setup, artifact_file, describe_arguments
-from .spool import emit, unique_name
 
 _DEVICE_TYPES = {"cuda": 2, "opencl": 4, "vulkan": 7, "metal": 8, "hip": 10, "hexagon": 16}
 _BLAMELESS = "_tvtriage_blameless"
@@ -26,15 +29,15 @@ class _Upload:
         self.failed = False
 
     def end_step(self, outcome: Outcome, **fields: Any) -> None:
-        if self.failed:  # What follows is the wreck of the session.
+        if self.failed:  # Later errors only follow from the first.
             return
         if outcome.error is None:
             emit("result", candidate=self.key, **fields)
         elif isinstance(outcome.error, Exception):
             self.failed = True
-            error = environment.traceback_of(outcome.error)
+            error = errors.traceback_of(outcome.error)
             emit("result", {"error.txt": error}, candidate=self.key, **fields)
-            environment.mark_reported(outcome.error)
+            errors.mark_reported(outcome.error)
 
 
 class _Link:
@@ -65,14 +68,14 @@ def remember(remote: Any, address: str, session: dict[str, Any]) -> None:
 
 
 def clear_of_blame(error: BaseException) -> None:
-    """It came from connecting, and so from no upload."""
+    """Marks an error of connecting, for which no upload is to blame."""
     setattr(error, _BLAMELESS, True)
 
 
 def _task(name: str, device: str) -> str:
     if not _tasks:
-        environment.report(tuning=False)
-        environment.report_uncaught_error_at_exit()
+        startup.report_environment(tuning=False)
+        errors.report_uncaught_error_at_exit()
     if (name, device) not in _tasks:
         key = _tasks[name, device] = unique_name()
         emit(
@@ -175,10 +178,10 @@ def _watch_lookup(arguments: Arguments) -> Observation:
 
 def _blame_sole_suspect() -> None:
     with guarded("saving the script's error"):
-        error = environment.uncaught_error()
-        if error is None or getattr(error, _BLAMELESS, False) or environment.is_reported(error):
+        error = errors.uncaught_error()
+        if error is None or getattr(error, _BLAMELESS, False) or errors.is_reported(error):
             return
-        is_remote = re.search(r"RPC[A-Z]|SockChannel|rpc_\w+\.cc", environment.traceback_of(error))
+        is_remote = re.search(r"RPC[A-Z]|SockChannel|rpc_\w+\.cc", errors.traceback_of(error))
         if is_remote and len(_Lookups.suspects) == 1 and not _Lookups.are_stale:
             upload = _Lookups.suspects.pop()
             if not upload.failed:
@@ -192,4 +195,4 @@ def _hook_calls() -> None:
     observe(module, "__call__", _watch_entry)
     observe(module, "get_function", _watch_lookup)
     observe(module, "time_evaluator", _watch_evaluator)
-    environment.FIRST_AT_EXIT.append(_blame_sole_suspect)
+    errors.FIRST_AT_EXIT.append(_blame_sole_suspect)

@@ -10,9 +10,9 @@ import signal
 from pathlib import Path
 from typing import Any
 
-from . import environment, spool
-from .output import Sink, Tap
-from .patching import Arguments, Observation, observe
+from tvtriage import errors, events
+from tvtriage.output import Sink, Tap
+from tvtriage.patching import Arguments, Observation, observe
 
 # In the environment, so that a session's process has it however that is started.
 _SOURCE = "TVTRIAGE_SERVER_LOG"
@@ -23,7 +23,7 @@ _session_process: list[Any] = []
 
 
 def _log(text: str, **fields: Any) -> None:
-    spool.log(os.environ[_SOURCE], [line[:_LINE_LIMIT] for line in text.splitlines()], **fields)
+    events.log(os.environ[_SOURCE], [line[:_LINE_LIMIT] for line in text.splitlines()], **fields)
 
 
 class _Lines(Sink):
@@ -97,8 +97,8 @@ def _watch_load(arguments: Arguments) -> Observation:
     _log(f"loading {path.name}", mark="load", file=path.name, sha256=digest)
     outcome = yield
     if outcome.error is not None:  # Some releases send the client an empty message.
-        error = environment.traceback_of(outcome.error)
-        spool.emit("load-error", {"error.txt": error}, sha256=digest)
+        error = errors.traceback_of(outcome.error)
+        events.emit("load-error", {"error.txt": error}, sha256=digest)
         _log(error)
 
 

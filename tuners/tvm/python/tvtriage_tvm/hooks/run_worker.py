@@ -6,9 +6,10 @@ import contextlib
 import sys
 from typing import Any, Callable
 
+from tvtriage.events import emit
+from tvtriage.patching import Arguments, Observation, observe, observed
+
 from . import jobs
-from .patching import Arguments, Observation, observe, observed
-from .spool import emit
 
 # Runners open a profiler scope around each stage, the user's own `f_*` functions included.
 _STEP_OF_SCOPE = {
@@ -28,8 +29,8 @@ _DEVICE_ATTRIBUTES = (
 )
 
 
-class InHand:
-    """Of the job in hand. A strong reference to its session would keep the server busy."""
+class CurrentJob:
+    """The worker's job. A strong reference to its session would hold the server."""
 
     address = ""
     session: Callable[[], Any] | None = None
@@ -42,9 +43,9 @@ _attributes_by_address: dict[str, dict[str, Any]] = {}
 
 def _describe_device(device_type: str) -> dict[str, Any]:
     """Asked once for each device, after the runner's own calls have set it up."""
-    address = InHand.address
+    address = CurrentJob.address
     if device_type != "cpu" and address not in _attributes_by_address:
-        source = InHand.session() if InHand.session else sys.modules["tvm.runtime"]
+        source = CurrentJob.session() if CurrentJob.session else sys.modules["tvm.runtime"]
         device = source.device(device_type, 0)
         attributes = _attributes_by_address[address] = {}
         for name in _DEVICE_ATTRIBUTES:
@@ -56,9 +57,9 @@ def _describe_device(device_type: str) -> dict[str, Any]:
 
 def begin(step: str) -> None:
     job = jobs.current()
-    if not job.candidate or job.first_step == "build" or InHand.step == (job.candidate, step):
+    if not job.candidate or job.first_step == "build" or CurrentJob.step == (job.candidate, step):
         return
-    InHand.step = (job.candidate, step)
+    CurrentJob.step = (job.candidate, step)
     emit("step", candidate=job.candidate, step=step)
     device = _describe_device(job.device_type) if step == "run" else None
     if device:
@@ -81,7 +82,7 @@ def watch_load(_: Arguments) -> Observation:
 
 def _watch_sync(_: Arguments) -> Observation:
     outcome = yield
-    if outcome.error is None and InHand.step[1] == "allocate":
+    if outcome.error is None and CurrentJob.step[1] == "allocate":
         begin("run")
 
 
@@ -98,8 +99,8 @@ def _watch_evaluator(_: Arguments) -> Observation:
 
 def watch_run_without_scopes(_: Arguments) -> Observation:
     """AutoTVM and auto_scheduler mark no stages, so the calls that they make stand for them."""
-    if jobs.current().candidate and not InHand.has_hooks_for_steps:
-        InHand.has_hooks_for_steps = True
+    if jobs.current().candidate and not CurrentJob.has_hooks_for_steps:
+        CurrentJob.has_hooks_for_steps = True
         module = sys.modules["tvm.runtime.module"]
         observe(module, "load_module", watch_load)
         observe(module.Module, "time_evaluator", _watch_evaluator)

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any, Callable
 
+from tvtriage.events import emit, unique_name
+
 from .jobs import Job
 from .pool import Order
 from .records import save_artifact
-from .spool import emit, unique_name
 
 EVALUATOR_OPTIONS = ("number", "repeat", "min_repeat_ms", "enable_cpu_cache_flush")
 
@@ -22,7 +23,7 @@ class Task:
 
 
 class Trial:
-    """Making one announces it."""
+    """A candidate. Creating one writes its `candidate` event."""
 
     def __init__(self, task: Task, files: dict[str, str], decisions: list[dict[str, Any]]) -> None:
         task.trials += 1
@@ -55,7 +56,7 @@ class Trial:
             emit("result", candidate=self.key, run_seconds=seconds)
 
     def failed(self, tuners_error: str, step: str | None = None) -> None:
-        """What its worker said is whole, so it comes before what the tuner made of it."""
+        """Prefers the worker's own error, which the tuner may have cut."""
         if not self.has_result:
             self.has_result = True
             error = (self._order and self._order.error) or tuners_error
