@@ -18,12 +18,12 @@ Argument = Dict[str, Any]
 class NotRunError(Exception):
     """The replay could not be tried, which says nothing about the candidate.
 
-    `cause` is the id of a cause, if the set-up has a fault that one describes.
+    For a fault of the set-up, `proof` is a name that a signature claims under `proofs`.
     """
 
-    def __init__(self, reason: str, cause: str = "") -> None:
+    def __init__(self, reason: str, proof: str = "") -> None:
         super().__init__(reason)
-        self.cause = cause
+        self.proof = proof
 
 
 class NoCodeError(NotRunError):

@@ -1,6 +1,6 @@
 """Serves tvtriage's requests, as the child process of `replay` or `doctor`.
 
-Its one argument is a folder with case.json and the bundle's files. Descriptor 3 is a socket to
+Its one argument is a folder with the bundle's files. Descriptor 3 is a socket to
 tvtriage. Each line that comes on it is a JSON object, whose `do` names a method of `Child` and
 whose other keys are that method's arguments. Each gets a `Reply` in return.
 """
@@ -29,11 +29,11 @@ _CHANNEL = 3
 
 @dataclasses.dataclass
 class Reply:
-    """The same as ChildReply in replay/child_process.h."""
+    """PythonReply in replay/python_child.h reads it."""
 
     error: str | None = None
     not_run: str | None = None
-    cause: str = ""
+    proof: str = ""
     bad_target: str | None = None
     notes: list[str] = dataclasses.field(default_factory=list)
     version: str = ""
@@ -55,11 +55,9 @@ class Child:
         self._folder = folder
         self._expected: Expectation | None = None
 
-    def read_case(self) -> None:
-        fields = json.loads((self._folder / "case.json").read_bytes())
-        fields["program"] = Program(**fields["program"])
+    def take_case(self, program: dict[str, Any], **fields: Any) -> None:
         folders = {owner: self._folder / "files" / owner for owner in ("task", "candidate")}
-        self._steps = Steps(Case(folders=folders, **fields))
+        self._steps = Steps(Case(folders=folders, program=Program(**program), **fields))
 
     def prepare(self, step: str) -> Reply:
         about, case = self._steps.start(), self._steps.case
@@ -88,7 +86,7 @@ class Child:
     def load(self) -> None:
         self._steps.runner.load()
 
-    def allocate(self, tensors: str = "") -> None:
+    def allocate(self, tensors: str) -> None:
         inputs = None
         if tensors:
             from .tensors import read_files
@@ -164,7 +162,7 @@ def _answer(child: Child, request: dict[str, Any]) -> Reply:
     try:
         return getattr(child, request.pop("do"))(**request) or Reply()
     except NotRunError as obstacle:
-        return Reply(not_run=str(obstacle), cause=obstacle.cause)
+        return Reply(not_run=str(obstacle), proof=obstacle.proof)
     except BadTargetError as error:
         return Reply(bad_target=str(error))
     except Exception as error:

@@ -3,10 +3,13 @@
 import contextlib
 import json
 import os
+import re
 import shutil
+import signal
 import subprocess
 import sys
 import sysconfig
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +19,9 @@ import psutil
 ROOT = Path(__file__).resolve().parents[2]
 TOOL = str(Path(os.environ.get("TVTRIAGE", ROOT / "build/tvtriage")).resolve())
 SCRIPTS = Path(__file__).parent / "scripts"
+TVM_PACKAGES = ("tvm", "apache_tvm", "ml_dtypes", "typing_extensions")
+# With any other option, a replay does what reproduce.py cannot be asked to.
+PLAIN_REPLAY_OPTIONS = {"--trust", "--no-save", "--check", "--cause", "--failed"}
 
 
 class Machine:
@@ -54,7 +60,44 @@ class Machine:
         return done
 
     def json(self, *words, **options):
-        return json.loads(self.run(*words, "--format", "json", **options).stdout)
+        """A local replay that fails is also compared with the reproduce.py of an export."""
+        report = json.loads(self.run(*words, "--format", "json", **options).stdout)
+        flags = {word for word in map(str, words) if word.startswith("--")}
+        if words[0] == "replay" and flags <= PLAIN_REPLAY_OPTIONS:
+            for attempt in report["attempts"]:
+                if attempt["steps"] and attempt["verdict"] != "passed":
+                    self._reproduce_elsewhere(words[1], attempt, flags & {"--check"})
+        return report
+
+    def _reproduce_elsewhere(self, bundle, attempt, flags):
+        with tempfile.TemporaryDirectory() as folder:
+            reader = Machine(folder)
+            reader.env = {**self.env, "TMPDIR": str(reader.tmp)}
+            for note in attempt["notes"]:
+                if used := re.fullmatch(
+                    r"(\w+) is not set here; the run's value is used: (.*)", note
+                ):
+                    reader.env[used[1]] = used[2]
+            number = attempt["candidate"]
+            reader.run("export", self.folder / bundle, number, "--no-redact", "--weights")
+            self.assert_agreement(attempt, reader.reproduce(number, *flags, also=["cloudpickle"]))
+
+    @staticmethod
+    def assert_agreement(attempt, done):
+        """That reproduce.py ended as a replay's attempt did: the same step, status and error."""
+
+        def without_temporary_names(text):
+            return re.sub(r"\S*/\S*|\d{5,}", "", text)
+
+        said, worker = done.stdout + done.stderr, attempt.get("worker") or {}
+        status = {"passed": 0, "not-run": 125}.get(attempt["verdict"], worker.get("exit_code", 1))
+        if "signal" in worker:
+            status = -signal.Signals[worker["signal"]]
+        assert done.returncode == status, said
+        assert re.findall(r"(?m)^Step: (.*)", done.stdout)[-1] == attempt["steps"][-1]["name"], said
+        assert ("timeout_seconds" in worker) == ("Timeout (" in done.stderr), said
+        for line in attempt.get("error", "").strip().splitlines()[-1:]:
+            assert without_temporary_names(line) in without_temporary_names(done.stderr), said
 
     def refuses(self, *words, status=2):
         """The one line with which a command gives up."""
@@ -92,15 +135,25 @@ class Machine:
         done = self.run("capture", *options, "--", "sh", "-c", append, input=lines)
         return Captured(self, done.stdout, done.stderr)
 
-    def reproduce(self, *words, also=()):
-        """Runs the script in bug.zip with a Python that has TVM and what its wheel requires."""
-        packages = self.folder / "only-tvm"
-        if not packages.exists():
-            packages.mkdir()
-            for name in ("tvm", "apache_tvm", "numpy", "ml_dtypes", "typing_extensions", *also):
-                for path in Path(sysconfig.get_path("purelib")).glob(name + "*"):
-                    (packages / path.name).symlink_to(path)
+    def unpacked(self):
+        if not (self.folder / "bug").exists():
             shutil.unpack_archive(self.folder / "bug.zip", self.folder / "bug")
+        return self.folder / "bug"
+
+    def reproduce(self, *words, also=(), only=None):
+        """Runs the script in bug.zip with a Python that has NumPy and the tuner's own package.
+
+        That is TVM and what its wheel requires, unless `only` gives other paths.
+        """
+        installed = Path(sysconfig.get_path("purelib"))
+        names = ("numpy", *also, *(TVM_PACKAGES if only is None else ()))
+        packages = Path(tempfile.mkdtemp(prefix="packages-", dir=self.folder))
+        for path in [
+            *(path for name in names for path in installed.glob(name + "*")),
+            *(only or ()),
+        ]:
+            (packages / path.name).symlink_to(path)
+        self.unpacked()
         return subprocess.run(
             [sys.executable, "-S", "bug/reproduce.py", *map(str, words)],
             cwd=self.folder,

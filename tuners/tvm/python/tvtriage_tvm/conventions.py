@@ -55,5 +55,5 @@ def require_callable(program: Program) -> None:
         raise NotRunError(
             f"it was built for the calling convention of TVM {built_for}, and this is TVM {own}; "
             "pass --rebuild to `tvtriage replay`, or use a TVM like the run's",
-            cause="rpc-version-mismatch",
+            proof="other-release",
         )
