@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.h"
-#include "replay/rpc/servers.h"
+#include "tuners/tvm/rpc/servers.h"
 
 namespace tvtriage::cli {
 

@@ -1,7 +1,7 @@
 #include "replay/builds.h"
 
 #include "base/text.h"
-#include "replay/measurement.h"
+#include "tuners/tvm/rpc/measurement.h"
 
 namespace tvtriage {
 namespace {

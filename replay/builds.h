@@ -1,8 +1,8 @@
 #pragma once
 
-#include "replay/local_tvm.h"
+#include "replay/python_child.h"
 #include "replay/step_log.h"
-#include "replay/tensors.h"
+#include "replay/buffers.h"
 
 // The work that needs TVM's compiler.
 namespace tvtriage {

@@ -3,8 +3,8 @@
 #include <bit>
 
 #include "base/text.h"
-#include "replay/compatibility.h"
-#include "replay/measurement.h"
+#include "tuners/tvm/rpc/compatibility.h"
+#include "tuners/tvm/rpc/measurement.h"
 #include "triage/inspection/proofs.h"
 
 namespace tvtriage {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "replay/local_tvm.h"
-#include "replay/rpc/servers.h"
+#include "replay/python_child.h"
+#include "tuners/tvm/rpc/servers.h"
 #include "triage/diagnosis/doctor_step.h"
 #include "triage/inspection/device.h"
 

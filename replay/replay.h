@@ -3,10 +3,10 @@
 #include <optional>
 #include <string>
 
-#include "replay/driver/driver_replay.h"
-#include "replay/local_tvm.h"
+#include "replay/driver/driver_backend.h"
+#include "replay/python_child.h"
 #include "replay/replay_verdict.h"
-#include "replay/rpc/servers.h"
+#include "tuners/tvm/rpc/servers.h"
 
 namespace tvtriage {
 

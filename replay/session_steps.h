@@ -1,7 +1,7 @@
 #pragma once
 
-#include "replay/compatibility.h"
-#include "replay/measurement.h"
+#include "tuners/tvm/rpc/compatibility.h"
+#include "tuners/tvm/rpc/measurement.h"
 
 namespace tvtriage {
 

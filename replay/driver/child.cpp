@@ -7,8 +7,8 @@
 #include <iostream>
 
 #include "replay/driver/driver.h"
-#include "replay/helper_process.h"
-#include "replay/tensors.h"
+#include "replay/child_process.h"
+#include "replay/buffers.h"
 
 namespace tvtriage {
 namespace {

@@ -3,9 +3,9 @@
 #include <bit>
 #include <map>
 
-#include "replay/rpc/codec.h"
+#include "tuners/tvm/rpc/codec.h"
 #include "replay/step_log.h"
-#include "replay/tensors.h"
+#include "replay/buffers.h"
 
 namespace tvtriage {
 namespace {

@@ -3,9 +3,9 @@
 
 #include <csignal>
 
-#include "replay/compatibility.h"
-#include "replay/measurement.h"
-#include "replay/rpc/tracker.h"
+#include "tuners/tvm/rpc/compatibility.h"
+#include "tuners/tvm/rpc/measurement.h"
+#include "tuners/tvm/rpc/tracker.h"
 
 namespace tvtriage {
 namespace {

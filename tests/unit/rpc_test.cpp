@@ -3,8 +3,8 @@
 
 #include <bit>
 
-#include "replay/measurement.h"
-#include "replay/rpc/tracker.h"
+#include "tuners/tvm/rpc/measurement.h"
+#include "tuners/tvm/rpc/tracker.h"
 #include "support.h"
 
 namespace tvtriage::rpc {

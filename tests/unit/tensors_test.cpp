@@ -1,4 +1,4 @@
-#include "replay/tensors.h"
+#include "replay/buffers.h"
 
 #include <cmath>
 #include <cstring>

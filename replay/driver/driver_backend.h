@@ -3,7 +3,7 @@
 #include "replay/differences.h"
 #include "replay/replay_case.h"
 #include "replay/step_log.h"
-#include "replay/tensors.h"
+#include "replay/buffers.h"
 
 namespace tvtriage {
 

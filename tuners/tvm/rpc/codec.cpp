@@ -1,4 +1,4 @@
-#include "replay/rpc/codec.h"
+#include "tuners/tvm/rpc/codec.h"
 
 #include <re2/re2.h>
 

@@ -1,4 +1,4 @@
-#include "replay/compatibility.h"
+#include "tuners/tvm/rpc/compatibility.h"
 
 #include <re2/re2.h>
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "base/process.h"
-#include "replay/rpc/channel.h"
+#include "replay/channel.h"
 #include "triage/matching/diagnosis.h"
 
 namespace tvtriage {

@@ -1,4 +1,4 @@
-#include "replay/tensors.h"
+#include "replay/buffers.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -8,7 +8,7 @@
 #include <random>
 
 #include "base/text.h"
-#include "replay/rpc/codec.h"
+#include "tuners/tvm/rpc/codec.h"
 #include "replay/step_log.h"
 
 namespace tvtriage {

@@ -1,4 +1,4 @@
-#include "replay/rpc/channel.h"
+#include "replay/channel.h"
 
 #include <fcntl.h>
 #include <netdb.h>

@@ -1,8 +1,8 @@
-#include "replay/rpc/tracker.h"
+#include "tuners/tvm/rpc/tracker.h"
 
 #include "base/scanning.h"
 #include "base/text.h"
-#include "replay/rpc/codec.h"
+#include "tuners/tvm/rpc/codec.h"
 
 namespace tvtriage::rpc {
 namespace {

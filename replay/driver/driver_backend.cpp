@@ -1,8 +1,8 @@
-#include "replay/driver/driver_replay.h"
+#include "replay/driver/driver_backend.h"
 
 #include "base/text.h"
 #include "replay/driver/child.h"
-#include "replay/helper_process.h"
+#include "replay/child_process.h"
 
 namespace tvtriage {
 namespace {

@@ -1,6 +1,6 @@
-#include "replay/helper_process.h"
+#include "replay/child_process.h"
 
-#include "replay/rpc/client.h"
+#include "tuners/tvm/rpc/client.h"
 #include "replay/step_log.h"
 
 namespace tvtriage {

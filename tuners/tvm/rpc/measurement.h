@@ -4,9 +4,9 @@
 #include <vector>
 
 #include "replay/replay_case.h"
-#include "replay/rpc/client.h"
+#include "tuners/tvm/rpc/client.h"
 #include "replay/step_log.h"
-#include "replay/tensors.h"
+#include "replay/buffers.h"
 
 namespace tvtriage {
 

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "replay/replay_case.h"
-#include "replay/rpc/client.h"
+#include "tuners/tvm/rpc/client.h"
 
 // Which servers can call which artifacts. The protocol does not check it, and a mismatch crashes.
 namespace tvtriage {

@@ -4,7 +4,7 @@
 #include <string>
 
 #include "base/json.h"
-#include "replay/rpc/channel.h"
+#include "replay/channel.h"
 
 namespace tvtriage::rpc {
 

@@ -1,4 +1,4 @@
-#include "replay/local_tvm.h"
+#include "replay/python_child.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -1,4 +1,4 @@
-#include "replay/measurement.h"
+#include "tuners/tvm/rpc/measurement.h"
 
 #include <algorithm>
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/embedded.h"
-#include "replay/helper_process.h"
+#include "replay/child_process.h"
 #include "replay/replay_case.h"
 
 namespace tvtriage {

@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "base/json.h"
-#include "replay/rpc/channel.h"
-#include "replay/rpc/codec.h"
+#include "replay/channel.h"
+#include "tuners/tvm/rpc/codec.h"
 
 namespace tvtriage::rpc {
 

@@ -1,4 +1,4 @@
-#include "replay/rpc/servers.h"
+#include "tuners/tvm/rpc/servers.h"
 
 #include <thread>
 

@@ -5,8 +5,8 @@
 #include <mutex>
 #include <set>
 
-#include "replay/rpc/client.h"
-#include "replay/rpc/tracker.h"
+#include "tuners/tvm/rpc/client.h"
+#include "tuners/tvm/rpc/tracker.h"
 #include "replay/step_log.h"
 
 namespace tvtriage::rpc {

@@ -1,4 +1,4 @@
-#include "replay/rpc/client.h"
+#include "tuners/tvm/rpc/client.h"
 
 #include "base/text.h"
 
