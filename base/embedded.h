@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <span>
 #include <string_view>
 
@@ -11,7 +10,5 @@ struct EmbeddedFile {
   std::string_view name;
   std::string_view text;
 };
-
-void unpack(std::span<const EmbeddedFile> files, const std::filesystem::path& folder);
 
 }  // namespace tvtriage

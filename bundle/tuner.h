@@ -29,6 +29,8 @@ struct Tuner {
   Json manifest;                             // all of tuner.toml
   std::map<std::string, std::string> files;  // its Python and signatures, by path in the folder
 
+  // Whether it has Python that can build and run its candidates.
+  bool has_adapter() const { return manifest.contains("adapter"); }
   // The strings of a list in the manifest.
   std::vector<std::string> list(std::string_view key) const;
 };
