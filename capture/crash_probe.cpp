@@ -13,10 +13,11 @@ constexpr double kProbeSeconds = 180;
 
 void probe_cost_model_crash(const Spool& spool, const fs::path& batch,
                             const std::function<bool()>& stop_requested) {
-  const std::string python = text_member(parse_json(read_file(batch, kMaxFileSize)), "python");
+  const Json saved = parse_json(read_file(batch, kMaxFileSize));
   const TempDir scratch;
   ContainedProcess probe(
-      {.words = {python, "-m", "tvtriage_hooks.probe", batch}, .variables = spool.variables()},
+      {.words = {text_member(saved, "python"), "-m", text_member(saved, "probe"), batch},
+       .variables = spool.variables()},
       scratch);
   for (const Deadline deadline(kProbeSeconds); !deadline.passed();) {
     if (stop_requested()) throw Error("the search was interrupted");

@@ -6,8 +6,9 @@
 
 namespace tvtriage {
 
-// Runs the hooks' probe, with the tuner's own Python, on a batch that the cost model never
-// finished. The candidates that it blames arrive as events. Throws Error if it cannot finish.
+// Examines a batch that the cost model never finished, with the Python and the probe module that
+// the batch's file names. The candidates that it blames arrive as events. Throws Error if it cannot
+// finish.
 void probe_cost_model_crash(const Spool& spool, const fs::path& batch,
                             const std::function<bool()>& stop_requested);
 

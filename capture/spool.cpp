@@ -12,6 +12,7 @@
 #include "base/error.h"
 #include "base/host.h"
 #include "base/text.h"
+#include "python/python_files.h"
 
 namespace tvtriage {
 namespace {
@@ -37,7 +38,7 @@ void open_inlets(const fs::path& root) {
     fs::remove(spare);
     fs::create_symlink(fs::path("kept") / name, spare);
     fs::rename(spare, root / name);
-    fs::create_symlink("/dev/null", spare);  // now, since a full disk would not take it
+    fs::create_symlink("/dev/null", spare);  // made now, since the disk may be full by then
   }
 }
 
@@ -70,7 +71,7 @@ bool take_lock(const Fd& file) { return ::flock(file.get(), LOCK_EX | LOCK_NB) =
 Spool::Spool() {
   TempDir folder(spool_parent());
   const fs::path& root = folder.path();
-  unpack(hook_files(), root / "hooks");
+  write_files(python_for_capture(), root / "hooks");
   for (const char* name : {"kept", "kept/files", "jobs", "output", "extractions", "owners"}) {
     fs::create_directory(root / name);
   }

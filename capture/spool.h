@@ -2,28 +2,24 @@
 
 #include <map>
 #include <memory>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "base/embedded.h"
 #include "base/file.h"
 #include "bundle/records.h"
 #include "capture/journal.h"
 
 namespace tvtriage {
 
-std::span<const EmbeddedFile> hook_files();
-
 // The private folder through which the hooks reach capture. It outlives a capture that is killed.
 //   hooks/        the Python, first on the command's PYTHONPATH
 //   events.jsonl  one event to a line
 //   logs.jsonl    the lines of device logs
 //   files/        binary attachments of events
-//   kept/         what those three are links to, so that they can be closed and lose nothing
-//   jobs/         which candidate each worker has in hand
+//   kept/         the targets of those three links; closing the spool points the links elsewhere
+//   jobs/         which candidate each worker has been given
 //   output/       what each has printed for it so far
-//   extractions/  the batch that the cost model has in hand
+//   extractions/  the batch that the cost model is scoring
 //   owners/       the ids of the processes that may yet write
 //   claim         the run's uid and its bundle's path; locked by whoever reads the spool
 class Spool {
@@ -50,7 +46,7 @@ class Spool {
   Journal logs() const { return Journal(path_ / "kept/logs.jsonl"); }
   void append_to_logs(std::string_view lines) const;
   fs::path attachment(std::string_view name) const;
-  // Discards whatever is written from now on, so that it fills no disk that nobody drains.
+  // Discards whatever is written from now on, so that a spool with no reader cannot fill the disk.
   void close() const;
   void reopen() const;
   bool is_closed() const;

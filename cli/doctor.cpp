@@ -13,8 +13,8 @@ int run(const DoctorRequest& request, const Catalogue& catalogue) {
   constexpr double kWaitSeconds = 10;
   constexpr double kStepSeconds = 20;
   if (request.target.empty()) throw Error("--target is empty");
-  const DoctorOptions options{.tvm = {request.python, request.target},
-                              .server = servers_of(request, kWaitSeconds),
+  const DoctorOptions options{.python = {request.python, request.target},
+                              .servers = servers_of(request, kWaitSeconds),
                               .device = request.device,
                               .timeout = request.timeout.value_or(kStepSeconds)};
   const Style style = style_of(STDOUT_FILENO);

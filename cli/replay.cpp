@@ -11,6 +11,7 @@
 #include "cli/servers.h"
 #include "cli/terminal.h"
 #include "replay/batch.h"
+#include "replay/driver/driver_backend.h"
 #include "report/replay_report.h"
 
 namespace tvtriage::cli {
@@ -55,18 +56,17 @@ bool is_own_capture(const Bundle& bundle, const std::vector<std::int64_t>& numbe
 ReplayOptions options_of(const ReplayRequest& request) {
   constexpr double kWaitSeconds = 30;
   ReplayOptions options{
-      .server = servers_of(request, kWaitSeconds),
-      .tvm = {request.python, request.target, request.rebuild || !request.target.empty()},
+      .servers = servers_of(request, kWaitSeconds),
+      .python = {request.python, request.target, request.rebuild || !request.target.empty()},
       .timeout = request.timeout,
-      .check = request.check,
-      .seed = request.seed,
-      .tolerance = request.tolerance,
-      .dump_folder = request.dump,
+      .checks = request.check,
+      .check = {request.seed, request.tolerance, request.dump},
       .repeat = request.repeat,
       .jobs = request.jobs};
   if (request.opencl || request.cuda) {
-    options.driver = {request.cuda ? "cuda" : "opencl", request.device_index,
-                      own_executable(request.invoked_as)};
+    options.driver = std::make_shared<DriverBackend>(
+        DriverChoice{request.cuda ? "cuda" : "opencl", request.device_index,
+                     own_executable(request.invoked_as)});
   }
   return options;
 }
@@ -86,7 +86,7 @@ int exit_status(const std::vector<Replayed>& results, bool is_rebuild) {
   return status;
 }
 
-// A failure to save is told once, and stops no replay.
+// A failure to save is reported once, and stops no replay.
 class AttemptKeeper {
  public:
   AttemptKeeper(const ReplayRequest& request, const Bundle& bundle)
@@ -121,7 +121,7 @@ class AttemptKeeper {
 
 std::vector<Replayed> replay_and_print(const ReplayRequest& request, const ReplayOptions& options,
                                        const std::vector<std::int64_t>& numbers,
-                                       VerdictMaker& verdicts, AttemptKeeper& keeper,
+                                       RecordedRun& recorded, AttemptKeeper& keeper,
                                        const Catalogue& catalogue) {
   const bool is_batch =
       (numbers.size() > 1 && (request.numbers.empty() || request.jobs > 1)) || request.repeat > 1;
@@ -141,7 +141,7 @@ std::vector<Replayed> replay_and_print(const ReplayRequest& request, const Repla
     if (is_batch) bar.count(++done, numbers.size());
   };
   if (is_batch) bar.count(0, numbers.size());
-  std::vector<Replayed> results = replay_all(numbers, options, verdicts, listeners);
+  std::vector<Replayed> results = replay_all(numbers, options, recorded, listeners);
   bar.erase();
   if (is_batch && !request.wants_json() && !results.empty())
     print(batch_summary(results, catalogue, style));
@@ -157,23 +157,23 @@ int run(const ReplayRequest& request, const Catalogue& catalogue) {
   const Bundle bundle = open_bundle(request.bundle);
   const std::vector<std::int64_t> numbers = chosen_numbers(request, bundle, catalogue);
 
-  options.tvm.own_capture = is_own_capture(bundle, numbers);
+  options.python.own_capture = is_own_capture(bundle, numbers);
   const std::string warning = fmt::format(
       "you did not capture {} on this machine, and replay runs the code in it", request.bundle);
-  if (!options.tvm.own_capture && !request.trust &&
+  if (!options.python.own_capture && !request.trust &&
       !confirm(fmt::format("tvtriage: {}. Run it?", warning)))
     options.refusal = warning + "; pass --trust to allow that";
 
   if (std::error_code failed;
       !request.dump.empty() && !fs::create_directories(request.dump, failed) && failed)
     throw Error("{}: {}", request.dump, failed.message());
-  VerdictMaker verdicts(bundle, catalogue, request.device);
+  RecordedRun recorded(bundle, catalogue, request.device);
   AttemptKeeper keeper(request, bundle);
   const std::vector<Replayed> results =
-      replay_and_print(request, options, numbers, verdicts, keeper, catalogue);
+      replay_and_print(request, options, numbers, recorded, keeper, catalogue);
   keeper.warn_if_beside();
   if (request.wants_json()) print_json(replay_json(results, catalogue));
-  return exit_status(results, options.tvm.rebuild);
+  return exit_status(results, options.python.rebuild);
 }
 
 }  // namespace tvtriage::cli

@@ -8,6 +8,7 @@
 #include "export/binaries.h"
 #include "export/contents.h"
 #include "export/evidence.h"
+#include "export/kit.h"
 #include "report/bug_report.h"
 #include "report/findings_report.h"
 #include "report/run_report.h"
@@ -33,8 +34,7 @@ class Exporter {
 
   ExportResult run(const fs::path& zip) {
     if (options_.redacts) collect();
-    for (write(zip); fs::file_size(zip) > options_.max_size; write(zip))
-      contents_.shrink(fs::file_size(zip));
+    for (write(zip); fs::file_size(zip) > options_.max_size; write(zip)) shrink(fs::file_size(zip));
     if (options_.redacts) scan_binaries();
     result_.left_out = all_left_out();
     result_.replacements = redactor_.replacements();
@@ -43,8 +43,19 @@ class Exporter {
   }
 
  private:
+  // In a very small zip, the script would push out the evidence that it needs.
+  void shrink(std::uint64_t size) {
+    constexpr std::uint64_t kLeastSizeForKit = 100'000;
+    if (has_kit_ && options_.max_size < kLeastSizeForKit) {
+      is_kit_left_out_ = true;
+    } else {
+      contents_.shrink(size);
+    }
+  }
+
   std::vector<std::string> all_left_out() const {
     std::vector<std::string> lines = contents_.left_out();
+    if (is_kit_left_out_) lines.push_back("reproduce.py: to fit " + size_text(options_.max_size));
     if (std::string lost = lost_causes(original_, result_.triage); !lost.empty())
       lines.push_back(std::move(lost));
     return lines;
@@ -105,14 +116,15 @@ class Exporter {
     result_.triage = triage_bundle(copy, catalogue_, std::nullopt);
     std::vector<std::string> left_out = all_left_out();
     for (std::string& line : left_out) line = cleaned(line);
+    const FileTexts kit =
+        is_kit_left_out_ ? FileTexts() : reproduction_kit(copy, result_.kept, contents_.examples());
+    has_kit_ = !kit.empty();
     std::vector<ZipPage> pages = {
-        {"README.md", zip_readme(result_.triage, &copy, left_out, options_.redacts)},
+        {"README.md", zip_readme(result_.triage, &copy, left_out, options_.redacts, has_kit_)},
         {"summary.txt", export_summary(copy, result_.triage, "bug.zip")}};
-    if (!contents_.examples().empty()) {
+    if (!contents_.examples().empty())
       pages.push_back({"examples.json", dump_json(contents_.examples()) + "\n"});
-      for (const EmbeddedFile& file : kit_files())
-        pages.push_back({std::string(file.name), std::string(file.text)});
-    }
+    for (const auto& [name, text] : kit) pages.push_back({name, text});
     result_.members = write_zip(copy, pages, zip);
   }
 
@@ -131,6 +143,8 @@ class Exporter {
   Triage original_;
   ZipContents contents_;
   ExportResult result_;
+  bool has_kit_ = false;
+  bool is_kit_left_out_ = false;
 };
 
 }  // namespace

@@ -1,16 +1,11 @@
 #pragma once
 
-#include <span>
-
-#include "base/embedded.h"
 #include "bundle/bundle.h"
 #include "export/redactor.h"
 #include "triage/diagnosis/triage_builder.h"
 #include "triage/inspection/device.h"
 
 namespace tvtriage {
-
-std::span<const EmbeddedFile> kit_files();
 
 struct ExportOptions {
   std::vector<std::int64_t> numbers;

@@ -1,22 +1,21 @@
 #include "replay/batch.h"
 
+#include <atomic>
 #include <future>
 
 namespace tvtriage {
 
 std::vector<Replayed> replay_all(const std::vector<std::int64_t>& numbers,
-                                 const ReplayOptions& options, VerdictMaker& verdicts,
+                                 const ReplayOptions& options, RecordedRun& run,
                                  const BatchListeners& listeners) {
-  std::optional<rpc::Servers> servers;
-  if (options.server) servers.emplace(*options.server);
   std::vector<Replayed> results(numbers.size());
   std::atomic<std::size_t> next = 0;
   std::mutex reporting;
   const auto work = [&] {
-    Replayer replayer(options, verdicts, servers ? &*servers : nullptr, listeners.on_step);
+    Replayer replayer(options, run, listeners.on_step);
     try {
       for (std::size_t index = next++; index < numbers.size(); index = next++) {
-        const ReplayCase replay_case = verdicts.replay_case(numbers[index]);
+        const ReplayCase replay_case = run.replay_case(numbers[index]);
         results[index] = replayer.replay(replay_case);
         const std::lock_guard lock(reporting);
         listeners.on_candidate(replay_case.candidate, results[index]);

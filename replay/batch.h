@@ -13,7 +13,7 @@ struct BatchListeners {
 // Runs the bundle's code unless `options` holds a refusal. The results are in the order of
 // `numbers`.
 std::vector<Replayed> replay_all(const std::vector<std::int64_t>& numbers,
-                                 const ReplayOptions& options, VerdictMaker& verdicts,
+                                 const ReplayOptions& options, RecordedRun& run,
                                  const BatchListeners& listeners);
 
 }  // namespace tvtriage

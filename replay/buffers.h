@@ -1,9 +1,8 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <string>
-#include <vector>
+#include <string_view>
 
 #include "base/file.h"
 #include "bundle/records.h"
@@ -11,41 +10,27 @@
 // The contents of a kernel's arguments, as little-endian bytes.
 namespace tvtriage {
 
-using Buffers = std::vector<std::string>;
+// As DLPack numbers it.
+struct DataType {
+  std::uint8_t code = 0;
+  std::uint8_t bits = 0;
+  std::uint16_t lanes = 1;
+
+  // "float32", "int8x4". Throws NotRun.
+  static DataType parse(std::string_view name);
+  bool operator==(const DataType&) const = default;
+};
 
 // Throws NotRun for an unknown type, a shape that is not fixed, or more than 2 GiB.
 std::uint64_t size_of(const Argument& tensor);
 
-struct Seed {
-  std::uint64_t number = 0;
-  bool positive = false;  // for a workload that takes roots or logarithms
-};
+std::string little_endian(std::uint64_t bits, std::size_t size);
 
-// The same on every machine. Floats are small multiples of a power of two, so that sums are exact
-// in most orders; wide integers are 1 to 3, since they may be indices or divisors. Types that
-// `compare` cannot read are zeros.
-Buffers seeded_inputs(const std::vector<Argument>& arguments, Seed seed);
+// Every element is one, which is safe as an index and as a divisor. Unusual types are zero.
+std::string ones(const Argument& tensor);
 
-// With float32 for each 16-bit float.
-std::vector<Argument> widened(std::vector<Argument> arguments);
-Buffers widened(const std::vector<Argument>& arguments, Buffers buffers);
-
-// The largest share, among the arguments, of elements that are infinite or no number.
-double share_not_finite(const std::vector<Argument>& arguments, const Buffers& buffers);
-
-// What the arguments must hold after one run on the seeded inputs.
-struct Expectation {
-  Seed seed;
-  std::optional<double> tolerance;  // absent: by the arguments' types
-  Buffers outputs;
-  Buffers wide_outputs;  // of the widened workload; empty if there is none
-  fs::path dump_stem;    // if set, `compare` writes all tensors to STEM-input-0.npy and so on
-};
-
-// Throws NotRun unless `compare` can read every type.
-void require_comparable(const std::vector<Argument>& arguments);
-// Throws StepFailed, with the first index that differs.
-void compare(const std::vector<Argument>& arguments, const Buffers& outputs,
-             const Expectation& expected);
+// The files through which a check's Python and a back end pass tensors.
+std::string read_input(const fs::path& tensors, std::size_t number, const Argument& tensor);
+void write_output(const fs::path& tensors, std::size_t number, std::string_view bytes);
 
 }  // namespace tvtriage

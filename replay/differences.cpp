@@ -1,5 +1,6 @@
 #include "replay/differences.h"
 
+#include <cctype>
 #include <cstdlib>
 #include <mutex>
 
@@ -17,16 +18,18 @@ std::string version_of(const std::string& tool) {
   return known[tool];
 }
 
-std::string device_text(const Json& device, const Json* host, const std::string& address) {
-  if (device.contains("device_name")) return text_member(device, "device_name");
+// `host` and `drivers` are null unless the kernel ran on the machine that they describe.
+std::string device_text(const DeviceRecord& device, const Json* host, const std::string& address) {
+  if (!device.name().empty()) return device.name();
   if (host == nullptr) return address.empty() ? "" : "the server at " + address;
   if (host->empty()) return "";
   return fmt::format("{} ({}, {})", text_member(*host, "name"), text_member(*host, "machine"),
                      text_member(*host, "cpu", "unknown CPU"));
 }
 
-std::string driver_text(const Json& device, const Json* drivers) {
-  if (device.contains("driver_version")) return plain_text(device["driver_version"]);
+std::string driver_text(const DeviceRecord& device, const Json* drivers) {
+  const Json& own = member(device.json(), "driver_version");
+  if (!own.is_null()) return plain_text(own);
   return drivers == nullptr || drivers->empty() ? "" : plain_text(drivers->front());
 }
 
@@ -36,21 +39,19 @@ class RunComparison {
       : case_(replay_case),
         attempt_(attempt),
         now_(now),
-        ran_at_home_(replay_case.candidate.device.json().contains("host")),
+        measured_locally_(!replay_case.candidate.device.host().empty()),
         reached_device_(now.builder.empty() || !now.runtime.empty() || !attempt.driver.empty()) {}
 
   std::vector<Difference> take() {
-    const std::string tvm = text_member(case_.task.settings.json(), "tvm_version");
-    if (!now_.builder.empty()) add("TVM", tvm, now_.builder);
-    if (!now_.runtime.empty() && now_.runtime != now_.builder)
-      add(now_.builder.empty() ? "TVM" : "TVM's runtime", tvm, now_.runtime);
-    if (now_.runtime_is_range) found_.back().is_certain = false;
-    if (!attempt_.driver.empty() && now_.builder.empty()) add("TVM", tvm, "none");
-    if (!now_.target.is_null() && !is_same_target()) {
-      add("target", dump_json(case_.task.target), dump_json(now_.target));
-    }
+    compare_tuners();
+    // The order of keys does not count.
+    if (now_.target &&
+        nlohmann::json(now_.target->json()) != nlohmann::json(case_.task.target.json()))
+      add("target", dump_json(case_.task.target), dump_json(*now_.target));
     if (reached_device_) compare_devices();
-    compare_toolchains();
+    if (!now_.nvcc.empty()) add("nvcc", recorded_compiler("nvcc"), now_.nvcc);
+    if (!now_.builder.empty()) compare_compilers();
+    if (attempt_.driver.empty() && reached_device_) compare_linkers();
     return std::move(found_);
   }
 
@@ -61,55 +62,72 @@ class RunComparison {
       found_.push_back({std::move(what), std::move(recorded), std::move(now), is_certain});
   }
 
-  // In any order of keys.
-  bool is_same_target() const {
-    return nlohmann::json(now_.target) == nlohmann::json(case_.task.target.json());
+  std::string recorded_compiler(std::string_view role) const {
+    return text_member(member(member(case_.environment, "compilers"), role), "version");
+  }
+
+  void compare_tuners() {
+    // The servers of a task with no tuner's folder are the default tuner's.
+    if (case_.tuner == nullptr && now_.runs_here) return;
+    const std::string& title = (case_.tuner != nullptr ? *case_.tuner : default_tuner()).title;
+    const std::string& recorded = case_.program.version;
+    if (!now_.builder.empty()) add(title, recorded, now_.builder);
+    if (!now_.runtime.empty() && now_.runtime != now_.builder)
+      add(now_.builder.empty() ? title : title + "'s runtime", recorded, now_.runtime);
+    if (now_.runtime_is_range) found_.back().is_certain = false;
+    if (!attempt_.driver.empty() && now_.builder.empty()) add(title, recorded, "none");
   }
 
   void compare_devices() {
-    const Json& then = case_.candidate.device.json();
+    const DeviceRecord& then = case_.candidate.device;
+    const DeviceRecord& device = attempt_.device;
+    const auto of_run = [&](std::string_view key) {
+      return measured_locally_ ? &member(case_.environment, key) : nullptr;
+    };
     static const Json host = describe_host();
-    const Json drivers = now_.runs_here ? driver_versions() : Json();
-    add("device",
-        device_text(then, ran_at_home_ ? &member(case_.environment, "host") : nullptr,
-                    text_member(then, "address")),
-        device_text(attempt_.device.json(), now_.runs_here ? &host : nullptr, attempt_.where));
-    for (const char* limit : {"max_shared_memory_per_block", "max_threads_per_block"}) {
-      if (then.contains(limit) && attempt_.device.json().contains(limit))
-        add(limit, dump_json(then[limit]), dump_json(attempt_.device.json()[limit]));
+    add("device", device_text(then, of_run("host"), then.address()),
+        device_text(device, now_.runs_here ? &host : nullptr, attempt_.where));
+    for (const auto& [name, limit] :
+         {std::pair("max_shared_memory_per_block", &DeviceRecord::max_shared_bytes),
+          std::pair("max_threads_per_block", &DeviceRecord::max_threads)}) {
+      const Amount before = (then.*limit)();
+      const Amount after = (device.*limit)();
+      if (before && after) add(name, std::to_string(*before), std::to_string(*after));
     }
-    if (case_.task.device_type == 1 && !attempt_.device.json().contains("device_name")) return;
-    add("driver", driver_text(then, ran_at_home_ ? &member(case_.environment, "drivers") : nullptr),
-        driver_text(attempt_.device.json(), now_.runs_here ? &drivers : nullptr));
+    if (case_.task.device_type == kCpuDevice && device.name().empty()) return;
+    const Json drivers = now_.runs_here ? driver_versions() : Json();
+    add("driver", driver_text(then, of_run("drivers")),
+        driver_text(device, now_.runs_here ? &drivers : nullptr));
   }
 
-  void compare_toolchains() {
-    const Json& compilers = member(case_.environment, "compilers");
-    const auto recorded = [&](const char* role) {
-      return text_member(member(compilers, role), "version");
-    };
+  void compare_compilers() {
     if (!now_.llvm.empty()) {
-      const Json& llvm = member(member(case_.environment, "tvm"), "llvm");
-      add("LLVM", llvm.is_null() ? "" : dump_json(llvm), now_.llvm);
+      const Json& llvm = member(member(case_.environment, case_.tuner->module), "llvm");
+      add("LLVM", llvm.is_null() ? "" : plain_text(llvm), now_.llvm);
     }
-    if (!now_.nvcc.empty()) add("nvcc", recorded("nvcc"), now_.nvcc);
-    if (!now_.builder.empty()) {
-      if (case_.task.target.kind() == "cuda" && now_.nvcc.empty())
-        add("nvcc", recorded("nvcc"), version_of("nvcc"));
-      if (const char* ndk = std::getenv("TVM_NDK_CC")) add("NDK", recorded("ndk"), version_of(ndk));
+    if (case_.task.target.kind() == "cuda" && now_.nvcc.empty())
+      add("nvcc", recorded_compiler("nvcc"), version_of("nvcc"));
+    for (const auto& compiler : member(case_.tuner->manifest, "compilers").items()) {
+      const char* path = std::getenv(plain_text(compiler.value()).c_str());
+      if (path == nullptr) continue;
+      std::string name = compiler.key();
+      for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
+      add(name, recorded_compiler(compiler.key()), version_of(path));
     }
-    if (!attempt_.driver.empty() || !reached_device_) return;
-    // A .tar is linked where it is loaded.
+  }
+
+  // A .tar is linked where it is loaded.
+  void compare_linkers() {
     if (!case_.program.file_name.ends_with(".tar") && now_.builder.empty()) return;
     const char* compiler = std::getenv("CXX") != nullptr ? std::getenv("CXX") : std::getenv("CC");
-    add("toolchain", ran_at_home_ ? recorded("host") : "",
+    add("toolchain", measured_locally_ ? recorded_compiler("host") : "",
         now_.runs_here ? version_of(compiler != nullptr ? compiler : "g++") : "");
   }
 
   const ReplayCase& case_;
   const Attempt& attempt_;
   const ReplayEnvironment& now_;
-  bool ran_at_home_;
+  bool measured_locally_;
   bool reached_device_;
   std::vector<Difference> found_;
 };

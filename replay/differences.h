@@ -8,15 +8,16 @@ namespace tvtriage {
 // What took part in a replay. Empty text stands for unknown, or for no part.
 struct ReplayEnvironment {
   bool runs_here = true;
-  std::string runtime;            // the TVM that ran it
-  bool runtime_is_range = false;  // of releases, and the run's is among them
-  std::string builder;            // the TVM that built it anew
+  bool lacks_device = false;
+  std::string runtime;            // the release of the tuner that ran it
+  bool runtime_is_range = false;  // only a range of releases is known, and the run's is in it
+  std::string builder;            // the release that built it anew
   std::string llvm;
   std::string nvcc;
-  Json target;  // of a new build
+  std::optional<Target> target;  // of a new build
 };
 
-// Those respects that are not known to be as in the run.
+// Each respect in which the replay differs from the run, or could not be compared with it.
 std::vector<Difference> differences_from_run(const ReplayCase& replay_case, const Attempt& attempt,
                                              const ReplayEnvironment& now);
 

@@ -7,7 +7,6 @@
 #include <mutex>
 
 #include "base/text.h"
-#include "replay/step_log.h"
 #include "triage/inspection/artifact.h"
 
 namespace tvtriage {
@@ -15,108 +14,154 @@ namespace {
 
 constexpr double kStartSeconds = 120;
 
-bool has_tvm(const std::string& python) {
+bool has_module(const std::string& python, const std::string& module) {
   static std::mutex mutex;
-  static std::map<std::string, bool> known;
+  static std::map<std::pair<std::string, std::string>, bool> known;
   const std::lock_guard lock(mutex);
-  if (known.contains(python)) return known[python];
-  // The current folder is taken off the path: a checkout named "tvm" there is no package.
+  const auto [entry, is_new] = known.try_emplace({python, module});
+  // The current folder is taken off the path: a checkout of that name there is no package.
   const std::string check =
       "import sys; sys.path = [p for p in sys.path if p]; import importlib.util as u;"
-      "sys.exit(not getattr(u.find_spec('tvm'), 'origin', None))";
-  return known[python] = output_of({python, "-c", check}, 30).has_value();
+      "sys.exit(not getattr(u.find_spec(sys.argv[1]), 'origin', None))";
+  if (is_new) entry->second = output_of({python, "-c", check, module}, 30).has_value();
+  return entry->second;
+}
+
+std::string find_python(const PythonChoice& choice, const Tuner& tuner, const Task& task) {
+  std::vector<std::string> pythons = {"python3", "python"};
+  // The point of a rebuild may be the release that the user now has on the path.
+  const bool prefers_recorded = choice.own_capture && !choice.rebuild;
+  if (const std::string recorded = task.settings.python(); !recorded.empty())
+    pythons.insert(prefers_recorded ? pythons.begin() : pythons.end(), recorded);
+  if (!choice.python.empty()) pythons = {choice.python};
+  for (const std::string& python : pythons) {
+    if (has_module(python, tuner.module)) return python;
+  }
+  throw NotRun("found no Python with {} (tried {}); activate its environment, or pass --python",
+               tuner.title, fmt::join(pythons, ", "));
+}
+
+const Tuner& tuner_with_adapter(const ReplayCase& replay_case) {
+  if (replay_case.tuner != nullptr && replay_case.tuner->has_adapter()) return *replay_case.tuner;
+  const std::string& name = replay_case.task.tuner;
+  throw NotRun(
+      "{} has no adapter to build or run it with; --tuners adds a folder that has one, and "
+      "--opencl and --cuda need none",
+      name.empty() ? "its task names no tuner, and so" : fmt::format("the tuner '{}'", name));
+}
+
+Program program_in(const Json& json) {
+  const fs::path artifact = text_member(json, "artifact");
+  Program program{.file_name = artifact.filename(),
+                  .entry = text_member(json, "entry"),
+                  .device_type = static_cast<int>(number_member(json, "device_type", 1)),
+                  .target = Target(member(json, "target")),
+                  .launches = Launches(member(json, "launches")),
+                  .version = text_member(json, "version")};
+  try {
+    program.artifact = read_file(artifact, kMaxArtifactSize);
+    member(json, "arguments").get_to(program.arguments);
+    member(json, "sources").get_to(program.sources);
+  } catch (const std::exception& error) {
+    throw NotRun("cannot read what was built: {}", error.what());
+  }
+  return program;
+}
+
+PythonReply reply_in(const Json& json) {
+  if (member(json, "bad_target").is_string())
+    throw Error("--target: {}", clip(text_member(json, "bad_target"), 400));
+  PythonReply reply{json.get<ChildStatus>()};
+  reply.version = text_member(json, "version");
+  reply.llvm = text_member(json, "llvm");
+  reply.form = text_member(json, "form");
+  reply.doubt = text_member(json, "doubt");
+  reply.detail = text_member(json, "detail");
+  if (member(json, "target").is_object()) reply.target = Target(json["target"]);
+  if (member(json, "device").is_object()) reply.device = DeviceRecord(json["device"]);
+  if (member(json, "program").is_object()) reply.program = program_in(json["program"]);
+  for (const Json& each : member(json, "seconds")) {
+    if (each.is_number()) reply.seconds.push_back(each);
+  }
+  return reply;
 }
 
 }  // namespace
 
-std::string find_python(const TvmChoice& choice, const ReplayCase& replay_case) {
-  std::vector<std::string> choices = {"python3", "python"};
-  // A rebuild is with the TVM that the user has at hand, which may be the point of it.
-  const bool prefers_recorded = choice.own_capture && !choice.rebuild;
-  if (const std::string recorded = replay_case.task.settings.python(); !recorded.empty())
-    choices.insert(prefers_recorded ? choices.begin() : choices.end(), recorded);
-  if (!choice.python.empty()) choices = {choice.python};
-  const auto found = std::find_if(choices.begin(), choices.end(), has_tvm);
-  if (found != choices.end()) return *found;
-  throw NotRun("found no Python with TVM (tried {}); activate its environment, or pass --python",
-               fmt::join(choices, ", "));
-}
-
-LocalTvm::LocalTvm(const TvmChoice& choice, const ReplayCase& replay_case, Json request)
-    : python_(find_python(choice, replay_case)) {
-  for (const auto& variable : replay_case.setting("variables").items()) {
+PythonChild::PythonChild(const PythonChoice& choice, const ReplayCase& replay_case,
+                         const Program& program)
+    : tuner_(tuner_with_adapter(replay_case)),
+      choice_(choice),
+      python_(find_python(choice, tuner_, replay_case.task)) {
+  const Settings& settings = replay_case.task.settings;
+  std::vector<std::string> locating = tuner_.list("locating_variables");
+  locating.emplace_back("PYTHONPATH");
+  std::map<std::string, std::string> variables;
+  for (const auto& variable : settings.variables().items()) {
     // One that is set wins, so that the user can try a fix.
     const std::string& name = variable.key();
     if (std::getenv(name.c_str()) != nullptr) continue;
-    const bool picks_tvm = name == "PYTHONPATH" || name == "TVM_LIBRARY_PATH" || name == "TVM_HOME";
-    const bool is_used =
-        choice.own_capture && (!picks_tvm || python_ == replay_case.task.settings.python());
-    if (is_used) variables_[name] = plain_text(variable.value());
+    // Another Python must not be sent to the run's copy of the tuner.
+    const bool locates_tuner = std::count(locating.begin(), locating.end(), name) > 0;
+    const bool is_used = choice.own_capture && (!locates_tuner || python_ == settings.python());
+    if (is_used) variables[name] = plain_text(variable.value());
     notes_.push_back(fmt::format("{} is not set here; the run's value {}: {}", name,
                                  is_used ? "is used" : "was", plain_text(variable.value())));
   }
-  variables_["TOPHUB_LOCATION"] = "NONE";  // or AutoTVM would download its tuning logs
-  request.update({{"task", replay_case.task},
-                  {"target", choice.target},
-                  {"rebuild", choice.rebuild},
-                  {"has_arguments", !replay_case.program.arguments.empty()},
-                  {"crashing_forms", Json::array()}});
-  for (std::string form; !(form = start(replay_case, request)).empty();)
-    request["crashing_forms"].push_back(form);
-  if (ready_.contains("not_ready"))
-    throw NotRun("{}", clip(text_member(ready_, "not_ready"), 1500));
-  for (const Json& note : member(ready_, "notes")) notes_.push_back(plain_text(note));
+  const fs::path& folder = process_.folder();
+  write_files(python_for_replay(tuner_), folder / "python");
+  process_.start({python_, "-u", folder / "python/replay_child.py", folder}, std::move(variables));
+  hand_over(replay_case, program);
 }
 
-std::string LocalTvm::start(const ReplayCase& replay_case, const Json& request) {
-  const fs::path& folder = process_.emplace().folder();
-  unpack(helper_files(), folder / "helper");
-  unpack(shared_hook_files(), folder / "helper");
-  write_file(folder / "request.json", dump_json(request));
-  for (const char* owner : {"task", "candidate"}) fs::create_directory(folder / owner);
-  for (const auto& [name, content] : replay_case.forms) write_file(folder / name, content);
-  process_->start({python_, "-u", folder / "helper/local_tvm.py", folder}, variables_);
+void PythonChild::hand_over(const ReplayCase& replay_case, const Program& program) {
+  const fs::path files = process_.folder() / "files";
+  fs::remove_all(files);
+  write_files(replay_case.files, files);
+  fs::path artifact;
+  if (!program.file_name.empty()) {
+    write_files({{program.file_name, program.artifact}}, files / "program");
+    artifact = files / "program" / program.file_name;
+  }
+  const Json described = {{"artifact", artifact.native()},  {"entry", program.entry},
+                          {"arguments", program.arguments}, {"device_type", program.device_type},
+                          {"target", program.target},       {"launches", program.launches},
+                          {"version", program.version}};
+  ask_while_starting("take_case", {{"tuner", tuner_.id},
+                                   {"task", replay_case.task},
+                                   {"program", described},
+                                   {"target", choice_.target},
+                                   {"rebuild", choice_.rebuild}});
+}
 
-  std::string form;
+PythonReply PythonChild::prepare(Step step) {
+  PythonReply reply = ask_while_starting("prepare", {{"step", name_of(step)}});
+  reply.notes.insert(reply.notes.begin(), notes_.begin(), notes_.end());
+  return reply;
+}
+
+PythonReply PythonChild::ask(std::string_view method, const Deadline& deadline, Json arguments) {
+  arguments["do"] = method;
+  process_.send(arguments, deadline);
+  PythonReply reply = reply_in(process_.receive(deadline));
+  reply.raise();
+  return reply;
+}
+
+PythonReply PythonChild::ask_while_starting(std::string_view method, Json arguments) {
   try {
-    for (const Deadline deadline(kStartSeconds);
-         (ready_ = process_->receive(deadline)).contains("trying");)
-      form = text_member(ready_, "trying");
-    return "";
+    return ask(method, Deadline(kStartSeconds), std::move(arguments));
+  } catch (const StepFailed& error) {
+    throw NotRun("{}: {}", python_, clip(error.what(), 1500));
   } catch (const PeerClosed&) {
-    if (!form.empty()) return form;
-    throw NotRun("{} {} while starting TVM", python_, describe(process_->ending()));
+    throw NotRun("{} {} while starting {}", python_, describe(process_.ending()), tuner_.title);
   } catch (const TimedOut&) {
-    throw NotRun("{} did not start TVM within {} s", python_, kStartSeconds);
+    throw NotRun("{} did not start {} within {} s", python_, tuner_.title, kStartSeconds);
   }
 }
 
-std::string LocalTvm::llvm_version() const {
-  return member(ready_, "llvm").is_number() ? dump_json(ready_["llvm"]) : "";
-}
-
-std::string LocalTvm::where() const {
-  return fmt::format("this machine, with TVM {} ({})", version(), python_);
-}
-
-Program LocalTvm::built(const Json& described, Program known) const {
-  const fs::path artifact = text_member(described, "artifact");
-  try {
-    known.artifact = read_file(artifact, kMaxArtifactSize);
-  } catch (const Error& error) {
-    throw NotRun("cannot read what was built: {}", error.what());
-  }
-  known.file_name = artifact.filename();
-  known.entry = text_member(described, "entry");
-  if (member(described, "arguments").is_array()) described["arguments"].get_to(known.arguments);
-  known.device_type = static_cast<int>(number_member(described, "device_type", 1));
-  known.target = member(described, "target");
-  known.launches = member(described, "launches");
-  known.sources.clear();
-  for (const auto& source : member(described, "sources").items())
-    known.sources[source.key()] = plain_text(source.value());
-  known.tvm_version = version();
-  return known;
+std::string PythonChild::where(const std::string& version) const {
+  return fmt::format("this machine, with {} {} ({})", tuner_.title, version, python_);
 }
 
 }  // namespace tvtriage

@@ -1,60 +1,58 @@
 #pragma once
 
-#include <map>
-#include <span>
-#include <string>
-#include <vector>
-
-#include "base/embedded.h"
 #include "replay/child_process.h"
 #include "replay/replay_case.h"
 
 namespace tvtriage {
 
-std::span<const EmbeddedFile> helper_files();
-std::span<const EmbeddedFile> shared_hook_files();
-
-// Which TVM to start, and how.
-struct TvmChoice {
+// Which Python to start, and what it is to build.
+struct PythonChoice {
   std::string python;        // empty: look for one
   std::string target;        // empty: the run's
-  bool rebuild = false;      // from the trace, rather than from the IR that came of it
+  bool rebuild = false;      // from the tuner's decisions, rather than from the IR that they gave
   bool own_capture = false;  // then the run's own Python and variables come first
 };
 
-// The first Python that has TVM. Throws NotRun.
-std::string find_python(const TvmChoice& choice, const ReplayCase& replay_case);
+// `Reply` in python/tvtriage/child.py. Each request fills in only some of it.
+struct PythonReply : ChildStatus {
+  std::string version;  // of the tuner
+  std::string llvm;
+  std::string form;   // the stored form that it loaded
+  std::string doubt;  // why a new failure to build would say nothing of the candidate
+  std::optional<Target> target;
+  std::optional<Program> program;
+  std::optional<DeviceRecord> device;
+  std::vector<double> seconds;
+  std::string detail;
+};
 
-// The user's TVM in a child process (see helper/local_tvm.py).
-class LocalTvm {
+// The case's tuner and its adapter, in a child process.
+class PythonChild {
  public:
-  // Returns once TVM is ready, so that its slow start counts against no step. Throws NotRun.
-  LocalTvm(const TvmChoice& choice, const ReplayCase& replay_case, Json request);
+  // Throws NotRun if there is no adapter, or no Python that has the tuner.
+  PythonChild(const PythonChoice& choice, const ReplayCase& replay_case, const Program& program);
 
-  HelperProcess& process() { return *process_; }
-  const std::string& python() const { return python_; }
-  std::string version() const { return text_member(ready_, "tvm_version"); }
-  std::string llvm_version() const;
-  // That it will build for.
-  const Json& target() const { return member(ready_, "target"); }
-  // The stored form that it loaded.
-  std::string form() const { return text_member(ready_, "form"); }
-  const std::vector<std::string>& notes() const { return notes_; }
-  // "this machine, with TVM 0.27.0 (python3)".
-  std::string where() const;
+  // Gives it another case of the same task.
+  void hand_over(const ReplayCase& replay_case, const Program& program);
+  // Imports the tuner and loads what `step` needs: the build, the cost model or the run. The notes
+  // also name the run's variables that are not set here. Throws NotRun.
+  PythonReply prepare(Step step);
+  // Calls a method of `Child`. Throws NotRun, StepFailed, TimedOut or PeerClosed.
+  PythonReply ask(std::string_view method, const Deadline& deadline,
+                  Json arguments = Json::object());
 
-  // Fills in what the helper has built, over `known`.
-  Program built(const Json& described, Program known) const;
+  ChildProcess& process() { return process_; }
+  // "this machine, with Toy 1.2 (python3)".
+  std::string where(const std::string& version) const;
 
  private:
-  // Gives the form whose loading killed it, or nothing once it is ready.
-  std::string start(const ReplayCase& replay_case, const Json& request);
+  PythonReply ask_while_starting(std::string_view method, Json arguments);
 
+  const Tuner& tuner_;
+  PythonChoice choice_;
   std::string python_;
-  std::map<std::string, std::string> variables_;
-  std::optional<HelperProcess> process_;
-  Json ready_;
   std::vector<std::string> notes_;
+  ChildProcess process_;
 };
 
 }  // namespace tvtriage

@@ -3,40 +3,19 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
+#include "base/text.h"
 #include "base/time_stamp.h"
-#include "replay/builds.h"
-#include "replay/session_steps.h"
 
 namespace tvtriage {
 namespace {
 
-constexpr double kDefaultLimit = 30;
-constexpr double kLeastSetUpLimit = 20;
-constexpr double kCostModelLimit = 120;
-
-double bounded(double seconds) { return std::clamp(seconds, 0.001, 86'400.0); }
-
-StepLimits limits_of(const ReplayCase& replay_case, std::optional<double> timeout) {
-  if (timeout) return {*timeout, *timeout, *timeout};
-  const Json& runner = replay_case.setting("runner");
-  const double session = number_member(member(runner, "rpc_config"), "session_timeout_sec", 0);
-  const double run =
-      bounded(number_member(runner, "timeout_sec", session > 0 ? session : kDefaultLimit));
-  return {std::max(run, kLeastSetUpLimit), run,
-          bounded(number_member(replay_case.setting("builder"), "timeout_sec", kDefaultLimit))};
-}
-
-void add_notes(Attempt& attempt, const std::vector<std::string>& notes) {
-  for (const std::string& note : notes) {
-    if (std::find(attempt.notes.begin(), attempt.notes.end(), note) == attempt.notes.end())
-      attempt.notes.push_back(note);
-  }
+bool measured_elsewhere(const Candidate& candidate) {
+  const std::string address = candidate.device.address();
+  return !address.empty() && !starts_with_any(address, {"127.", "localhost", "0.0.0.0"});
 }
 
 void note_what_is_not_used(const ReplayCase& replay_case, bool is_here, Attempt& attempt) {
-  const Json& config = member(replay_case.setting("runner"), "rpc_config");
+  const Json& config = member(replay_case.runner(), "rpc_config");
   const std::string address = replay_case.candidate.device.address();
   if (is_here && config.contains("tracker_host")) {
     attempt.notes.push_back(
@@ -48,7 +27,7 @@ void note_what_is_not_used(const ReplayCase& replay_case, bool is_here, Attempt&
         fmt::format("The run measured it on {}; --rpc replays on a device.", address));
   }
   std::vector<std::string> replaced;
-  for (const Json& name : member(replay_case.setting("runner"), "replaced"))
+  for (const Json& name : member(replay_case.runner(), "replaced"))
     replaced.push_back(plain_text(name));
   if (!replaced.empty()) {
     attempt.notes.push_back(
@@ -56,135 +35,164 @@ void note_what_is_not_used(const ReplayCase& replay_case, bool is_here, Attempt&
   }
 }
 
-// A new failure to build says nothing of the candidate if it was bent to get that far.
-void require_fair_build(const Attempt& attempt, const ReplayCase& replay_case, const Json& target) {
-  if (attempt.verdict != Verdict::kDifferentFailure || attempt.failure->step != Step::kBuild ||
-      attempt.rebuilt_from.empty())
-    return;
-  const std::vector<Evidence>& evidence = attempt.diagnosis->evidence;
-  const std::string error = evidence.empty() ? "" : evidence.front().text;
-  if (attempt.rebuilt_from.ends_with("respelt"))
-    throw NotRun("this TVM loads the IR only when it is respelt, and then does not build it: {}",
-                 error);
-  if (text_member(target, "kind") != replay_case.task.target.kind()) {
-    throw NotRun("it was scheduled for {}, and does not build for {}: {}",
-                 replay_case.task.target.kind(), text_member(target, "kind"), error);
+// A missing device does not end the replay: the recorded failure may come before it is needed.
+void connect_and_find_device(ReplaySession& session, const Deadline& deadline, Attempt& attempt,
+                             ReplayEnvironment& now) {
+  try {
+    session.take(Step::kConnect, deadline);
+    std::optional<DeviceRecord> device;
+    try {
+      // The wait for a free server may have used up the step's own deadline.
+      device = session.find_device(Deadline(deadline.limit()));
+    } catch (const StepFailed&) {
+      device.reset();
+    }
+    now.lacks_device = !device;
+    if (device) attempt.device = *device;
+  } catch (const NotRun&) {
+    throw;
+  } catch (const Error& error) {
+    throw NotRun("cannot connect to {}: {}", attempt.where, error.what())
+        .because(proof::kUnreachable);
   }
+}
+
+NotRun unfit_place(const Attempt& attempt, const Candidate& candidate, bool lacks_device) {
+  if (lacks_device) {
+    const std::string type = candidate.device.type();
+    return NotRun("there is no {} device on {}; pass --rpc for a server that has one",
+                  type.empty() ? "suitable" : type, attempt.where);
+  }
+  return NotRun(
+      "it was built for {} and does not load on {}; pass --rpc for a server like the run's, or "
+      "--rebuild with --target",
+      text_member(attempt.diagnosis->facts, "machine", "another machine"), attempt.where);
 }
 
 }  // namespace
 
 struct Replayer::Preparation {
   const ReplayCase& replay_case;
-  StepLimits limits;
   Attempt start;  // each attempt begins as a copy of it
+  ReplayBackend* backend = nullptr;
   ReplayEnvironment now;
   std::optional<Program> rebuilt;
+  std::string doubt;  // why a new failure to build would say nothing of the candidate
   bool ends_with_stage = false;
-  bool checks = false;
+  fs::path tensors;  // of a check
 
   const Program& program() const { return rebuilt ? *rebuilt : replay_case.program; }
 };
 
-void Replayer::build(Preparation& shared, Step stage) {
-  LocalTvm tvm(options_.tvm, shared.replay_case, {{"mode", name_of(stage)}});
+void Replayer::repeat_stage(Preparation& shared, Step stage) {
+  const ReplayCase& replay_case = shared.replay_case;
+  PythonChild child(options_.python, replay_case, replay_case.program);
+  const PythonReply ready = child.prepare(stage);
   Attempt& attempt = shared.start;
-  attempt.where = tvm.where();
-  add_notes(attempt, tvm.notes());
-  shared.now.builder = tvm.version();
-  shared.now.target = tvm.target();
-  if (stage == Step::kBuild) shared.now.llvm = tvm.llvm_version();
-  const bool goes_on = options_.tvm.rebuild && stage == Step::kBuild;
-  if (options_.tvm.rebuild) attempt.rebuilt_from = tvm.form();
+  attempt.where = child.where(ready.version);
+  attempt.add_notes(ready.notes);
+  shared.now.builder = ready.version;
+  shared.now.target = ready.target;
+  if (stage == Step::kBuild) shared.now.llvm = ready.llvm;
+
+  const std::string form = ready.form.empty() ? "its stored files" : ready.form;
+  if (options_.python.rebuild) {
+    attempt.rebuilt_from = form;
+    shared.doubt = ready.doubt;
+    const std::string kind = replay_case.task.target.kind();
+    if (shared.doubt.empty() && ready.target && ready.target->kind() != kind) {
+      shared.doubt = fmt::format("it was scheduled for {}, and does not build for {}", kind,
+                                 ready.target->kind());
+    }
+  }
+  const bool goes_on = options_.python.rebuild && stage == Step::kBuild;
   if (!goes_on) {
     attempt.notes.push_back(
-        fmt::format("Only the {} step was repeated, from {}{}.", name_of(stage), tvm.form(),
+        fmt::format("Only the {} step was repeated, from {}{}.", name_of(stage), form,
                     stage == Step::kBuild ? "; --rebuild also runs what it builds" : ""));
   }
-  const double limit =
-      stage == Step::kBuild ? shared.limits.build : options_.timeout.value_or(kCostModelLimit);
   StepLog log(attempt, on_step_);
-  shared.rebuilt = repeat_stage(tvm, stage, limit, shared.replay_case, attempt, log);
+  const auto build = [&](const Deadline& deadline) {
+    shared.rebuilt = child.ask("stage", deadline).program;
+  };
+  attempt.failure = failure_in([&] { log.run(stage, limits_for(replay_case, 0)[stage], build); },
+                               &child.process());
   shared.ends_with_stage = !goes_on || !shared.rebuilt;
 }
 
-void Replayer::expect(const Preparation& shared) {
-  const Program& program = shared.program();
-  require_checkable(shared.replay_case, program);
-  const std::string wanted = dump_json({shared.replay_case.task.id, program.arguments});
-  if (wanted != expected_for_) {
-    expected_ = expectation_of(options_.tvm, shared.replay_case, program, options_.seed);
-    expected_->tolerance = options_.tolerance;
-    expected_for_ = wanted;
-  }
-  if (!options_.dump_folder.empty())
-    expected_->dump_stem =
-        options_.dump_folder / std::to_string(shared.replay_case.candidate.number);
+StepLimits Replayer::limits_for(const ReplayCase& replay_case, double least) const {
+  return options_.timeout ? StepLimits::all(*options_.timeout)
+                          : StepLimits::of(replay_case.task, least);
 }
 
 void Replayer::prepare(Preparation& shared) {
-  const Candidate& candidate = shared.replay_case.candidate;
-  if (!has_code(candidate))
+  const ReplayCase& replay_case = shared.replay_case;
+  if (!has_code(replay_case.candidate))
     throw NotRun(
         "the bundle has neither its artifact nor its IR; export it by number to keep them");
   if (!options_.refusal.empty()) throw NotRun("{}", options_.refusal);
-  shared.checks = options_.check || shared.replay_case.was_wrong;
-  const bool has_program = options_.driver || !shared.replay_case.program.file_name.empty();
-  if (candidate.step == Step::kCostModel && !options_.driver) {
-    build(shared, Step::kCostModel);
-  } else if (options_.tvm.rebuild || !has_program) {
-    build(shared, Step::kBuild);
+  shared.backend =
+      options_.driver ? options_.driver.get() : options_.servers.find(replay_case.tuner);
+  if (shared.backend == nullptr) shared.backend = &local_;
+
+  const bool runs_source = shared.backend->compiles_source();
+  if (replay_case.candidate.step == Step::kCostModel && !runs_source) {
+    repeat_stage(shared, Step::kCostModel);
+  } else if (options_.python.rebuild || (replay_case.program.file_name.empty() && !runs_source)) {
+    repeat_stage(shared, Step::kBuild);
   }
-  if (shared.ends_with_stage) return;
-  if (!options_.driver) Measurement::require_runnable(shared.program());
-  if (shared.checks) expect(shared);
+  if (!shared.ends_with_stage && (options_.checks || replay_case.was_wrong))
+    shared.tensors = checker_.expect(replay_case, shared.program());
 }
 
-Place Replayer::run_with_tvm(const Preparation& shared, Attempt& attempt, ReplayEnvironment& now) {
-  const StepLimits& limits = shared.limits;
-  std::optional<LocalTvm> local;
-  now.runs_here = servers_ == nullptr;
-  if (now.runs_here) {
-    local.emplace(options_.tvm, shared.replay_case, Json{{"mode", "serve"}});
-    attempt.where = local->where();
-    add_notes(attempt, local->notes());
-  } else {
-    attempt.where = servers_->choice().address.text();
-  }
-  note_what_is_not_used(shared.replay_case, now.runs_here, attempt);
+void Replayer::run_program(const Preparation& shared, Attempt& attempt, ReplayEnvironment& now) {
+  const ReplayCase& replay_case = shared.replay_case;
+  const ReplayJob job{replay_case, shared.program(),
+                      limits_for(replay_case, shared.backend->least_seconds()), shared.tensors};
+  const std::unique_ptr<ReplaySession> session = shared.backend->open(job, attempt, now);
+  if (!shared.backend->compiles_source())
+    note_what_is_not_used(replay_case, now.runs_here, attempt);
 
   StepLog log(attempt, on_step_);
-  SessionSteps steps(shared.replay_case, shared.program(), limits, attempt);
-  auto session = std::make_unique<rpc::Session>();
-  log.run(Step::kConnect, limits.set_up, [&](const Deadline& deadline) {
-    try {
-      if (local) {
-        session->client.emplace(local->process().channel(), deadline);
-      } else {
-        // Only the server can end a hung kernel. Its limit runs out after ours, which names the
-        // step.
-        session = servers_->open({shared.replay_case.tracker_key(), limits.set_up,
-                                  static_cast<int>(std::ceil(2 * limits.set_up + 2 * limits.run))});
-        attempt.where = session->where;
-      }
-      steps.meet(*session->client);
-    } catch (const NotRun&) {
-      throw;
-    } catch (const Error& error) {
-      throw NotRun("cannot connect to {}: {}", attempt.where, error.what())
-          .because(proof::kUnreachable);
-    }
+  log.run(Step::kConnect, job.limits[Step::kConnect], [&](const Deadline& deadline) {
+    connect_and_find_device(*session, deadline, attempt, now);
   });
-  now.runtime = local ? local->version() : steps.server().text();
-  now.runtime_is_range = !local && convention_of_release(shared.replay_case.program.tvm_version) ==
-                                       steps.server().convention;
-  attempt.failure = failure_in(
-      [&] { steps.measure(*session->client, shared.checks ? &*expected_ : nullptr, log); },
-      local ? &local->process() : nullptr);
-  if (attempt.failure && attempt.failure->error == PeerClosed().what() && !local &&
-      steps.server().kind == "Python")
-    attempt.notes.emplace_back("TVM's Python server needs a restart after a crash.");
-  return {now.runs_here, steps.lacks_device()};
+  const auto take_steps = [&] {
+    for (const Step step : session->steps()) {
+      if (step == Step::kCheck && !job.checks()) continue;
+      log.run(step, job.limits[step], [&](const Deadline& deadline) {
+        session->take(step, deadline);
+        if (step == Step::kCheck) checker_.compare(attempt.candidate);
+      });
+    }
+  };
+  try {
+    attempt.failure = failure_in(take_steps, session->child());
+  } catch (const NoMoreSteps&) {
+    return;
+  }
+  session->finish();
+}
+
+void Replayer::judge(const Preparation& shared, Attempt& attempt, const ReplayEnvironment& now) {
+  const ReplayCase& replay_case = shared.replay_case;
+  if (attempt.failure) {
+    attempt.failure->step = attempt.steps.back().step;
+    attempt.failure->context = context_of(replay_case.task);
+  }
+  const ObservedEnd recorded = run_.recorded_end(replay_case);
+  const ObservedEnd replayed = run_.replayed_end(replay_case, attempt);
+  attempt.recorded = recorded.diagnosis;
+  attempt.diagnosis = replayed.diagnosis;
+  attempt.verdict = replay_verdict(
+      recorded, replayed,
+      {now.runs_here && measured_elsewhere(replay_case.candidate), now.lacks_device});
+  if (!attempt.ran()) throw unfit_place(attempt, replay_case.candidate, now.lacks_device);
+  if (attempt.verdict == Verdict::kDifferentFailure && replayed.step == Step::kBuild &&
+      !shared.doubt.empty()) {
+    const std::vector<Evidence>& evidence = attempt.diagnosis->evidence;
+    throw NotRun("{}: {}", shared.doubt, evidence.empty() ? "" : evidence.front().text);
+  }
 }
 
 Attempt Replayer::attempt(const Preparation& shared) {
@@ -192,41 +200,30 @@ Attempt Replayer::attempt(const Preparation& shared) {
   attempt.time = seconds_since_1970();
   ReplayEnvironment now = shared.now;
   try {
-    Place place;
-    if (!shared.ends_with_stage && options_.driver) {
-      StepLog log(attempt, on_step_);
-      run_on_driver({*options_.driver, shared.replay_case, shared.program(), shared.limits,
-                     options_.timeout.has_value(), shared.checks ? &*expected_ : nullptr},
-                    attempt, now, log);
-    } else if (!shared.ends_with_stage) {
-      place = run_with_tvm(shared, attempt, now);
-    }
-    if (attempt.failure) attempt.failure->step = attempt.steps.back().step;
-    verdicts_.give_verdict(attempt, shared.replay_case.candidate, place);
-    require_fair_build(attempt, shared.replay_case, now.target);
+    if (!shared.ends_with_stage) run_program(shared, attempt, now);
+    judge(shared, attempt, now);
   } catch (const NotRun& obstacle) {
-    verdicts_.excuse(attempt, shared.replay_case.candidate, obstacle);
+    run_.mark_not_run(attempt, shared.replay_case, obstacle);
   }
   if (!attempt.steps.empty())
     attempt.differences = differences_from_run(shared.replay_case, attempt, now);
   return attempt;
 }
 
-// A device that dies of its own accord must not be laid at the door of the candidate that it held.
-// A kernel that is known to end sessions gets no second server to take down.
-bool Replayer::deserves_second_session(const Attempt& attempt) const {
-  if (servers_ == nullptr || !servers_->choice().is_tracker || !attempt.diagnosis) return false;
+// A device may die for reasons of its own, so its candidate is tried on another. A kernel that is
+// known to crash is not, since it would take down that server too.
+bool Replayer::deserves_second_session(const Attempt& attempt, const std::string& tracker) const {
+  if (tracker.empty() || !attempt.diagnosis) return false;
   const Signature& cause = *attempt.diagnosis->cause;
-  if (!attempt.ran())
-    return cause.has(Trait::kUnreachable) && attempt.where != servers_->choice().address.text();
+  if (!attempt.ran()) return cause.has(Trait::kUnreachable) && attempt.where != tracker;
   if (!cause.has(Trait::kNoAnswer)) return false;
   if (attempt.failure->step == Step::kUpload || attempt.failure->step == Step::kAllocate)
     return true;
-  const bool is_known_to_crash = attempt.verdict == Verdict::kReproduced ||
-                                 (attempt.recorded &&
-                                  (attempt.recorded->cause->has(Trait::kCrash) ||
-                                   attempt.recorded->cause->can_explain(Trait::kCrash)) &&
-                                  attempt.recorded->scope != Scope::kSetup);
+  const std::optional<Diagnosis>& recorded = attempt.recorded;
+  const bool is_known_to_crash =
+      attempt.verdict == Verdict::kReproduced ||
+      (recorded && recorded->scope != Scope::kSetup &&
+       (recorded->cause->has(Trait::kCrash) || recorded->cause->can_explain(Trait::kCrash)));
   return cause.has(Trait::kLostSession) && !is_known_to_crash && options_.repeat == 1;
 }
 
@@ -235,19 +232,17 @@ Replayed Replayer::replay(const ReplayCase& replay_case) {
   std::optional<Preparation> shared;
   for (int round = 0; round < options_.repeat; ++round) {
     if (!shared || shared->ends_with_stage) {
-      shared.emplace(Preparation{replay_case,
-                                 limits_of(replay_case, options_.timeout),
-                                 {replay_case.candidate.number, seconds_since_1970()}});
+      shared.emplace(
+          Preparation{replay_case, {replay_case.candidate.number, seconds_since_1970()}});
       try {
         prepare(*shared);
       } catch (const NotRun& obstacle) {
-        verdicts_.excuse(replayed.attempts.emplace_back(shared->start), replay_case.candidate,
-                         obstacle);
+        run_.mark_not_run(replayed.attempts.emplace_back(shared->start), replay_case, obstacle);
         break;
       }
     }
     Attempt& first = replayed.attempts.emplace_back(attempt(*shared));
-    if (deserves_second_session(first)) {
+    if (deserves_second_session(first, shared->backend->tracker())) {
       Attempt second = attempt(*shared);
       second.notes.push_back(fmt::format("This is a second session: {} was lost in the {} step.",
                                          first.where, name_of(first.steps.back().step)));
@@ -255,7 +250,7 @@ Replayed Replayer::replay(const ReplayCase& replay_case) {
     }
     if (!first.ran()) break;
   }
-  replayed.recurrence = verdicts_.recurrence(replayed.attempts, replay_case.candidate);
+  replayed.recurrence = run_.recurrence(replayed.attempts, replay_case.candidate);
   return replayed;
 }
 

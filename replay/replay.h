@@ -3,33 +3,34 @@
 #include <optional>
 #include <string>
 
-#include "replay/driver/driver_backend.h"
-#include "replay/python_child.h"
-#include "replay/replay_verdict.h"
-#include "tuners/tvm/rpc/servers.h"
+#include "replay/checker.h"
+#include "replay/python_backend.h"
+#include "replay/recorded_run.h"
+#include "replay/step_log.h"
 
 namespace tvtriage {
 
 struct ReplayOptions {
-  std::optional<rpc::ServerChoice> server;
-  std::optional<DriverChoice> driver;
-  TvmChoice tvm;
+  RemoteBackends servers;
+  std::shared_ptr<ReplayBackend> driver;  // null unless one is named
+  PythonChoice python;
   std::optional<double> timeout;  // for every step, in place of the run's own limits
-  bool check = false;
-  std::uint64_t seed = 0;
-  std::optional<double> tolerance;
-  fs::path dump_folder;
+  bool checks = false;
+  CheckOptions check;
   int repeat = 1;
   int jobs = 1;
   std::string refusal;  // why no code of the bundle may run; empty if the user trusts it
 };
 
-// Replays candidates one after another, for one thread. `servers` is null unless one is named.
+// Replays candidates one after another, for one thread.
 class Replayer {
  public:
-  Replayer(const ReplayOptions& options, VerdictMaker& verdicts, rpc::Servers* servers,
-           StepLog::Listener on_step)
-      : options_(options), verdicts_(verdicts), servers_(servers), on_step_(std::move(on_step)) {}
+  Replayer(const ReplayOptions& options, RecordedRun& run, StepLog::Listener on_step)
+      : options_(options),
+        run_(run),
+        on_step_(std::move(on_step)),
+        local_(options.python),
+        checker_(options.python, options.check) {}
 
   Replayed replay(const ReplayCase& replay_case);
 
@@ -37,19 +38,19 @@ class Replayer {
   // What all of a candidate's attempts share.
   struct Preparation;
 
+  StepLimits limits_for(const ReplayCase& replay_case, double least) const;
   void prepare(Preparation& shared);
-  void build(Preparation& shared, Step stage);
-  void expect(const Preparation& shared);
+  void repeat_stage(Preparation& shared, Step stage);
   Attempt attempt(const Preparation& shared);
-  Place run_with_tvm(const Preparation& shared, Attempt& attempt, ReplayEnvironment& now);
-  bool deserves_second_session(const Attempt& attempt) const;
+  void run_program(const Preparation& shared, Attempt& attempt, ReplayEnvironment& now);
+  void judge(const Preparation& shared, Attempt& attempt, const ReplayEnvironment& now);
+  bool deserves_second_session(const Attempt& attempt, const std::string& tracker) const;
 
   const ReplayOptions& options_;
-  VerdictMaker& verdicts_;
-  rpc::Servers* servers_;
+  RecordedRun& run_;
   StepLog::Listener on_step_;
-  std::optional<Expectation> expected_;
-  std::string expected_for_;  // a task and its arguments
+  PythonBackend local_;
+  Checker checker_;
 };
 
 }  // namespace tvtriage

@@ -1,40 +1,28 @@
 #pragma once
 
-#include <mutex>
+#include "triage/diagnosis/attempt.h"
 
-#include "replay/replay_case.h"
-#include "replay/step_log.h"
-#include "triage/diagnosis/diagnoser.h"
-
+// Whether a replay shows the failure that was recorded. It reads no bundle and runs nothing.
 namespace tvtriage {
 
-// What an attempt does not record of its place.
-struct Place {
-  bool is_here = true;
+// How a candidate ended, in the run or in a replay.
+struct ObservedEnd {
+  bool passed = false;
+  std::optional<Step> step;  // the last one begun
+  ProcessEnd process;
+  // Both are absent unless it failed.
+  std::optional<Diagnosis> by_messages;  // from its error and output alone
+  std::optional<Diagnosis> diagnosis;    // from its artifact, kernels and device too
+};
+
+// Where the replay took place.
+struct ReplayPlace {
+  bool stands_in_for_device = false;  // it is this machine, and the run measured on another
   bool lacks_device = false;
 };
 
-// Holds the bundle for all of replay's threads, and weighs their attempts against its record.
-class VerdictMaker {
- public:
-  VerdictMaker(const Bundle& bundle, const Catalogue& catalogue,
-               const std::optional<Device>& device)
-      : bundle_(bundle), catalogue_(catalogue), diagnoser_(bundle, catalogue, device) {}
-
-  ReplayCase replay_case(std::int64_t number);
-  // Sets the verdict and both diagnoses. Throws NotRun if the place, not the candidate, is at
-  // fault.
-  void give_verdict(Attempt& attempt, const Candidate& candidate, Place place);
-  void excuse(Attempt& attempt, const Candidate& candidate, const NotRun& obstacle);
-  std::optional<Recurrence> recurrence(const std::vector<Attempt>& attempts,
-                                       const Candidate& candidate);
-
- private:
-  std::mutex mutex_;
-  const Bundle& bundle_;
-  const Catalogue& catalogue_;
-  Diagnoser diagnoser_;
-};
+// kNotRun if the replay failed only because the place cannot run the candidate.
+Verdict replay_verdict(const ObservedEnd& recorded, const ObservedEnd& replayed, ReplayPlace place);
 
 // The same cause, a cause that explains the recorded symptom, or the same unknown message.
 bool reproduces(const Diagnosis& seen, const Diagnosis& recorded);

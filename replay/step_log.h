@@ -3,42 +3,10 @@
 #include <functional>
 
 #include "base/deadline.h"
-#include "base/error.h"
+#include "replay/errors.h"
 #include "triage/diagnosis/attempt.h"
 
 namespace tvtriage {
-
-// The replay could not be tried, which says nothing about the candidate.
-class NotRun : public Error {
- public:
-  using Error::Error;
-
-  // For a fault of the set-up that is one of the proofs, which signatures claim.
-  NotRun because(std::string_view proof, const Json& facts = {}) && {
-    cause_ = proof;
-    if (facts.is_object()) facts_ = dump_json(facts);
-    return std::move(*this);
-  }
-  const std::string& cause() const { return cause_; }
-  Json facts() const { return parse_json(facts_); }
-
- private:
-  std::string cause_;
-  std::string facts_ = "{}";
-};
-
-// A step's own work went wrong. The text is diagnosed like any error of a run.
-class StepFailed : public Error {
- public:
-  using Error::Error;
-};
-
-// Seconds for each step.
-struct StepLimits {
-  double set_up = 0;  // connect, upload, load, allocate, check
-  double run = 0;     // run, time
-  double build = 0;
-};
 
 // Runs steps one by one and keeps their results in an attempt.
 class StepLog {
@@ -57,7 +25,7 @@ class StepLog {
     try {
       action(deadline);
     } catch (const NotRun& obstacle) {
-      if (!obstacle.cause().empty()) attempt_.steps.push_back({step, false, deadline.elapsed()});
+      if (!obstacle.proof().empty()) attempt_.steps.push_back({step, false, deadline.elapsed()});
       throw;
     } catch (const Error&) {
       log(false);

@@ -21,8 +21,11 @@ constexpr std::size_t kFindingsInFull = 8;
 
 class BugReport {
  public:
-  BugReport(const Triage& triage, const Bundle* bundle, const TextFilter& filter)
-      : triage_(triage), bundle_(bundle), filter_(filter) {}
+  // Without `has_script`, it is assumed that an export has reproduce.py if the tuner has an
+  // adapter.
+  BugReport(const Triage& triage, const Bundle* bundle, const TextFilter& filter,
+            std::optional<bool> has_script = {})
+      : triage_(triage), bundle_(bundle), filter_(filter), has_script_(has_script) {}
 
   std::string write() {
     const auto first = std::find_if(triage_.findings.begin(), triage_.findings.end(),
@@ -71,8 +74,10 @@ class BugReport {
   void add_environment() {
     add("### Environment\n\n");
     if (bundle_ == nullptr) {
-      add("This report is made from a log, which does not give the versions of TVM, the system or "
-          "the device.\n\n");
+      add(fmt::format(
+          "This report is made from a log, which does not give the versions of {}, the system or "
+          "the device.\n\n",
+          default_tuner().title));
       return;
     }
     const std::vector<Run> runs = bundle_->runs();
@@ -105,12 +110,19 @@ class BugReport {
                 "failing kernel that others can run.\n\n");
       return;
     }
-    add(fmt::format(
-        "Run the command above, or build and run candidate {0}, which is given below. With the zip "
-        "from `tvtriage export run.tvt {0}`, either of these does that:\n\n"
-        "```sh\ntvtriage replay bug.zip {0} --trust\nunzip bug.zip -d bug && python "
-        "bug/reproduce.py {0}\n```\n\n",
-        example_->number));
+    add(fmt::format("Run the command above, or build and run candidate {}, which is given below.",
+                    example_->number));
+    const Tuner* tuner = tuner_of(bundle_->task(example_->task));
+    if (!has_script_.value_or(tuner != nullptr && tuner->has_adapter())) {
+      add("\n\n");
+      return;
+    }
+    add(
+        fmt::format(" With the zip "
+                    "from `tvtriage export run.tvt {0}`, either of these does that:\n\n"
+                    "```sh\ntvtriage replay bug.zip {0} --trust\nunzip bug.zip -d bug && python "
+                    "bug/reproduce.py {0}\n```\n\n",
+                    example_->number));
   }
 
   std::string finding_section(const Finding& finding) const {
@@ -175,22 +187,36 @@ class BugReport {
   const Triage& triage_;
   const Bundle* bundle_;
   const TextFilter& filter_;
+  std::optional<bool> has_script_;
   const Finding* shown_ = nullptr;
   std::optional<Candidate> example_;
   std::string text_;
 };
 
-constexpr std::string_view kBundleContents = R"(| Path | What |
-|---|---|
-| `reproduce.py` | Repeats a failure with TVM alone: `python reproduce.py [N] [--rpc HOST:PORT]`. It runs code from this zip |
+constexpr std::string_view kScriptRows =
+    R"(| `reproduce.py` | Repeats a failure with only the tuner and NumPy: `python reproduce.py [N] [--rpc HOST:PORT]`. It runs code from this zip |
 | `examples.json` | The numbers N that it takes |
-| `candidates/N/` | The trace or config, IR, `source/`, `artifact/`, `error.txt` and the device's `logs/` |
+| `tvtriage/` | The Python that it uses |
+)";
+
+constexpr std::string_view kBundleRows =
+    R"(| `candidates/N/` | The trace or config, IR, `source/`, `artifact/`, `error.txt` and the device's `logs/` |
 | `tasks/N/` | The workload, and the run's own build functions |
 | `manifest.json` | The record of every candidate, and the SHA-256 of each file |
 
 `tvtriage triage`, `list`, `show` and `replay` read the zip as it is.
 
 )";
+
+// The tuner's title and a space, if it is known.
+std::string tuner_prefix(const Bundle* bundle) {
+  const Tuner* tuner = &default_tuner();
+  if (bundle != nullptr) {
+    const std::map<std::int64_t, Task> tasks = bundle->tasks();
+    if (!tasks.empty()) tuner = tuner_of(tasks.begin()->second);
+  }
+  return tuner != nullptr ? tuner->title + " " : "";
+}
 
 }  // namespace
 
@@ -199,17 +225,20 @@ std::string bug_report(const Triage& triage, const Bundle* bundle, const TextFil
 }
 
 std::string zip_readme(const Triage& triage, const Bundle* bundle,
-                       const std::vector<std::string>& left_out, bool is_redacted) {
-  std::string text = "# A TVM tuning run, exported by tvtriage\n\n";
+                       const std::vector<std::string>& left_out, bool is_redacted,
+                       bool has_script) {
+  std::string text =
+      fmt::format("# A {}tuning run, exported by tvtriage\n\n", tuner_prefix(bundle));
   text += bundle != nullptr
-              ? kBundleContents
+              ? fmt::format("| Path | What |\n|---|---|\n{}{}", has_script ? kScriptRows : "",
+                            kBundleRows)
               : "The logs are in `runs/1/input/`. `tvtriage triage` reads the zip as it is.\n\n";
   if (is_redacted)
     text += "Names such as `user1`, `host1` and `198.18.0.1` stand in for private ones.\n\n";
   if (!left_out.empty()) text += "Left out:\n\n";
   for (const std::string& line : left_out) text += fmt::format("- {}\n", escaped(line));
-  return text + "\n" +
-         bug_report(triage, bundle, [](std::string_view each) { return std::string(each); });
+  const TextFilter unchanged = [](std::string_view each) { return std::string(each); };
+  return text + "\n" + BugReport(triage, bundle, unchanged, has_script).write();
 }
 
 }  // namespace tvtriage

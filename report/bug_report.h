@@ -14,8 +14,9 @@ using TextFilter = std::function<std::string(std::string_view)>;
 // Under 30,000 characters. `bundle` is null for logs.
 std::string bug_report(const Triage& triage, const Bundle* bundle, const TextFilter& filter);
 
-// The report, and what the zip holds.
+// The report, and what the zip holds. `has_script` says whether that includes reproduce.py.
 std::string zip_readme(const Triage& triage, const Bundle* bundle,
-                       const std::vector<std::string>& left_out, bool is_redacted);
+                       const std::vector<std::string>& left_out, bool is_redacted,
+                       bool has_script = false);
 
 }  // namespace tvtriage

@@ -56,18 +56,18 @@ std::vector<Finding> findings_of(const std::vector<Replayed>& results, const Cat
   return collector.take(catalogue);
 }
 
-std::string figures_text(const Json& figures) {
+std::string figures_text(const KernelFigures& figures) {
   std::vector<std::string> parts;
-  for (const auto& [key, unit] :
-       {std::pair("shared_bytes", "bytes of shared memory"), std::pair("threads", "threads"),
-        std::pair("registers", "registers"), std::pair("private_bytes", "private bytes")}) {
-    const double amount = number_member(figures, key, -1);
-    const double limit = number_member(figures, fmt::format("max_{}", key), 0);
-    if (amount < 0) continue;
-    parts.push_back(fmt::format("{}{} {}", number_text(amount),
-                                limit > 0 ? " of " + number_text(limit) : "", unit));
-  }
-  return fmt::format("{}: {}", text_member(figures, "name"), fmt::join(parts, ", "));
+  const auto add = [&](const Amount& amount, const Amount& limit, std::string_view unit) {
+    if (!amount) return;
+    const std::string of = limit && *limit > 0 ? " of " + with_commas(*limit) : "";
+    parts.push_back(fmt::format("{}{} {}", with_commas(*amount), of, unit));
+  };
+  add(figures.shared_bytes, figures.max_shared_bytes, "bytes of shared memory");
+  add(figures.threads, figures.max_threads, "threads");
+  add(figures.registers, {}, "registers");
+  add(figures.private_bytes, {}, "private bytes");
+  return fmt::format("{}: {}", figures.name, fmt::join(parts, ", "));
 }
 
 std::string driver_text(const Attempt& attempt) {
@@ -76,7 +76,7 @@ std::string driver_text(const Attempt& attempt) {
   for (std::size_t index = 0; index < std::min(lines.size(), kMostLogLines); ++index)
     text += row(index == 0 ? "Build log" : "", clip(lines[index], 300));
   if (lines.size() > kMostLogLines) text += row("", "(--format json has the rest)");
-  for (const Json& figures : attempt.kernels) text += row("Kernel", figures_text(figures));
+  for (const KernelFigures& figures : attempt.kernels) text += row("Kernel", figures_text(figures));
   return text;
 }
 

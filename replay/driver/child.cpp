@@ -6,9 +6,8 @@
 #include <cstdio>
 #include <iostream>
 
-#include "replay/driver/driver.h"
-#include "replay/child_process.h"
 #include "replay/buffers.h"
+#include "replay/driver/driver.h"
 
 namespace tvtriage {
 namespace {
@@ -24,65 +23,60 @@ std::string margin_of(std::size_t buffer, std::size_t size) {
   return bytes;
 }
 
-class DriverJob {
+class DriverChild {
  public:
-  DriverJob(fs::path folder, Json job)
-      : folder_(std::move(folder)),
-        job_(std::move(job)),
-        arguments_(job_["arguments"]),
-        driver_(job_["driver"] == "cuda" ? make_cuda_driver() : make_opencl_driver()) {}
+  explicit DriverChild(DriverJob job)
+      : job_(std::move(job)),
+        driver_(job_.driver == "cuda" ? make_cuda_driver() : make_opencl_driver()) {}
 
   void run() {
-    step([&](Json& report) { report["device"] = driver_->open(job_["device_index"]); });
-    step([&](Json& report) {
-      driver_->build(read_file(folder_ / "source", 512 * kMiB), job_["target"], report);
-    });
-    step([&](Json&) { allocate(); });
-    step([&](Json& report) {
+    step([&](DriverReport& report) { report.device = driver_->open(job_.device_index); });
+    step([&](DriverReport& report) { driver_->build(job_.source, job_.target, report); });
+    step([&](DriverReport&) { allocate(); });
+    step([&](DriverReport& report) {
       for (const Launch& launch : plan_.launches) {
-        report["kernel"] = launch.kernel;
+        report.kernel = launch.kernel;
         driver_->launch(launch);
         check_margins(launch);
       }
-      if (job_["wants_outputs"] == true) write_outputs();
+      if (!job_.tensors.empty()) write_outputs();
     });
-    step([&](Json& report) {
+    step([&](DriverReport& report) {
       const Deadline stopwatch(0);
       for (const Launch& launch : plan_.launches) driver_->launch(launch);
-      report["seconds"] = stopwatch.elapsed();
+      report.seconds = stopwatch.elapsed();
     });
   }
 
  private:
-  static void step(const std::function<void(Json&)>& action) {
-    Json report = Json::object();
+  static void step(const std::function<void(DriverReport&)>& action) {
+    DriverReport report;
     try {
       action(report);
     } catch (const StepFailed& error) {
-      report["error"] = error.what();
+      report.error = error.what();
     } catch (const NotRun& obstacle) {
-      report["not_run"] = obstacle.what();
-      if (!obstacle.cause().empty())
-        report.update({{"cause", obstacle.cause()}, {"facts", obstacle.facts()}});
+      report.obstacle = obstacle;
     } catch (const std::exception& error) {
-      report["not_run"] = error.what();
+      report.obstacle = NotRun("{}", error.what());
     }
     std::cout.flush();
     std::fflush(nullptr);
-    write_fully(kHelperChannel, dump_json(report) + "\n");
-    if (report.contains("error") || report.contains("not_run")) ::_exit(0);
+    write_fully(kChildChannel, dump_json(report) + "\n");
+    if (report.error || report.obstacle) ::_exit(0);
   }
 
   void allocate() {
     if (const std::string why = driver_->obstacle(); !why.empty()) throw NotRun("{}", why);
-    plan_ = plan_launches(job_["launches"], arguments_);
+    plan_ = plan_launches(job_.launches, job_.arguments);
     margin_ = driver_->checks_bounds() ? 0 : kMargin;
-    Buffers contents = seeded_inputs(plan_.buffers, {job_["seed"], job_["positive"]});
-    for (std::size_t buffer = 0; buffer < contents.size(); ++buffer) {
-      const std::string margin = margin_of(buffer, margin_);
-      std::string whole = std::move(contents[buffer]);
+    for (std::size_t buffer = 0; buffer < plan_.buffers.size(); ++buffer) {
+      const Argument& tensor = plan_.buffers[buffer];
+      const bool is_input = !job_.tensors.empty() && buffer < job_.arguments.size();
+      std::string whole = is_input ? read_input(job_.tensors, buffer, tensor) : ones(tensor);
       whole.resize(std::max<std::size_t>(whole.size(), 1));
       sizes_.push_back(whole.size());
+      const std::string margin = margin_of(buffer, margin_);
       driver_->allocate(whole.insert(0, margin).append(margin), margin_);
     }
   }
@@ -96,7 +90,7 @@ class DriverJob {
         if (found == wanted) continue;
         const auto offset =
             std::mismatch(found.begin(), found.end(), wanted.begin()).first - found.begin();
-        const bool is_argument = *buffer < arguments_.size();
+        const bool is_argument = *buffer < job_.arguments.size();
         throw StepFailed(
             "{} wrote outside {}, at byte {} of {}", launch.kernel,
             is_argument ? fmt::format("argument {}", *buffer) : "an intermediate buffer",
@@ -106,16 +100,13 @@ class DriverJob {
   }
 
   void write_outputs() {
-    for (std::size_t buffer = 0; buffer < arguments_.size(); ++buffer) {
-      write_file(
-          folder_ / fmt::format("output-{}", buffer),
-          driver_->read(buffer, margin_, sizes_[buffer]).substr(0, size_of(arguments_[buffer])));
+    for (std::size_t buffer = 0; buffer < job_.arguments.size(); ++buffer) {
+      const std::string bytes = driver_->read(buffer, margin_, sizes_[buffer]);
+      write_output(job_.tensors, buffer, bytes.substr(0, size_of(job_.arguments[buffer])));
     }
   }
 
-  fs::path folder_;
-  Json job_;
-  std::vector<Argument> arguments_;
+  DriverJob job_;
   std::unique_ptr<Driver> driver_;
   LaunchPlan plan_;
   std::size_t margin_ = 0;
@@ -125,10 +116,10 @@ class DriverJob {
 }  // namespace
 
 void run_driver_child(const fs::path& folder) {
-  ::fcntl(kHelperChannel, F_SETFD,
-          FD_CLOEXEC);  // or a compiler that outlived us would hide our death
-  DriverJob job(folder, parse_json(read_file(folder / "job.json", 64 * kMiB)));
-  job.run();
+  // Or a compiler that outlived this process would hide its death.
+  ::fcntl(kChildChannel, F_SETFD, FD_CLOEXEC);
+  DriverChild child(parse_json(read_file(folder / "job.json", 1024 * kMiB)).get<DriverJob>());
+  child.run();
   ::_exit(0);  // drivers' own clean-up is known to crash and hang
 }
 

@@ -39,40 +39,39 @@ std::string find_nvcc() {
 }
 
 // From `ptxas -v`: a line that names each entry, then one with what it uses.
-Json ptxas_figures(std::string_view log) {
-  Json kernels = Json::array();
+std::vector<KernelFigures> ptxas_figures(std::string_view log) {
+  std::vector<KernelFigures> kernels;
   for (const std::string_view line : split_lines(log)) {
     const re2::StringPiece text(line.data(), line.size());
     std::string name;
     std::int64_t number = 0;
     if (RE2::PartialMatch(text, "Compiling entry function '([^']+)'", &name))
-      kernels.push_back(
-          {{"name", name}, {"shared_bytes", 0}, {"max_shared_bytes", kStaticSharedLimit}});
+      kernels.push_back({.name = name, .shared_bytes = 0, .max_shared_bytes = kStaticSharedLimit});
     if (kernels.empty()) continue;
     if (RE2::PartialMatch(text, R"(Used (\d+) registers)", &number))
-      kernels.back()["registers"] = number;
+      kernels.back().registers = number;
     if (RE2::PartialMatch(text, R"((\d+) bytes smem)", &number))
-      kernels.back()["shared_bytes"] = number;
+      kernels.back().shared_bytes = number;
     if (RE2::PartialMatch(text, R"((\d+) bytes stack frame)", &number))
-      kernels.back()["private_bytes"] = number;
+      kernels.back().private_bytes = number;
   }
   return kernels;
 }
 
 class Cuda final : public Driver {
  public:
-  Json open(int device_index) override {
+  DeviceRecord open(int device_index) override {
     library_ = ::dlopen("libcuda.so.1", RTLD_NOW);
     if (library_ == nullptr) {
       no_gpu_ = "this machine has no NVIDIA driver";
-      return Json::object();
+      return {};
     }
     try {
       call("cuInit", 0U);
       call("cuDeviceGet", &device_, device_index);
     } catch (const StepFailed& error) {
       no_gpu_ = fmt::format("this machine has no usable GPU {} ({})", device_index, error.what());
-      return Json::object();
+      return {};
     }
     void* context = nullptr;
     call("cuDevicePrimaryCtxRetain", &context, device_);
@@ -82,31 +81,30 @@ class Cuda final : public Driver {
     const int major = attribute(kCapabilityMajor);
     const int minor = attribute(kCapabilityMinor);
     gpu_arch_ = fmt::format("sm_{}{}", major, minor);
-    return {{"device_name", name.data()},
-            {"compute_version", fmt::format("{}.{}", major, minor)},
-            {"max_shared_memory_per_block", attribute(kMaxSharedPerBlock)},
-            {"max_threads_per_block", attribute(kMaxThreadsPerBlock)}};
+    return DeviceRecord({{"device_name", name.data()},
+                         {"compute_version", fmt::format("{}.{}", major, minor)},
+                         {"max_shared_memory_per_block", attribute(kMaxSharedPerBlock)},
+                         {"max_threads_per_block", attribute(kMaxThreadsPerBlock)}});
   }
 
-  void build(const std::string& source, const Json& target, Json& report) override {
-    const std::string recorded = text_member(target, "arch");
+  void build(const std::string& source, const Target& target, DriverReport& report) override {
+    const std::string recorded = text_member(target.json(), "arch");
     // A GPU loads only code for its own architecture, of which "sm_90a" is a form.
     const bool fits = gpu_arch_.empty() || RE2::FullMatch(recorded, gpu_arch_ + "[a-z]?");
     arch_ = fits ? recorded : gpu_arch_;
     if (!RE2::FullMatch(arch_, R"(sm_\d+[a-z]?)"))
       throw NotRun("its target names no architecture, and {}", no_gpu_);
     if (!fits && !recorded.empty())
-      report["notes"].push_back(
+      report.notes.push_back(
           fmt::format("Compiled for this GPU's {}; the run's target was {}.", arch_, recorded));
     const std::string cubin = compile(source, report);
     if (gpu_arch_.empty()) return;
     call("cuModuleLoadData", &module_, cubin.data());
-    for (Json& figures : report["kernels"]) {
+    for (KernelFigures& figures : report.kernels) {
       int threads = 0;
-      call("cuFuncGetAttribute", &threads, kFunctionMaxThreads,
-           function(text_member(figures, "name")));
-      figures["max_threads"] = threads;
-      figures["max_shared_bytes"] =
+      call("cuFuncGetAttribute", &threads, kFunctionMaxThreads, function(figures.name));
+      figures.max_threads = threads;
+      figures.max_shared_bytes =
           std::max(attribute(kMaxSharedOptIn), attribute(kMaxSharedPerBlock));
     }
   }
@@ -176,10 +174,10 @@ class Cuda final : public Driver {
     return found;
   }
 
-  // With the options that TVM gives nvcc.
-  std::string compile(const std::string& source, Json& report) const {
+  // With the options that tuners usually give nvcc.
+  std::string compile(const std::string& source, DriverReport& report) const {
     const std::string nvcc = find_nvcc();
-    report["nvcc"] = text_member(compiler_versions({{"nvcc", nvcc}})["nvcc"], "version");
+    report.nvcc = text_member(compiler_versions({{"nvcc", nvcc}})["nvcc"], "version");
     const TempDir folder;
     const fs::path cubin = folder.path() / "device.cubin";
     const fs::path log = folder.path() / "log.txt";
@@ -193,8 +191,8 @@ class Cuda final : public Driver {
            [[maybe_unused]] const int failed = ::chdir(folder.path().c_str());
          }}));
     const std::string said = read_file_ends(log, kMiB);
-    report["build_log"] = said;
-    report["kernels"] = ptxas_figures(said);
+    report.build_log = said;
+    report.kernels = ptxas_figures(said);
     if (contains(said, "Unsupported gpu architecture")) {
       throw NotRun("this nvcc cannot compile for {}", arch_)
           .because(proof::kMissingTool, {{"tool", "an nvcc that can"}});

@@ -4,8 +4,8 @@
 
 #include <memory>
 
+#include "replay/driver/messages.h"
 #include "replay/driver/plan.h"
-#include "replay/step_log.h"
 
 namespace tvtriage {
 
@@ -16,13 +16,12 @@ class Driver {
   virtual ~Driver() = default;
 
   // The device's name and limits. If it gives none, it can compile but not launch.
-  virtual Json open(int device_index) = 0;
-  // Adds `build_log`, `kernels` with the figures for each, and `notes` to `report`, even if it
-  // throws.
-  virtual void build(const std::string& source, const Json& target, Json& report) = 0;
+  virtual DeviceRecord open(int device_index) = 0;
+  // Fills in the report's build log, kernels and notes, even if it throws.
+  virtual void build(const std::string& source, const Target& target, DriverReport& report) = 0;
   // Why nothing can be launched; empty if it can.
   virtual std::string obstacle() const { return ""; }
-  // Margins around the buffers would hide a stray access from it.
+  // Whether it finds stray accesses itself. Margins around the buffers would hide those.
   virtual bool checks_bounds() const { return false; }
 
   // Buffers are numbered in the order of these calls. Kernels see `margin` bytes less at each end.

@@ -1,9 +1,6 @@
 #pragma once
 
-#include "replay/differences.h"
-#include "replay/replay_case.h"
-#include "replay/step_log.h"
-#include "replay/buffers.h"
+#include "replay/backend.h"
 
 namespace tvtriage {
 
@@ -13,17 +10,19 @@ struct DriverChoice {
   std::string executable;  // this program
 };
 
-struct DriverReplay {
-  const DriverChoice& choice;
-  const ReplayCase& replay_case;
-  const Program& program;
-  StepLimits limits;
-  bool limits_are_users = false;
-  const Expectation* expected = nullptr;
-};
+// Compiles a program's device source and launches its kernels, with no part of the tuner.
+class DriverBackend : public ReplayBackend {
+ public:
+  explicit DriverBackend(DriverChoice choice) : choice_(std::move(choice)) {}
 
-// Compiles the program's source and launches its kernels, with no TVM. Throws NotRun.
-void run_on_driver(const DriverReplay& replay, Attempt& attempt, ReplayEnvironment& now,
-                   StepLog& log);
+  std::unique_ptr<ReplaySession> open(const ReplayJob& job, Attempt& attempt,
+                                      ReplayEnvironment& now) override;
+  bool compiles_source() const override { return true; }
+  // A driver may compile at the first launch, and a simulator is slow.
+  double least_seconds() const override { return 60; }
+
+ private:
+  DriverChoice choice_;
+};
 
 }  // namespace tvtriage

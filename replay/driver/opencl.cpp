@@ -41,7 +41,7 @@ std::string opencl_error_name(cl_int code) {
   return names.contains(code) ? names.at(code) : "an error of the vendor's own";
 }
 
-// In TVM's form, so that the run's error and the replay's read alike.
+// In the form that the signatures know from the errors of runs.
 void check_opencl(cl_int code, std::string_view call) {
   if (code != CL_SUCCESS)
     throw StepFailed("{}: OpenCL Error, code={}: {}", call, code, opencl_error_name(code));
@@ -57,7 +57,7 @@ std::string queried_text(Query query) {
   return std::string(trim(text.substr(0, text.find('\0'))));
 }
 
-// TVM's runtime builds each kernel as a program of its own.
+// A source with these headings is built as in its run: each kernel as a program of its own.
 std::vector<std::string> programs_in(const std::string& source) {
   constexpr std::string_view kHeading = "\n// Function: ";
   if (!source.starts_with(kHeading.substr(1))) return {source};
@@ -72,7 +72,7 @@ std::vector<std::string> programs_in(const std::string& source) {
 
 class OpenCl final : public Driver {
  public:
-  Json open(int device_index) override {
+  DeviceRecord open(int device_index) override {
     // Oclgrind and layers like it come preloaded.
     if (::dlsym(library_, "clGetPlatformIDs") == nullptr) {
       for (const char* name : {"libOpenCL.so.1", "libOpenCL.so",
@@ -88,14 +88,14 @@ class OpenCl final : public Driver {
     check_opencl(code, "clCreateContext");
     queue_ = OPENCL(clCreateCommandQueue)(context_, device_, 0, &code);
     check_opencl(code, "clCreateCommandQueue");
-    return {{"device_name", text_of(device_, CL_DEVICE_NAME)},
-            {"driver_version", text_of(device_, CL_DRIVER_VERSION)},
-            {"max_shared_memory_per_block", figure_of<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE)},
-            {"max_threads_per_block", figure_of<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE)}};
+    return DeviceRecord(
+        {{"device_name", text_of(device_, CL_DEVICE_NAME)},
+         {"driver_version", text_of(device_, CL_DRIVER_VERSION)},
+         {"max_shared_memory_per_block", figure_of<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE)},
+         {"max_threads_per_block", figure_of<std::size_t>(CL_DEVICE_MAX_WORK_GROUP_SIZE)}});
   }
 
-  void build(const std::string& source, const Json& /*target*/, Json& report) override {
-    std::string log;
+  void build(const std::string& source, const Target& /*target*/, DriverReport& report) override {
     for (const std::string& text : programs_in(source)) {
       const char* start = text.c_str();
       cl_int code = CL_SUCCESS;
@@ -105,9 +105,9 @@ class OpenCl final : public Driver {
       const std::string said = queried_text([&](auto... answer) {
         return OPENCL(clGetProgramBuildInfo)(program, device_, CL_PROGRAM_BUILD_LOG, answer...);
       });
-      report["build_log"] = log += said.empty() ? "" : said + "\n";
+      report.build_log += said.empty() ? "" : said + "\n";
       check_opencl(code, said + "\nclBuildProgram");
-      add_kernels(program, report["kernels"]);
+      add_kernels(program, report.kernels);
     }
     takes_images_ = contains(source, "image2d_");
   }
@@ -216,14 +216,14 @@ class OpenCl final : public Driver {
   }
 
   template <typename Number>
-  Json figure_of(cl_kernel kernel, cl_kernel_work_group_info name) const {
+  Amount figure_of(cl_kernel kernel, cl_kernel_work_group_info name) const {
     Number number = 0;
     const cl_int code =
         OPENCL(clGetKernelWorkGroupInfo)(kernel, device_, name, sizeof number, &number, nullptr);
-    return code == CL_SUCCESS ? Json(number) : Json();
+    return code == CL_SUCCESS ? Amount(number) : std::nullopt;
   }
 
-  void add_kernels(cl_program program, Json& figures) {
+  void add_kernels(cl_program program, std::vector<KernelFigures>& figures) {
     cl_uint count = 0;
     check_opencl(OPENCL(clCreateKernelsInProgram)(program, 0, nullptr, &count),
                  "clCreateKernelsInProgram");
@@ -236,12 +236,11 @@ class OpenCl final : public Driver {
         return OPENCL(clGetKernelInfo)(kernel, CL_KERNEL_FUNCTION_NAME, answer...);
       });
       kernels_[name] = kernel;
-      figures.push_back(
-          {{"name", name},
-           {"shared_bytes", figure_of<cl_ulong>(kernel, CL_KERNEL_LOCAL_MEM_SIZE)},
-           {"max_shared_bytes", figure_of<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE)},
-           {"max_threads", figure_of<std::size_t>(kernel, CL_KERNEL_WORK_GROUP_SIZE)},
-           {"private_bytes", figure_of<cl_ulong>(kernel, CL_KERNEL_PRIVATE_MEM_SIZE)}});
+      figures.push_back({.name = name,
+                         .shared_bytes = figure_of<cl_ulong>(kernel, CL_KERNEL_LOCAL_MEM_SIZE),
+                         .max_shared_bytes = figure_of<cl_ulong>(CL_DEVICE_LOCAL_MEM_SIZE),
+                         .max_threads = figure_of<std::size_t>(kernel, CL_KERNEL_WORK_GROUP_SIZE),
+                         .private_bytes = figure_of<cl_ulong>(kernel, CL_KERNEL_PRIVATE_MEM_SIZE)});
     }
   }
 

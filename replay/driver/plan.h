@@ -22,13 +22,13 @@ struct Launch {
   std::vector<Parameter> parameters;
 };
 
-// What TVM's host code would do.
+// What the tuner's host code would do.
 struct LaunchPlan {
   std::vector<Argument> buffers;  // the arguments, then the intermediate ones
   std::vector<Launch> launches;
 };
 
 // From a candidate's `launches`. Throws NotRun if they leave anything open.
-LaunchPlan plan_launches(const Json& launches, const std::vector<Argument>& arguments);
+LaunchPlan plan_launches(const Launches& launches, const std::vector<Argument>& arguments);
 
 }  // namespace tvtriage

@@ -23,11 +23,11 @@ void take_every_step(Channel& channel) {
   const Deadline deadline(5);
   const Program program{.file_name = "k.tar", .arguments = {{"float32", {2}}}};
   rpc::Client client(channel, deadline);
-  Measurement measurement(program, client);
-  outliving_errors([&] { measurement.outputs(deadline); });
+  rpc::Measurement measurement(program, client);
+  outliving_errors([&] { client.copy_from({}, 8, deadline); });
   outliving_errors([&] { client.describe({4, 0}, deadline); });
   outliving_errors([&] { measurement.load(deadline); });
-  outliving_errors([&] { measurement.allocate(nullptr, deadline); });
+  outliving_errors([&] { measurement.allocate({}, deadline); });
   outliving_errors([&] { measurement.time({}, deadline); });
   machine_of(client, deadline);
 }

@@ -11,12 +11,32 @@ namespace {
 constexpr std::array<std::string_view, 4> kVerdictNames = {"passed", "reproduced",
                                                            "different-failure", "not-run"};
 
+constexpr std::array<std::pair<const char*, Amount KernelFigures::*>, 6> kFigureKeys = {
+    {{"shared_bytes", &KernelFigures::shared_bytes},
+     {"max_shared_bytes", &KernelFigures::max_shared_bytes},
+     {"threads", &KernelFigures::threads},
+     {"max_threads", &KernelFigures::max_threads},
+     {"registers", &KernelFigures::registers},
+     {"private_bytes", &KernelFigures::private_bytes}}};
+
 Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
 }  // namespace
 
 std::string_view name_of(Verdict verdict) {
   return kVerdictNames.at(static_cast<std::size_t>(verdict));
+}
+
+void to_json(Json& json, const KernelFigures& figures) {
+  json = {{"name", figures.name}};
+  for (const auto& [key, figure] : kFigureKeys) {
+    if (const Amount& amount = figures.*figure) json[key] = *amount;
+  }
+}
+
+void from_json(const Json& json, KernelFigures& figures) {
+  figures.name = text_member(json, "name");
+  for (const auto& [key, figure] : kFigureKeys) figures.*figure = amount_of(member(json, key));
 }
 
 Json attempt_json(const Attempt& attempt) {
@@ -80,6 +100,12 @@ Attempt saved_attempt(const Json& json) {
 bool Attempt::passed_check() const {
   return std::any_of(steps.begin(), steps.end(),
                      [](const StepResult& each) { return each.step == Step::kCheck && each.ok; });
+}
+
+void Attempt::add_notes(const std::vector<std::string>& more) {
+  for (const std::string& note : more) {
+    if (std::find(notes.begin(), notes.end(), note) == notes.end()) notes.push_back(note);
+  }
 }
 
 const Attempt& Replayed::deciding() const {

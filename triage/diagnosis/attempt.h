@@ -29,6 +29,20 @@ struct Difference {
   bool is_certain = false;  // if not, they could not be compared
 };
 
+// What a driver says that a kernel needs, and what it allows that kernel.
+struct KernelFigures {
+  std::string name;
+  Amount shared_bytes;
+  Amount max_shared_bytes;
+  Amount threads;
+  Amount max_threads;
+  Amount registers;
+  Amount private_bytes;
+};
+
+void to_json(Json& json, const KernelFigures& figures);
+void from_json(const Json& json, KernelFigures& figures);
+
 // One replay of one candidate.
 struct Attempt {
   std::int64_t candidate = 0;
@@ -36,13 +50,13 @@ struct Attempt {
   Verdict verdict = Verdict::kNotRun;
   std::string reason;  // why it was not run
   std::string where;
-  std::string driver;        // "opencl" or "cuda" if no TVM took part
+  std::string driver;        // "opencl" or "cuda" for a replay on a bare driver
   std::string rebuilt_from;  // the stored form, if it is not the stored code that ran
   DeviceRecord device;       // its answers, under the keys of a candidate's record
   std::vector<StepResult> steps;
   std::vector<double> run_seconds;
-  std::string build_log;         // the driver's
-  Json kernels = Json::array();  // the driver's figures for each
+  std::string build_log;  // the driver's
+  std::vector<KernelFigures> kernels;
   std::optional<Failure> failure;
   std::optional<Diagnosis> diagnosis;
   std::optional<Diagnosis> recorded;
@@ -50,11 +64,13 @@ struct Attempt {
   std::vector<std::string> notes;
 
   bool ran() const { return verdict != Verdict::kNotRun; }
-  // In the upload, which the run got past: the server's fault, since no code has been loaded.
+  // Whether it failed in an upload that worked in the run, which is the server's fault.
   bool failed_before(const Candidate& original) const {
     return failure && failure->step == Step::kUpload && original.step != Step::kUpload;
   }
   bool passed_check() const;
+  // Leaves out those that it has.
+  void add_notes(const std::vector<std::string>& more);
 };
 
 Json attempt_json(const Attempt& attempt);

@@ -6,14 +6,15 @@
 
 #include "base/json.h"
 #include "replay/channel.h"
+#include "replay/errors.h"
 #include "tuners/tvm/rpc/codec.h"
 
 namespace tvtriage::rpc {
 
 // An error that the server reports. The session lives on.
-class RemoteError : public Error {
+class RemoteError : public StepFailed {
  public:
-  using Error::Error;
+  using StepFailed::StepFailed;
 };
 
 class KeyRefused : public Error {

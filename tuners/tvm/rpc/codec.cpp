@@ -1,10 +1,7 @@
 #include "tuners/tvm/rpc/codec.h"
 
-#include <re2/re2.h>
-
 #include <array>
 #include <bit>
-#include <map>
 
 namespace tvtriage::rpc {
 namespace {
@@ -57,38 +54,6 @@ template <typename... Lambdas>
 Overloaded(Lambdas...) -> Overloaded<Lambdas...>;
 
 }  // namespace
-
-DataType DataType::parse(std::string_view name) {
-  // DLPack's type codes. Names that end in "#" take a width.
-  static const std::map<std::string, DataType> kinds = {{"int#", {0}},
-                                                        {"uint#", {1}},
-                                                        {"float#", {2}},
-                                                        {"bfloat#", {4}},
-                                                        {"bool", {6, 8}},
-                                                        {"float8_e3m4", {7, 8}},
-                                                        {"float8_e4m3", {8, 8}},
-                                                        {"float8_e4m3b11fnuz", {9, 8}},
-                                                        {"float8_e4m3fn", {10, 8}},
-                                                        {"float8_e4m3fnuz", {11, 8}},
-                                                        {"float8_e5m2", {12, 8}},
-                                                        {"float8_e5m2fnuz", {13, 8}},
-                                                        {"float8_e8m0fnu", {14, 8}},
-                                                        {"float6_e2m3fn", {15, 6}},
-                                                        {"float6_e3m2fn", {16, 6}},
-                                                        {"float4_e2m1fn", {17, 4}}};
-  static const RE2 form(R"((?:(bool|float\d_\w+?)|([a-z]+)(\d{1,2}))(?:x(\d{1,4}))?)");
-  std::string fixed;
-  std::string sized;
-  std::string bits;
-  std::string lanes;
-  RE2::FullMatch(std::string(name), form, &fixed, &sized, &bits, &lanes);
-  const auto found = kinds.find(fixed.empty() ? sized + "#" : fixed);
-  if (found == kinds.end()) throw Error("replay cannot allocate an argument of type '{}'", name);
-  DataType type = found->second;
-  if (!bits.empty()) type.bits = static_cast<std::uint8_t>(std::stoi(bits));
-  if (!lanes.empty()) type.lanes = static_cast<std::uint16_t>(std::stoi(lanes));
-  return type;
-}
 
 Writer& Writer::raw(std::string_view bytes) {
   bytes_ += bytes;

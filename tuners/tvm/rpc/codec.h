@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "replay/buffers.h"
 
 // The values of TVM's RPC protocol, little-endian, as minrpc/rpc_reference.h lays them out.
 namespace tvtriage::rpc {
@@ -20,16 +21,6 @@ enum class Dialect {
 class ProtocolError : public Error {
  public:
   using Error::Error;
-};
-
-struct DataType {
-  std::uint8_t code = 0;
-  std::uint8_t bits = 0;
-  std::uint16_t lanes = 1;
-
-  // "float32", "int8x4". Throws Error.
-  static DataType parse(std::string_view name);
-  bool operator==(const DataType&) const = default;
 };
 
 struct Device {

@@ -3,16 +3,10 @@
 #include <re2/re2.h>
 
 #include "base/text.h"
-#include "replay/step_log.h"
-#include "triage/inspection/linkage.h"
+#include "triage/inspection/artifact.h"
 
-namespace tvtriage {
+namespace tvtriage::rpc {
 namespace {
-
-std::string_view releases_of(Convention convention) {
-  if (convention == Convention::kPackedFunc) return "0.8 to 0.20";
-  return convention == Convention::kEarlyFfi ? "0.21" : "0.22 or later";
-}
 
 std::optional<Convention> convention_by_symbols(const Artifact& artifact) {
   const auto has = [&](std::string_view part) {
@@ -30,16 +24,21 @@ std::optional<Convention> convention_by_symbols(const Artifact& artifact) {
 
 }  // namespace
 
+std::string_view releases_of(Convention convention) {
+  if (convention == Convention::kPackedFunc) return "0.8 to 0.20";
+  return convention == Convention::kEarlyFfi ? "0.21" : "0.22 or later";
+}
+
 std::string ServerTraits::text() const {
   return fmt::format("{} ({}server)", releases_of(convention), kind.empty() ? "" : kind + " ");
 }
 
-ServerTraits traits_of(rpc::Client& client, const Deadline& deadline) {
+ServerTraits traits_of(Client& client, const Deadline& deadline) {
   const auto has = [&](std::string_view name) {
     return client.find_function(name, deadline).has_value();
   };
   ServerTraits traits;
-  if (client.dialect() == rpc::Dialect::kTagsFirst) {
+  if (client.dialect() == Dialect::kTagsFirst) {
     traits.convention = Convention::kPackedFunc;
   } else if (!has("ffi.ModuleGetKind") && has("runtime.ModuleGetTypeKey")) {
     traits.convention = Convention::kEarlyFfi;
@@ -59,7 +58,7 @@ std::optional<Convention> convention_of(const Program& program) {
   } catch (const Error&) {
     return std::nullopt;  // the server's loader will say what is wrong with it
   }
-  return convention_of_release(program.tvm_version);
+  return convention_of_release(program.version);
 }
 
 std::optional<Convention> convention_of_release(const std::string& version) {
@@ -70,25 +69,15 @@ std::optional<Convention> convention_of_release(const std::string& version) {
   return minor < 21 ? Convention::kPackedFunc : Convention::kFfi;
 }
 
-void require_compatible(const Program& program, const ServerTraits& server) {
-  const std::optional<Convention> built_for = convention_of(program);
-  if (!built_for || built_for == server.convention) return;
-  throw NotRun(
-      "it was built for the calling convention of TVM {}, and the server is TVM {}; pass --rebuild "
-      "with --python naming a TVM like the server's",
-      releases_of(*built_for), releases_of(server.convention))
-      .because("other-release");
-}
-
-std::string machine_of(rpc::Client& client, const Deadline& deadline) {
+std::string machine_of(Client& client, const Deadline& deadline) {
   try {
-    const rpc::Value program =
+    const Value program =
         client.call("tvm.rpc.server.download", {std::string("/proc/self/exe")}, deadline);
-    const auto* bytes = std::get_if<rpc::Bytes>(&program);
+    const auto* bytes = std::get_if<Bytes>(&program);
     return bytes != nullptr && is_elf(bytes->data) ? read_elf(bytes->data).machine : "";
   } catch (const Error&) {
     return "";
   }
 }
 
-}  // namespace tvtriage
+}  // namespace tvtriage::rpc

@@ -7,13 +7,16 @@
 #include "tuners/tvm/rpc/client.h"
 
 // Which servers can call which artifacts. The protocol does not check it, and a mismatch crashes.
-namespace tvtriage {
+namespace tvtriage::rpc {
 
 enum class Convention {
   kPackedFunc,  // up to TVM 0.20
   kEarlyFfi,    // 0.21: new arguments under the old names
   kFfi,
 };
+
+// "0.8 to 0.20".
+std::string_view releases_of(Convention convention);
 
 struct ServerTraits {
   Convention convention = Convention::kFfi;
@@ -23,16 +26,13 @@ struct ServerTraits {
   std::string text() const;
 };
 
-ServerTraits traits_of(rpc::Client& client, const Deadline& deadline);
+ServerTraits traits_of(Client& client, const Deadline& deadline);
 
 // By its symbols, or else by the TVM that built it. Nothing if neither tells.
 std::optional<Convention> convention_of(const Program& program);
 std::optional<Convention> convention_of_release(const std::string& version);
 
-// Throws NotRun if the server cannot call it.
-void require_compatible(const Program& program, const ServerTraits& server);
-
 // The machine that the server's own program is for. Empty if it cannot be told.
-std::string machine_of(rpc::Client& client, const Deadline& deadline);
+std::string machine_of(Client& client, const Deadline& deadline);
 
-}  // namespace tvtriage
+}  // namespace tvtriage::rpc

@@ -4,11 +4,11 @@
 
 #include "base/text.h"
 
-namespace tvtriage {
+namespace tvtriage::rpc {
 namespace {
 
-std::uint64_t address_in(const rpc::Value& value) {
-  const auto* handle = std::get_if<rpc::Handle>(&value);
+std::uint64_t address_in(const Value& value) {
+  const auto* handle = std::get_if<Handle>(&value);
   return handle == nullptr ? 0 : handle->address;
 }
 
@@ -23,15 +23,14 @@ void Measurement::require_runnable(const Program& program) {
   }
 }
 
-Measurement::Measurement(const Program& program, rpc::Client& client)
+Measurement::Measurement(const Program& program, Client& client)
     : program_(program), client_(client), device_{program.device_type, 0} {
   for (const auto& [dtype, shape] : program.arguments)
-    arguments_.emplace_back(rpc::Tensor{0, device_, rpc::DataType::parse(dtype), shape});
+    arguments_.emplace_back(Tensor{0, device_, DataType::parse(dtype), shape});
 }
 
 void Measurement::upload(const Deadline& deadline) {
-  client_.call("tvm.rpc.server.upload", {program_.file_name, rpc::Bytes{program_.artifact}},
-               deadline);
+  client_.call("tvm.rpc.server.upload", {program_.file_name, Bytes{program_.artifact}}, deadline);
 }
 
 void Measurement::load(const Deadline& deadline) {
@@ -41,7 +40,7 @@ void Measurement::load(const Deadline& deadline) {
       !client_.find_function(kLoader, deadline) && client_.find_function(kHexagonLoader, deadline);
   module_.address = address_in(
       client_.call(is_hexagon ? kHexagonLoader : kLoader, {program_.file_name}, deadline));
-  if (module_.address == 0) throw rpc::ProtocolError("load_module returned no module");
+  if (module_.address == 0) throw ProtocolError("load_module returned no module");
   std::vector<std::string> entries = {program_.entry};
   if (program_.entry.empty()) entries = {"__tvm_main__", "main"};
   for (const std::string& entry : entries) {
@@ -51,24 +50,25 @@ void Measurement::load(const Deadline& deadline) {
     if (function_.address != 0) return;
   }
   // TVM's own words, so that both clients' failures get one diagnosis.
-  throw rpc::RemoteError("Module has no function '{}'", entry_);
+  throw RemoteError("Module has no function '{}'", entry_);
 }
 
-void Measurement::allocate(const Buffers* inputs, const Deadline& deadline) {
-  std::optional<rpc::Handle> fill;
+void Measurement::allocate(const fs::path& tensors, const Deadline& deadline) {
+  std::optional<Handle> fill;
   for (const char* name :
        {"tvm.contrib.random.random_fill_for_measure", "tvm.contrib.random.random_fill"}) {
-    if (inputs == nullptr && !fill) fill = client_.find_function(name, deadline);
+    if (tensors.empty() && !fill) fill = client_.find_function(name, deadline);
   }
-  const Buffers own =
-      inputs == nullptr && !fill ? seeded_inputs(program_.arguments, {}) : Buffers();
   for (std::size_t number = 0; number < arguments_.size(); ++number) {
-    auto& tensor = std::get<rpc::Tensor>(arguments_[number]);
+    auto& tensor = std::get<Tensor>(arguments_[number]);
     client_.allocate(tensor, deadline);
     if (fill) {
       client_.call(*fill, {tensor}, deadline);
     } else {
-      client_.copy_to(tensor, (inputs != nullptr ? *inputs : own).at(number), deadline);
+      const Argument& argument = program_.arguments[number];
+      client_.copy_to(tensor,
+                      tensors.empty() ? ones(argument) : read_input(tensors, number, argument),
+                      deadline);
     }
   }
 }
@@ -78,17 +78,16 @@ void Measurement::run(const Deadline& deadline) {
   client_.synchronise(device_, deadline);
 }
 
-Buffers Measurement::outputs(const Deadline& deadline) {
-  Buffers buffers;
+void Measurement::save_outputs(const fs::path& tensors, const Deadline& deadline) {
   for (std::size_t number = 0; number < arguments_.size(); ++number) {
-    buffers.push_back(client_.copy_from(std::get<rpc::Tensor>(arguments_[number]),
-                                        size_of(program_.arguments[number]), deadline));
+    const auto& tensor = std::get<Tensor>(arguments_[number]);
+    write_output(tensors, number,
+                 client_.copy_from(tensor, size_of(program_.arguments[number]), deadline));
   }
-  return buffers;
 }
 
 // With the run's own counts, so that a kernel too slow for the run's limit is so here too.
-rpc::Handle Measurement::time_evaluator(const Json& runner, const Deadline& deadline) {
+Handle Measurement::time_evaluator(const Json& runner, const Deadline& deadline) {
   const Json& config = member(runner, "evaluator_config");
   const auto count = [](double number, double least, double most) {
     return static_cast<std::int64_t>(std::clamp(number, least, most));
@@ -102,41 +101,40 @@ rpc::Handle Measurement::time_evaluator(const Json& runner, const Deadline& dead
   const std::int64_t repeats_to_cooldown = 1;
   const std::int64_t cache_flush_bytes = 0;
   // As of TVM 0.14, 0.10, 0.9 and 0.8. A server refuses the wrong number of arguments.
-  const std::vector<rpc::Values> additions = {
+  const std::vector<Values> additions = {
       {zero_time_iterations, cooldown_milliseconds, repeats_to_cooldown, cache_flush_bytes},
       {zero_time_iterations, cooldown_milliseconds, repeats_to_cooldown},
       {cooldown_milliseconds, repeats_to_cooldown},
       {}};
-  std::optional<rpc::RemoteError> first_error;
-  for (const rpc::Values& added : additions) {
-    rpc::Values values = {module_,
-                          entry_,
-                          std::int64_t{device_.type},
-                          std::int64_t{device_.id},
-                          count(number_member(config, "number", 3), 0, 1e9),
-                          repeats,
-                          count(number_member(config, "min_repeat_ms", 100), 0, 1e9)};
+  std::optional<RemoteError> first_error;
+  for (const Values& added : additions) {
+    Values values = {module_,
+                     entry_,
+                     std::int64_t{device_.type},
+                     std::int64_t{device_.id},
+                     count(number_member(config, "number", 3), 0, 1e9),
+                     repeats,
+                     count(number_member(config, "min_repeat_ms", 100), 0, 1e9)};
     values.insert(values.end(), added.begin(), added.end());
     values.emplace_back(std::string(flush ? "cache_flush_cpu_non_first_arg" : ""));
     try {
       return {address_in(client_.call("runtime.RPCTimeEvaluator", values, deadline))};
-    } catch (const rpc::RemoteError& error) {
-      if (client_.dialect() != rpc::Dialect::kTagsFirst || !contains(error.what(), "arguments"))
-        throw;
+    } catch (const RemoteError& error) {
+      if (client_.dialect() != Dialect::kTagsFirst || !contains(error.what(), "arguments")) throw;
       if (!first_error) first_error = error;
     }
   }
-  throw rpc::RemoteError(*first_error);
+  throw RemoteError(*first_error);
 }
 
 std::vector<double> Measurement::time(const Json& runner, const Deadline& deadline) {
-  const rpc::Handle evaluator = time_evaluator(runner, deadline);
-  if (evaluator.address == 0) throw rpc::ProtocolError("the server returned no time evaluator");
-  const rpc::Value result = client_.call(evaluator, arguments_, deadline);
-  const auto* bytes = std::get_if<rpc::Bytes>(&result);
-  if (bytes == nullptr) throw rpc::ProtocolError("the time evaluator returned no times");
+  const Handle evaluator = time_evaluator(runner, deadline);
+  if (evaluator.address == 0) throw ProtocolError("the server returned no time evaluator");
+  const Value result = client_.call(evaluator, arguments_, deadline);
+  const auto* bytes = std::get_if<Bytes>(&result);
+  if (bytes == nullptr) throw ProtocolError("the time evaluator returned no times");
   std::vector<double> seconds;
-  for (rpc::Reader reader(bytes->data); !reader.at_end();) seconds.push_back(reader.real());
+  for (Reader reader(bytes->data); !reader.at_end();) seconds.push_back(reader.real());
   return seconds;
 }
 
@@ -152,4 +150,4 @@ void Measurement::clean_up() {
   }
 }
 
-}  // namespace tvtriage
+}  // namespace tvtriage::rpc

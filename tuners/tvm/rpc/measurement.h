@@ -5,10 +5,8 @@
 
 #include "replay/replay_case.h"
 #include "tuners/tvm/rpc/client.h"
-#include "replay/step_log.h"
-#include "replay/buffers.h"
 
-namespace tvtriage {
+namespace tvtriage::rpc {
 
 // What a runner does with one artifact in one session, a step at a time. The steps throw what the
 // client throws.
@@ -17,29 +15,29 @@ class Measurement {
   // Throws NotRun if its record is not enough to run it.
   static void require_runnable(const Program& program);
 
-  Measurement(const Program& program, rpc::Client& client);
+  Measurement(const Program& program, Client& client);
 
   void upload(const Deadline& deadline);
   void load(const Deadline& deadline);
-  // With no `inputs` the server fills the arguments, as it does for a tuner.
-  void allocate(const Buffers* inputs, const Deadline& deadline);
+  // With no folder of a check's `tensors`, the server fills the arguments, as it does for a tuner.
+  void allocate(const fs::path& tensors, const Deadline& deadline);
   void run(const Deadline& deadline);
-  Buffers outputs(const Deadline& deadline);
+  void save_outputs(const fs::path& tensors, const Deadline& deadline);
   // Seconds per run, one for each repeat. `runner` is a task's settings for it.
   std::vector<double> time(const Json& runner, const Deadline& deadline);
   // Never throws.
   void clean_up();
 
  private:
-  rpc::Handle time_evaluator(const Json& runner, const Deadline& deadline);
+  Handle time_evaluator(const Json& runner, const Deadline& deadline);
 
   const Program& program_;
-  rpc::Client& client_;
-  rpc::Device device_;
+  Client& client_;
+  Device device_;
   std::string entry_;
-  rpc::Values arguments_;
-  rpc::Module module_;
-  rpc::Handle function_;
+  Values arguments_;
+  Module module_;
+  Handle function_;
 };
 
-}  // namespace tvtriage
+}  // namespace tvtriage::rpc

@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "triage/matching/diagnosis.h"
+
 namespace tvtriage::rpc {
 namespace {
 
@@ -14,9 +16,9 @@ using proof::kUnreachable;
 std::unique_ptr<Session> dial(const Lease& lease, const SessionTerms& terms) {
   auto session = std::make_unique<Session>();
   session->where = lease.address.text();
-  const auto obstacle = [&](const Error& error, std::string_view hint, std::string_view cause) {
+  const auto obstacle = [&](const Error& error, std::string_view hint, std::string_view proof) {
     return NotRun("cannot connect to {}: {}{}", session->where, error.what(), hint)
-        .because(cause, cause == kUnreachable ? Json{{"address", session->where}} : Json::object());
+        .because(proof, proof == kUnreachable ? Json{{"address", session->where}} : Json::object());
   };
   const Deadline deadline(terms.connect_seconds);
   bool is_greeted = false;
@@ -65,7 +67,7 @@ std::unique_ptr<Session> Servers::open(const SessionTerms& terms) {
   // Waiting here, not in the server's queue, counts against no deadline.
   auto turn = std::make_shared<std::unique_lock<std::mutex>>(one_client_, std::defer_lock);
   if (!choice_.is_tracker) turn->lock();
-  // After an obstacle, servers that have worked get a glance each time, and others nothing.
+  // After an obstacle, a key that has worked is tried briefly each time, and any other not at all.
   SessionTerms now = terms;
   double wait = choice_.wait_seconds;
   if (const std::lock_guard lock(history_); obstacles_.contains(key)) {
@@ -92,13 +94,13 @@ std::unique_ptr<Session> Servers::open(const SessionTerms& terms) {
 }
 
 std::unique_ptr<Session> Servers::open_directly(const SessionTerms& terms, double wait) {
-  // One that has served us may be coming back from a crash.
+  // A server that has worked before may be restarting after a crash.
   const Deadline patience(has_served(key_for(terms)) ? wait : 0);
   for (std::string key = choice_.key;;) {
     try {
       return dial({choice_.address, key}, terms);
     } catch (const NotRun& obstacle) {
-      if (obstacle.cause() == kNoServer && key != key_for(terms)) {
+      if (obstacle.proof() == kNoServer && key != key_for(terms)) {
         key = key_for(terms);
       } else if (patience.passed()) {
         throw;
@@ -140,14 +142,14 @@ std::unique_ptr<Session> Servers::open_through_tracker(const SessionTerms& terms
     try {
       lease = wait_for_lease(key_for(terms), terms.connect_seconds, wait);
     } catch (const NotRun&) {
-      // A server that was handed out and not reached is the fault, and why none is free now.
+      // None is free because one was handed out and not reached, so that is the fault to report.
       if (last_obstacle) break;
       throw;
     } catch (const Error& error) {
       throw NotRun("cannot use the tracker at {}: {}", choice_.address.text(), error.what())
           .because(kUnreachable, {{"address", choice_.address.text()}});
     }
-    if (terms.on_lease) terms.on_lease(*lease);
+    if (terms.on_lease) terms.on_lease(lease->address.text());
     try {
       return dial(*lease, terms);
     } catch (const NotRun& obstacle) {

@@ -1,13 +1,14 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <set>
 
+#include "replay/errors.h"
 #include "tuners/tvm/rpc/client.h"
 #include "tuners/tvm/rpc/tracker.h"
-#include "replay/step_log.h"
 
 namespace tvtriage::rpc {
 
@@ -24,11 +25,11 @@ struct SessionTerms {
   std::string recorded_key;
   double connect_seconds = 0;
   int session_seconds = 0;
-  std::function<void(const Lease&)> on_lease;
+  std::function<void(const std::string&)> on_lease;  // gets the server's address
 };
 
 struct Session {
-  std::shared_ptr<void> turn;  // let go last, when the server is free again
+  std::shared_ptr<void> turn;  // released last, once the server is free for the next session
   std::string where;
   std::optional<Channel> channel;
   std::optional<Client> client;
@@ -40,7 +41,7 @@ class Servers {
   explicit Servers(ServerChoice choice) : choice_(std::move(choice)) {}
 
   const ServerChoice& choice() const { return choice_; }
-  // Throws NotRun. Once it has, it waits no more for that key, so that a long list ends soon.
+  // Throws NotRun. After that it does not wait for the key again, so that a long list ends soon.
   std::unique_ptr<Session> open(const SessionTerms& terms);
 
  private:

@@ -1,0 +1,38 @@
+#include "replay/checker.h"
+
+namespace tvtriage {
+
+fs::path Checker::expect(const ReplayCase& replay_case, const Program& program) {
+  if (child_ && task_ == replay_case.task.id) {
+    child_->hand_over(replay_case, program);
+  } else {
+    child_.emplace(python_, replay_case, program);
+    task_ = replay_case.task.id;
+  }
+  ask("expect", {{"seed", options_.seed}});
+  return child_->process().folder();
+}
+
+void Checker::compare(std::int64_t candidate) {
+  const fs::path& folder = options_.dump_folder;
+  ask("compare",
+      {{"tolerance", or_null(options_.tolerance)},
+       {"dump_stem", folder.empty() ? "" : (folder / std::to_string(candidate)).native()}});
+}
+
+void Checker::ask(std::string_view method, Json arguments) {
+  constexpr double kReferenceSeconds = 900;
+  ProcessEnd ending;
+  try {
+    child_->ask(method, Deadline(kReferenceSeconds), std::move(arguments));
+    return;
+  } catch (const PeerClosed&) {
+    ending = child_->process().ending();
+  } catch (const TimedOut& error) {
+    ending.timeout_seconds = error.limit();
+  }
+  child_.reset();
+  throw NotRun("--check has no reference: the unscheduled workload {}", describe(ending));
+}
+
+}  // namespace tvtriage
