@@ -86,8 +86,8 @@ class Machine:
     def assert_agreement(attempt, done):
         """That reproduce.py ended as a replay's attempt did: the same step, status and error."""
 
-        def without_temporary_names(text):
-            return re.sub(r"\S*/\S*|\d{5,}", "", text)
+        def without_paths_and_times(text):
+            return re.sub(r"\S*/\S*|\d{5,}|[\d.]+ ms", "", text)
 
         said, worker = done.stdout + done.stderr, attempt.get("worker") or {}
         status = {"passed": 0, "not-run": 125}.get(attempt["verdict"], worker.get("exit_code", 1))
@@ -97,7 +97,7 @@ class Machine:
         assert re.findall(r"(?m)^Step: (.*)", done.stdout)[-1] == attempt["steps"][-1]["name"], said
         assert ("timeout_seconds" in worker) == ("Timeout (" in done.stderr), said
         for line in attempt.get("error", "").strip().splitlines()[-1:]:
-            assert without_temporary_names(line) in without_temporary_names(done.stderr), said
+            assert without_paths_and_times(line) in without_paths_and_times(done.stderr), said
 
     def refuses(self, *words, status=2):
         """The one line with which a command gives up."""

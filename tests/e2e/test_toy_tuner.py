@@ -70,7 +70,7 @@ def test_it_does_the_whole_job_and_never_names_tvm(toy_user):
 
     # The test's own folder is named after it.
     lines = "\n".join(said).replace(str(machine.folder.parent), "").splitlines()
-    assert [line for line in lines if "tvm" in line.lower()] == []
+    assert "\n".join(line for line in lines if "tvm" in line.lower()) == ""
 
 
 @pytest.mark.parametrize("fault", ["def attach(:", "raise SystemExit(3)", "attach = None"])
