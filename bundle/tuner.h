@@ -31,8 +31,6 @@ struct Tuner {
 
   // Whether it has Python that can build and run its candidates.
   bool has_adapter() const { return manifest.contains("adapter"); }
-  // The strings of a list in the manifest.
-  std::vector<std::string> list(std::string_view key) const;
 };
 
 // The built-in tuners and any that were added.
@@ -47,6 +45,8 @@ const Tuner& default_tuner();
 const Tuner* tuner_of(const Task& task);
 // The tuner that the run's Python imported, or null.
 const Tuner* tuner_of(const Run& run);
+// The strings of the list `key` under [`table`], in the manifests of all tuners together.
+std::vector<std::string> listed_by_tuners(std::string_view table, std::string_view key);
 // A task that no folder claims is read by the default tuner's file names.
 const FileRoles& roles_of(const Task& task);
 

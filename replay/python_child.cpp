@@ -94,15 +94,14 @@ PythonChild::PythonChild(const PythonChoice& choice, const ReplayCase& replay_ca
       choice_(choice),
       python_(find_python(choice, tuner_, replay_case.task)) {
   const Settings& settings = replay_case.task.settings;
-  std::vector<std::string> locating = tuner_.list("locating_variables");
-  locating.emplace_back("PYTHONPATH");
+  const Json& locating = member(tuner_.manifest, "locating_variables");
   std::map<std::string, std::string> variables;
   for (const auto& variable : settings.variables().items()) {
     // One that is set wins, so that the user can try a fix.
     const std::string& name = variable.key();
     if (std::getenv(name.c_str()) != nullptr) continue;
     // Another Python must not be sent to the run's copy of the tuner.
-    const bool locates_tuner = std::count(locating.begin(), locating.end(), name) > 0;
+    const bool locates_tuner = name == "PYTHONPATH" || std::count(locating.begin(), locating.end(), Json(name)) > 0;
     const bool is_used = choice.own_capture && (!locates_tuner || python_ == settings.python());
     if (is_used) variables[name] = plain_text(variable.value());
     notes_.push_back(fmt::format("{} is not set here; the run's value {}: {}", name,
