@@ -37,6 +37,7 @@ std::string hook_index_of(const Tuner& tuner) {
 
 FileTexts python_for_capture() {
   FileTexts files = shared_python();
+  for (const char* script : {"replay_child.py", "reproduce.py"}) files.erase(script);
   for (const Tuner& tuner : tuners()) {
     add_python_of(tuner, files);
     files[fmt::format("{}/hooks.txt", kAdapterFolder)] += hook_index_of(tuner);

@@ -3,17 +3,23 @@
 namespace tvtriage {
 
 fs::path Checker::expect(const ReplayCase& replay_case, const Program& program) {
-  if (child_ && task_ == replay_case.task.id) {
-    child_->hand_over(replay_case, program);
-  } else {
-    child_.emplace(python_, replay_case, program);
-    task_ = replay_case.task.id;
+  try {
+    if (child_ && task_ == replay_case.task.id) {
+      child_->hand_over(replay_case, program);
+    } else {
+      child_.emplace(python_, replay_case, program);
+      task_ = replay_case.task.id;
+    }
+    ask("expect", {{"seed", options_.seed}});
+  } catch (const Error& error) {
+    child_.reset();  // it may have died
+    throw NotRun("{}", error.what());
   }
-  ask("expect", {{"seed", options_.seed}});
   return child_->process().folder();
 }
 
 void Checker::compare(std::int64_t candidate) {
+  if (!child_) throw NotRun("--check has no reference: its Python has ended");
   const fs::path& folder = options_.dump_folder;
   ask("compare",
       {{"tolerance", or_null(options_.tolerance)},

@@ -101,7 +101,8 @@ PythonChild::PythonChild(const PythonChoice& choice, const ReplayCase& replay_ca
     const std::string& name = variable.key();
     if (std::getenv(name.c_str()) != nullptr) continue;
     // Another Python must not be sent to the run's copy of the tuner.
-    const bool locates_tuner = name == "PYTHONPATH" || std::count(locating.begin(), locating.end(), Json(name)) > 0;
+    const bool locates_tuner =
+        name == "PYTHONPATH" || std::count(locating.begin(), locating.end(), Json(name)) > 0;
     const bool is_used = choice.own_capture && (!locates_tuner || python_ == settings.python());
     if (is_used) variables[name] = plain_text(variable.value());
     notes_.push_back(fmt::format("{} is not set here; the run's value {}: {}", name,

@@ -14,6 +14,7 @@ import os
 import shutil
 import sys
 import tempfile
+import threading
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -28,6 +29,11 @@ _ZIP = Path(FOLDER)
 
 def _read(name: str) -> Any:
     return json.loads((_ZIP / name).read_bytes())
+
+
+def _give_up_connecting() -> None:
+    print("It could not be tried: the server does not answer", file=sys.stderr, flush=True)
+    os._exit(_NOT_TRIED)
 
 
 class Reproduction:
@@ -98,7 +104,13 @@ class Reproduction:
         self._steps.prepare_runner()
         runner = self._steps.runner
         with self._taking("connect"):
-            runner.connect()
+            # A silent server is no failure of the candidate, so this comes before the step's limit.
+            timer = threading.Timer(0.9 * self._limits["connect"], _give_up_connecting)
+            timer.start()
+            try:
+                runner.connect()
+            finally:
+                timer.cancel()
             self._lacks_device = True  # An error in finding the device says the same.
             with contextlib.suppress(Exception):
                 self._lacks_device = runner.find_device() is None

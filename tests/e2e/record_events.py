@@ -12,14 +12,16 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-from harness import ROOT, SCRIPTS
+from harness import ROOT, SCRIPTS, TOOL
 from test_older_tuners import ONLY_LOOPBACK
 
 
 def record(python, name, replacements):
     with tempfile.TemporaryDirectory() as folder:
         spool = Path(folder, "spool")
-        shutil.copytree(ROOT / "capture/hooks", spool / "hooks")
+        spool.mkdir()
+        copy_hooks = 'cp -R "$TVTRIAGE_SPOOL/hooks" spool'
+        subprocess.run([TOOL, "capture", "--", "sh", "-c", copy_hooks], cwd=folder, check=True)
         for each in ("files", "jobs", "output", "extractions", "owners"):
             (spool / each).mkdir()
         journals = [spool / "events.jsonl", spool / "logs.jsonl"]

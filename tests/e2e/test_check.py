@@ -11,7 +11,7 @@ from harness import ROOT
 sys.path.insert(0, str(ROOT / "python"))
 from tvtriage.adapter import NotRunError, StepFailedError
 from tvtriage.check import Expectation
-from tvtriage.tensors import element_of, seeded_inputs
+from tvtriage.tensors import seeded_inputs
 
 
 def verdict(dtype, output, expected, storage=None):

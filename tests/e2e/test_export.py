@@ -122,6 +122,8 @@ def test_it_fits_the_size_and_says_what_it_left_out(machine):
     report = machine.json("export", EXAMPLE, "--all", "--max-size", "20kB")
     assert report["bytes"] == (machine.folder / "bug.zip").stat().st_size <= 20_000
     assert "candidates/1/source/host.ll" in " ".join(report["left_out"])
+    assert "reproduce.py: to fit 20 kB" in report["left_out"]
+    assert b"python reproduce.py" not in members_of(machine.folder / "bug.zip")["README.md"]
     assert gist(machine.json("triage", "bug.zip")) == gist(machine.json("triage", EXAMPLE))
     assert "over --max-size" in machine.refuses("export", EXAMPLE, "--max-size", "1kB")
     assert not (machine.folder / "bug-2.zip").exists()

@@ -1,6 +1,7 @@
 """The zip's reproduce.py. The harness also compares it with every local replay that fails."""
 
 import json
+import socket
 
 from harness import outcome
 
@@ -58,6 +59,17 @@ def test_on_a_server(healthy, machine, farm):
     done = machine.reproduce(1, "--rpc", farm.direct, "--key", "bench", "--check")
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "It did not fail.")
     assert machine.reproduce(1, "--rpc", farm.direct, "--key", "other").returncode == 125
+
+
+def test_a_silent_server_is_no_failure(healthy, machine):
+    machine.run("export", healthy.bundle, 1)
+    path = machine.unpacked() / "tvtriage/tasks.json"
+    plans = json.loads(path.read_text())
+    plans["1"]["limits"]["connect"] = 5
+    path.write_text(json.dumps(plans))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        done = machine.reproduce(1, "--rpc", f"127.0.0.1:{silent.getsockname()[1]}")
+    assert (done.returncode, "does not answer" in done.stderr) == (125, True)
 
 
 def test_without_the_tuners_package_it_could_not_try(healthy, machine):

@@ -3,9 +3,9 @@
 
 #include <bit>
 
+#include "support.h"
 #include "tuners/tvm/rpc/measurement.h"
 #include "tuners/tvm/rpc/tracker.h"
-#include "support.h"
 
 namespace tvtriage::rpc {
 namespace {
