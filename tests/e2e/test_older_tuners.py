@@ -123,7 +123,9 @@ def test_a_rejected_gpu_kernel_says_why_and_a_built_one_has_its_launch(live, str
     assert f"__kernel void {launch['kernel']}(" in run.part(1, "--source")
     assert "tile_rows[1]" in run.machine.run("diff", run.bundle, 3).stdout
     run.send_to(stranger, options=())
-    assert "no code for candidate 2; README.md has its error" in reproduce(stranger).stderr
+    assert "InstantiationError: Skipped because of invalid gpu kernel" in reproduce(stranger).stderr
+    # A later TVM loads neither its config nor its IR.
+    assert "no code for candidate 2; README.md has its error" in stranger.reproduce().stderr
 
 
 def test_a_later_tvm_is_not_handed_the_artifact_and_rebuilds_it(live):

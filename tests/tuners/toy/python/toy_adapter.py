@@ -26,7 +26,7 @@ def _watch_step(step, arguments):
     emit("step", candidate=tile, step=step)
     outcome = yield
     if outcome.error is not None:
-        emit("result", {"error.txt": errors.traceback_of(outcome.error)}, candidate=tile)
+        emit("result", {"error.txt": errors.traceback_of(outcome.error)}, candidate=tile, step=step)
     elif step == "build":
         emit("detail", {"artifact/kernel.toy": outcome.value}, candidate=tile)
     else:
