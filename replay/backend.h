@@ -71,9 +71,9 @@ struct ServerRequest {
 };
 
 // A tuner's C++ may offer this, to replay on its own kind of server.
-class ServerBackends {
+class ServerProtocol {
  public:
-  virtual ~ServerBackends() = default;
+  virtual ~ServerProtocol() = default;
   // Contacts nothing yet. Throws Error if the request is not valid.
   virtual std::unique_ptr<ReplayBackend> make(const ServerRequest& request) const = 0;
 };

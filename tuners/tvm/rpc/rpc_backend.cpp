@@ -159,7 +159,7 @@ Address address_in(const ServerRequest& request) {
   return Address::parse(Address{host, variable("TVM_TRACKER_PORT", "9190")}.text());
 }
 
-class RpcBackends : public ServerBackends {
+class RpcProtocol : public ServerProtocol {
  public:
   std::unique_ptr<ReplayBackend> make(const ServerRequest& request) const override {
     return std::make_unique<RpcBackend>(ServerChoice{.address = address_in(request),
@@ -170,7 +170,7 @@ class RpcBackends : public ServerBackends {
   }
 };
 
-const TunerCode<ServerBackends, RpcBackends> kRpcBackends("tvm");
+const TunerCode<ServerProtocol, RpcProtocol> kRpcProtocol("tvm");
 
 }  // namespace
 }  // namespace tvtriage::rpc
