@@ -28,6 +28,9 @@ struct Tuner {
   FileRoles roles;
   Json manifest;                             // all of tuner.toml
   std::map<std::string, std::string> files;  // its Python and signatures, by path in the folder
+
+  // Whether it has Python that can build and run its candidates.
+  bool has_adapter() const { return manifest.contains("adapter"); }
 };
 
 // The built-in tuners and any that were added.

@@ -3,9 +3,9 @@
 
 #include <bit>
 
-#include "replay/measurement.h"
-#include "replay/rpc/tracker.h"
 #include "support.h"
+#include "tuners/tvm/rpc/measurement.h"
+#include "tuners/tvm/rpc/tracker.h"
 
 namespace tvtriage::rpc {
 namespace {

@@ -1,0 +1,63 @@
+"""Reports what holds for a whole run: versions, compilers and variables."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import platform
+import shutil
+import sys
+from typing import Any
+
+from . import FOLDER, tuners
+from .events import emit
+
+
+def _package_versions(packages: list[str]) -> dict[str, str]:
+    versions = {}
+    if sys.version_info >= (3, 8):
+        from importlib import metadata
+
+        for package in packages:
+            with contextlib.suppress(metadata.PackageNotFoundError):
+                versions[package] = metadata.version(package)
+    return versions
+
+
+def _compilers(variables: dict[str, str]) -> dict[str, str]:
+    """Where the tools are; capture asks them for their versions."""
+    host = os.environ.get("CXX") or os.environ.get("CC") or shutil.which("g++") or "c++"
+    names = {"host": host, "linker": "ld", "nvcc": "nvcc"}
+    names.update({role: os.environ.get(variable, "") for role, variable in variables.items()})
+    paths = {role: shutil.which(name) for role, name in names.items() if name}
+    return {role: os.path.abspath(path) for role, path in paths.items() if path}
+
+
+def report(tuner: str, tuning: bool = True, **details: Any) -> None:
+    """`details` describe the tuner's package. The report of a tuning process overrides others."""
+    manifest = tuners.manifest(tuner)
+    module = sys.modules[manifest["module"]]
+    names = manifest.get("variables", [])
+    variables = {name: os.environ[name] for name in names if name in os.environ}
+    path = [each for each in os.environ.get("PYTHONPATH", "").split(os.pathsep) if each != FOLDER]
+    if any(path):
+        variables["PYTHONPATH"] = os.pathsep.join(path)
+    location = module.__path__[0] if hasattr(module, "__path__") else module.__file__
+    environment = {
+        module.__name__: {"version": tuners.version_of(module), "path": location, **details},
+        "python": {"version": platform.python_version(), "executable": sys.executable},
+        "packages": _package_versions(manifest.get("packages", [])),
+        "variables": variables,
+    }
+    compilers = _compilers(manifest.get("compilers", {}))
+    emit("environment", environment=environment, compilers=compilers, tuning=tuning)
+
+
+def settings(tuner: str) -> dict[str, Any]:
+    """The settings of a task by which replay finds the run's Python and compares versions."""
+    name = tuners.manifest(tuner)["module"]
+    return {
+        "python": sys.executable,
+        "python_version": platform.python_version(),
+        f"{name}_version": tuners.version_of(sys.modules[name]),
+    }

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "replay/child_process.h"
+#include "replay/replay_case.h"
+
+namespace tvtriage {
+
+// Which Python to start, and what it is to build.
+struct PythonChoice {
+  std::string python;        // empty: look for one
+  std::string target;        // empty: the run's
+  bool rebuild = false;      // from the tuner's decisions, rather than from the IR that they gave
+  bool own_capture = false;  // then the run's own Python and variables come first
+};
+
+// `Reply` in python/tvtriage/child.py. Each request fills in only some of it.
+struct PythonReply : ChildStatus {
+  std::string version;  // of the tuner
+  std::string llvm;
+  std::string form;   // the stored form that it loaded
+  std::string doubt;  // why a new failure to build would say nothing of the candidate
+  std::optional<Target> target;
+  std::optional<Program> program;
+  std::optional<DeviceRecord> device;
+  std::vector<double> seconds;
+  std::string detail;
+};
+
+// The case's tuner and its adapter, in a child process.
+class PythonChild {
+ public:
+  // Throws NotRun if there is no adapter, or no Python that has the tuner.
+  PythonChild(const PythonChoice& choice, const ReplayCase& replay_case, const Program& program);
+
+  // Gives it another case of the same task.
+  void hand_over(const ReplayCase& replay_case, const Program& program);
+  // Imports the tuner and loads what `step` needs: the build, the cost model or the run. The notes
+  // also name the run's variables that are not set here. Throws NotRun.
+  PythonReply prepare(Step step);
+  // Calls a method of `Child`. Throws NotRun, StepFailed, TimedOut or PeerClosed.
+  PythonReply ask(std::string_view method, const Deadline& deadline,
+                  Json arguments = Json::object());
+
+  ChildProcess& process() { return process_; }
+  // "this machine, with Toy 1.2 (python3)".
+  std::string where(const std::string& version) const;
+
+ private:
+  PythonReply ask_while_starting(std::string_view method, Json arguments);
+
+  const Tuner& tuner_;
+  PythonChoice choice_;
+  std::string python_;
+  std::vector<std::string> notes_;
+  ChildProcess process_;
+};
+
+}  // namespace tvtriage

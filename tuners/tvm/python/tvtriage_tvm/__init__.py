@@ -1,0 +1,1 @@
+"""Captures and replays TVM. It adapts to a release by what that has, never by its version."""
