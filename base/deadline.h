@@ -6,7 +6,7 @@
 
 namespace tvtriage {
 
-// A time limit that starts to run when it is made.
+// A time limit, counted from construction.
 class Deadline {
  public:
   explicit Deadline(double seconds) : limit_(seconds) {}
@@ -14,7 +14,7 @@ class Deadline {
   double limit() const { return limit_; }
   double elapsed() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
   bool passed() const { return elapsed() >= limit_; }
-  // For poll(), which is asked again if the limit is further off than this.
+  // A timeout for poll(). Capped at an hour, so the caller must loop until `passed`.
   int milliseconds_left() const {
     return static_cast<int>(std::ceil(std::clamp(limit_ - elapsed(), 0.0, 3600.0) * 1000));
   }

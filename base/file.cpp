@@ -40,7 +40,7 @@ Fd open_file(const fs::path& path, int flags, int mode) {
 
 std::pair<Fd, Fd> make_socket_pair() {
   std::array<int, 2> ends{};
-#ifdef SOCK_CLOEXEC  // at once, or another thread's child could inherit an end
+#ifdef SOCK_CLOEXEC  // set atomically, or another thread's child could inherit a socket
   constexpr int kType = SOCK_STREAM | SOCK_CLOEXEC;
 #else
   constexpr int kType = SOCK_STREAM;

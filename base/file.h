@@ -36,7 +36,7 @@ std::pair<Fd, Fd> make_socket_pair();
 // The end to read from, then the end to write to.
 std::pair<Fd, Fd> make_pipe();
 
-// Reads until `size` bytes are in or the input ends; returns how many came.
+// Reads until it has `size` bytes or the input ends. Returns the number of bytes read.
 std::size_t read_fully(int fd, char* buffer, std::size_t size);
 void write_fully(int fd, std::string_view bytes);
 
@@ -61,7 +61,7 @@ class TempDir {
   ~TempDir();
 
   const fs::path& path() const { return path_; }
-  // Leaves the folder to the caller.
+  // Returns the path and gives up ownership, so the folder is not removed.
   fs::path release() { return std::exchange(path_, {}); }
 
  private:

@@ -5,7 +5,7 @@
 
 namespace tvtriage {
 
-// For tables in memory; it differs between builds.
+// Only for in-memory tables: the result may differ between builds.
 template <typename... Values>
 std::uint64_t combined_hash(std::uint64_t hash, const Values&... values) {
   constexpr std::uint64_t kOdd = 0x9e3779b97f4a7c15;

@@ -98,7 +98,7 @@ Json describe_host() {
     host["machine"] = system.machine;
     host["kernel"] = fmt::format("{} {}", system.sysname, system.release);
   }
-  // So that an export made elsewhere knows what to hide.
+  // Recorded so that an export made on another machine can redact the user name and home folder.
   const passwd* account = ::getpwuid(::getuid());
   if (const char* user = std::getenv("USER"); user != nullptr || account != nullptr)
     host["user"] = user != nullptr ? user : account->pw_name;

@@ -109,7 +109,8 @@ ContainedProcess::ContainedProcess(Command command, const TempDir& scratch)
   const Fd nothing = open_file("/dev/null", O_RDWR);
   const Fd output = open_file(output_path_, O_WRONLY | O_APPEND);
   auto [ours, guards] = make_socket_pair();
-  // The guard leads the group. Its input ends only when we die, even of SIGKILL.
+  // The guard shell leads the group, and kills it at end of input. That comes when this process
+  // dies, even of SIGKILL.
   guard_ = spawn({.words = {"/bin/sh", "-c", R"(read -r _; rm -rf -- "$1"; kill -s KILL 0)",
                             "guard", scratch.path()},
                   .descriptors = {{0, guards.get()}, {1, nothing.get()}, {2, nothing.get()}},
@@ -147,7 +148,7 @@ void ContainedProcess::kill() {
   wait_for(std::exchange(guard_, -1));
   if (child_ > 0) {
     ::kill(child_, SIGKILL);
-    // A process stuck inside a driver may never go, so do not wait for ever.
+    // A process stuck inside a driver may never exit, so limit the wait.
     wait(Deadline(5));
   }
 }

@@ -28,7 +28,7 @@ std::string signal_name(int signal);
 struct Command {
   std::vector<std::string> words;                // the first is looked up in PATH
   std::map<std::string, std::string> variables;  // added to this process's environment
-  std::map<int, int> descriptors;                // the child's number -> ours
+  std::map<int, int> descriptors;                // descriptor in the child -> descriptor here
   std::function<void()> before_exec;             // in the child: async-signal-safe calls only
 };
 
@@ -46,11 +46,11 @@ class SpawnError : public Error {
 pid_t spawn(const Command& command);
 ExitStatus wait_for(pid_t child);
 
-// A helper program in a process group of its own, with no input and its output kept aside.
-// The group is killed when this object goes, or when this process dies in any way.
+// A helper program in its own process group, with no input and with its output saved to a file. The
+// group is killed when this object is destroyed, or when this process dies in any way.
 class ContainedProcess {
  public:
-  // `scratch` gets the output file. It is removed if this process dies first.
+  // The output file goes in `scratch`, which is removed even if this process is killed.
   ContainedProcess(Command command, const TempDir& scratch);
   ContainedProcess(const ContainedProcess&) = delete;
   ContainedProcess& operator=(const ContainedProcess&) = delete;

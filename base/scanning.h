@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-// Small steps for parsers that every line of a large log goes through.
+// Small parsing helpers, inline because they run on every line of a large log.
 namespace tvtriage {
 
 constexpr std::size_t kNone = std::string_view::npos;

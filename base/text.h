@@ -38,8 +38,8 @@ inline bool starts_with_any(std::string_view text, std::initializer_list<std::st
                      [&](auto start) { return text.starts_with(start); });
 }
 
-// Spells out control characters and invalid bytes, so that text from a run cannot drive a
-// terminal. `printable` keeps line feeds and tabs; `printable_line` keeps neither.
+// Escapes control characters and invalid bytes, so that text from a run cannot send commands to a
+// terminal. `printable` keeps line feeds and tabs; `printable_line` turns them into spaces.
 std::string printable(std::string_view text);
 std::string printable_line(std::string_view text);
 

@@ -10,7 +10,7 @@ constexpr double kSecondsInDay = 86400;
 // Many logs give no year, date or zone, so only the time of day is read.
 struct TimeStamp {
   double seconds = 0;     // since midnight, on the clock of the machine that wrote the line
-  double resolution = 1;  // the seconds that its last digit stands for
+  double resolution = 1;  // in seconds: 0.001 for "16:37:23.528"
   std::size_t end = 0;    // the offset in the line just after it
 };
 

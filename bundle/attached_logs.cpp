@@ -10,7 +10,8 @@
 namespace tvtriage {
 namespace {
 
-// A log's stored lines without their source, which a second attachment may have named otherwise.
+// Reads a log's stored lines without the source name, since one log may be attached under two
+// names.
 class LogCursor {
  public:
   LogCursor(const Bundle& bundle, const Files& pieces)
@@ -36,7 +37,7 @@ class LogCursor {
 
 }  // namespace
 
-// How many more lines `second` has, in sign; nothing if they part ways.
+// 1 if `second` extends `first`, -1 if the reverse, 0 if they are equal; nothing if a line differs.
 std::optional<int> AttachedLogs::growth(const Log& first, const Log& second) {
   LogCursor one(*first.input, first.pieces);
   LogCursor other(*second.input, second.pieces);
@@ -87,7 +88,8 @@ void AttachedLogs::store(Bundle& merged) const {
     }
     merged.put(run);
   }
-  // Matching gives them their lines again, under the names that are left.
+  // Logs may have been renamed or dropped, so clear the candidates' lines; `match_logs` restores
+  // them.
   for (const std::string& source : sources_) merged.remove_from_candidates(log_file_name(source));
 }
 

@@ -6,11 +6,12 @@
 
 namespace tvtriage {
 
-// The attached logs of the bundles that are being merged. One that is the start of another is
-// dropped, and two that differ keep apart even if they have one name.
+// Collects the attached logs of the bundles being merged. A log that is a prefix of another is
+// dropped; different logs with the same name get distinct names.
 class AttachedLogs {
  public:
-  // Takes them out of `run`, which has its id in the merged bundle. True if any adds lines.
+  // Moves the attached logs out of `run`, whose id must already be the merged one. True if they add
+  // any new lines.
   bool take_from(const Bundle& input, Run& run);
   // The inputs must still be open.
   void store(Bundle& merged) const;
@@ -27,7 +28,7 @@ class AttachedLogs {
   bool add(Log log);
 
   std::vector<Log> logs_;
-  std::vector<std::string> sources_;  // as the inputs named them
+  std::vector<std::string> sources_;  // the logs' names in the inputs
 };
 
 }  // namespace tvtriage

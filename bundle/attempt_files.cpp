@@ -15,7 +15,7 @@ std::string candidate_identity(const Candidate& candidate) {
   return sha256(dump_json({candidate.number, candidate.key, candidate.proposed})).substr(0, 16);
 }
 
-// In order of time, and the same wherever the list is found, so that a merge keeps it once.
+// Names sort by time and depend only on the content, so a merge drops duplicates.
 std::string attempts_name(const Json& attempts) {
   const double time = std::clamp(number_member(attempts.front(), "time", 0), 0.0, 1e11);
   return fmt::format("{}{:014.0f}-{}.json", file_name::kAttemptFolder, time * 1e3,
@@ -40,7 +40,7 @@ void add_attempts_from_beside(Bundle& bundle, const fs::path& path) {
       if (text_member(entry, "identity") == candidate_identity(candidate))
         bundle.lend_file(candidate.number, attempts_name(attempts), dump_json(attempts));
     } catch (const Error&) {
-      continue;  // its writer was killed, or it is of another bundle
+      continue;  // a half-written line, or another bundle's
     }
   }
 }
@@ -68,7 +68,7 @@ void AttemptWriter::save(const Candidate& candidate, const Json& attempts) {
   const Json entry = {{"candidate", candidate.number},
                       {"identity", candidate_identity(candidate)},
                       {"attempts", attempts}};
-  // The first line feed ends a line that was torn.
+  // The leading line feed ends any line that a killed writer left incomplete.
   write_fully(open_file(destination_, O_WRONLY | O_CREAT | O_APPEND).get(),
               "\n" + dump_json(entry) + "\n");
 }

@@ -9,7 +9,8 @@ namespace tvtriage {
 
 fs::path attempts_beside(const fs::path& bundle);
 
-// Lends the bundle those that are its own. Another bundle may have had its name.
+// Adds the replays in BUNDLE.attempts.jsonl to `bundle`, in memory only. Skips those left by an
+// earlier bundle with the same file name.
 void add_attempts_from_beside(Bundle& bundle, const fs::path& path);
 
 class AttemptWriter {

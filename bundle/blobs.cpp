@@ -102,7 +102,7 @@ std::string BlobStore::read(const sqlite::Database& database, const FileRef& fil
         row.is_null(1) ? std::string_view() : base(database, row.integer(1));
     std::optional<std::string> bytes = decompress(row.bytes(2), row.integer(0), prefix);
     if (bytes && sha256(*bytes) == file.sha256) return std::move(*bytes);
-    forget_bases();  // a capture may have given the id to another blob
+    forget_bases();  // a running capture may have reused the cached base's id
   }
   throw Damaged(database.label(), fmt::format("damaged: the file with SHA-256 {} does not match it",
                                               clip(file.sha256, 15)));

@@ -10,22 +10,22 @@
 #include "bundle/records.h"
 #include "bundle/sqlite.h"
 
-// The contents of files, stored once per SHA-256 as a zstd frame. A task's candidates are nearly
-// alike, so a frame may be compressed against another blob, its `base`. A base has no base.
+// File contents are stored once per SHA-256, as a zstd frame. A task's candidates are very similar,
+// so a frame may be compressed against another blob, its `base`. Bases are never chained.
 namespace tvtriage {
 
 constexpr std::uint64_t kMaxFileSize = 512 * kMiB;
 
-// Keeps the last few bases unpacked.
+// Reads and writes blobs, and caches the last few decompressed bases.
 class BlobStore {
  public:
   // `similar`, if given, is a stored file that these bytes are likely to resemble.
   FileRef put(sqlite::Database& database, std::string_view bytes, const FileRef* similar);
   // Throws Error unless the bytes have the recorded size and hash.
   std::string read(const sqlite::Database& database, const FileRef& file);
-  // Saves the next few reads a search by hash.
+  // Remembers the file's row id, so that a `read` soon after need not search by hash.
   void note_row(const FileRef& file, std::int64_t id);
-  // Call when rows may have gone, since their ids are used again.
+  // Clears the caches. Call when rows may have been deleted, because SQLite reuses their ids.
   void forget_bases() {
     bases_.clear();
     rows_.clear();

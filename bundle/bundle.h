@@ -19,18 +19,18 @@ namespace tvtriage {
 // The records and files of captured runs, in an SQLite database.
 class Bundle {
  public:
-  // Opens either form, told apart by content, for reading. Throws Error naming file and reason.
+  // Opens a .tvt or a .zip for reading, going by content. Throws Error naming file and reason.
   static Bundle open(const fs::path& path);
-  // Damage may show at any read, as Damaged. After this, `open` gives what is intact of that file.
-  // False if it did so already.
+  // Makes later calls of `open` on `path` return only its intact parts. Call after a read has
+  // thrown Damaged. False if `path` was already marked.
   static bool salvage_from_now_on(const std::string& path);
   // `path` must be an existing empty file.
   static Bundle create(const fs::path& path);
-  // Goes on writing one that `create` began. Throws Error for anything else, a zip included.
+  // Reopens an existing .tvt for writing. Throws Error for anything else, a zip included.
   static Bundle resume(const fs::path& path);
-  // By its first bytes. False if it cannot be read.
+  // Whether the file starts with SQLite's magic bytes. False if it cannot be read.
   static bool is_database(const fs::path& path);
-  // One that lasts as long as this object. `label` names it in messages.
+  // A bundle that is deleted with this object. `label` names it in messages.
   static Bundle create_temporary(std::string label);
 
   const std::string& label() const { return database_.label(); }
@@ -42,36 +42,36 @@ class Bundle {
   Candidate candidate(std::int64_t number) const;
   // In order of number. No lock is held while `visit` runs, so a slow reader cannot stall capture.
   void for_each_candidate(const std::function<void(const Candidate&)>& visit) const;
-  // The same for numbers in a range, as the records' JSON and without their files. `visit` must be
-  // quick: it runs under a lock.
+  // Visits the JSON record, without files, of each candidate from `first` to `last`. `visit` must
+  // be quick: it runs under a database lock.
   using RecordVisitor = std::function<void(std::int64_t number, std::string_view record)>;
   void for_each_record(std::int64_t first, std::int64_t last, const RecordVisitor& visit) const;
   std::int64_t last_number() const;
-  // Only those that `is_message_file`.
+  // The candidate's files for which `is_message_file` holds.
   Files message_files(std::int64_t candidate) const;
-  // Those with a file in `folder`.
+  // The numbers of the candidates that have a file in `folder`.
   std::set<std::int64_t> candidates_with(std::string_view folder) const;
   std::string read(const FileRef& file) const;
   // Empty if there is no such file.
   std::string read(const Files& files, std::string_view name) const;
 
-  // Gives a candidate a file for as long as this object lasts. Nothing is written.
+  // Adds a file to a candidate in memory only; the database is not changed.
   void lend_file(std::int64_t candidate, const std::string& name, std::string bytes);
 
   // Runs `write` as one transaction.
   void transaction(const std::function<void()>& write);
   FileRef put_file(std::string_view bytes, const FileRef* similar = nullptr);
-  // These replace the record of the same id. Its files must have been put.
+  // These replace any record with the same id. Store its files with `put_file` first.
   void put(const Run& run);
   void put(const Task& task);
   void put(const Candidate& candidate);
   void set_file(std::int64_t candidate, std::string_view name, const FileRef& file);
   void remove_from_candidates(std::string_view name);
 
-  // Not counting the room that removed files have left.
+  // The size of the database, not counting free pages.
   std::uint64_t used_bytes() const;
   void remove_unused_files();
-  // Gives that room back. Call between transactions.
+  // Shrinks the file by releasing its free pages. Call between transactions.
   void compact();
 
  private:

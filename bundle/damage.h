@@ -4,8 +4,8 @@
 
 namespace tvtriage {
 
-// A bundle is cut off or corrupt, so a part of it may yet be read. One that was tampered with, or
-// is past a limit, gives a plain Error.
+// Thrown for a truncated or corrupt bundle, part of which may still be salvaged. Tampering and
+// exceeded limits throw a plain Error.
 class Damaged : public Error {
  public:
   Damaged(std::string_view path, std::string_view problem)

@@ -14,7 +14,7 @@ std::optional<LogLine> parse_log_line(std::string_view text) {
   try {
     json = parse_json(text);
   } catch (const Error&) {
-    return std::nullopt;  // its writer was killed
+    return std::nullopt;  // a half-written line
   }
   const Json& seen = member(json, "seen");
   return LogLine{source_name(text_member(json, "source")),

@@ -13,17 +13,17 @@ namespace tvtriage {
 
 constexpr std::size_t kMaxLogLine = 16 * kKiB;
 
-// In a candidate's file, these stand before lines that prove nothing about it.
+// In a candidate's log file, these prefixes mark lines that must not be used as evidence about it.
 constexpr std::string_view kSharedLine = "[shared] ";
 constexpr std::string_view kForeignLine = "[other process] ";
 std::string without_foreign_lines(std::string_view log);
 
 struct LogLine {
   std::string source;
-  std::optional<double> seen;  // when capture got it; an attached log has none
+  std::optional<double> seen;  // when capture received it; absent in an attached log
   std::string text;
-  bool may_be_late = false;  // it came as its command started, when old lines do
-  // A server under capture says outright what its lines would only hint at.
+  bool may_be_late = false;  // it arrived just as the log command started, so it may be an old line
+  // Set by the hook in a captured server, which reports events directly instead of by log text.
   std::string mark;  // connect, load or end
   int port = 0;
   std::string file;
@@ -33,13 +33,13 @@ struct LogLine {
 // With its line feed.
 std::string stored_form(const LogLine& line);
 
-// The source of a piece of an attached log, which is its folder. Empty for any other file.
+// The log's name if `file` is a piece of an attached log (logs/NAME/...), else empty.
 std::string_view attached_source(std::string_view file);
 bool has_logs(const Run& run);
 void for_each_log_line(const Bundle& bundle, const Run& run,
                        const std::function<void(const LogLine&)>& visit);
 
-// Keeps what can stand in a file's name.
+// Makes `wanted` safe to use as a file name.
 std::string source_name(std::string_view wanted);
 std::string log_file_name(std::string_view source);
 

@@ -10,14 +10,14 @@
 namespace tvtriage {
 namespace {
 
-// Early bundles have no uid.
+// Bundles from early releases have no uid, so derive one.
 std::string identity_of(const Run& run) {
   if (!run.uid.empty()) return run.uid;
   const Json facts = {run.started, run.command, member(run.environment, "host")};
   return sha256(dump_json(facts)).substr(0, 32);
 }
 
-// A copy may have been taken while capture ran.
+// Orders copies of one run by how far capture had got: a copy may have been taken while it ran.
 auto progress_of(const Run& run) {
   return run.ended ? std::tuple(true, std::uint64_t{0}, std::uint64_t{0})
                    : std::tuple(false, run.spool.events, run.spool.logs);
@@ -31,7 +31,8 @@ class Merger {
     changed_ = false;
     later_runs_.clear();
     later_tasks_.clear();
-    // In this order, so that a capture under way cannot give a record before its owner.
+    // Read children before parents, so that even during a capture every candidate has its task and
+    // every task its run.
     const std::int64_t last = input.last_number();
     const std::map<std::int64_t, Task> tasks = input.tasks();
     std::map<std::int64_t, std::int64_t> run_ids;
@@ -73,8 +74,8 @@ class Merger {
     }
   }
 
-  // Makes `kept` the later of the two, with the files of both: an export or --max-size may have
-  // left some out of either.
+  // Stores `other` in place of `kept` if `replaces`. Keeps the files of both, since an export or
+  // --max-size may have left some out of either.
   template <typename Record>
   void combine(Record& kept, bool replaces, Record other, const Bundle& input, std::int64_t task) {
     const Files before = kept.files;
@@ -140,10 +141,10 @@ class Merger {
   std::map<Place, std::int64_t> numbers_;  // by task, and the number that capture gave
   std::map<std::int64_t, Files> first_files_;
   AttachedLogs attached_logs_;
-  // Those of which the input in hand has a later state than any before it.
+  // The runs and tasks of which the current input has the most recent copy so far.
   std::set<std::int64_t> later_runs_;
   std::set<std::int64_t> later_tasks_;
-  // Of the input in hand: its numbers to ours, and ours to the example that it names.
+  // For the current input: its candidate numbers -> merged ones, and merged number -> its `like`.
   std::map<std::int64_t, std::int64_t> renumbered_;
   std::map<std::int64_t, std::int64_t> alike_;
   std::int64_t duplicates_ = 0;

@@ -1,4 +1,4 @@
-// Bundle::open: works out what a file is, and says so when it is not a bundle.
+// Bundle::open: detects the file's format, and explains why when it is not a bundle.
 #include <fcntl.h>
 #include <unistd.h>
 
@@ -72,7 +72,7 @@ bool Bundle::salvage_from_now_on(const std::string& path) {
   return paths_to_salvage().insert(path).second;
 }
 
-// SQLite opens no file that is shorter than its header says, so a copy gets empty pages.
+// SQLite refuses a file that is shorter than its header says, so read a copy padded with zeros.
 Bundle Bundle::salvage_database(const fs::path& path, std::string_view header) {
   constexpr std::uint64_t kMaxLength = 64 * kKiB * kMiB;
   const TempDir scratch;

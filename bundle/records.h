@@ -14,7 +14,7 @@
 // What a bundle holds. docs/formats.md describes each field.
 namespace tvtriage {
 
-// Raised only by a change that an older reader would misread; new keys and files are not one.
+// Raise only for a change that an older reader would misread. New keys and files do not count.
 constexpr int kFormatVersion = 2;
 
 struct FileRef {
@@ -33,7 +33,7 @@ constexpr std::string_view kRunOutput = "run-output.txt";
 constexpr std::string_view kLogFolder = "logs/";
 constexpr std::string_view kAttemptFolder = "attempts/";
 constexpr std::string_view kArtifactFolder = "artifact/";
-constexpr std::string_view kInputFolder = "input/";  // of a run that stands for exported logs
+constexpr std::string_view kInputFolder = "input/";  // the logs, in an export made from logs alone
 constexpr std::string_view kErrorFolder = "errors/";
 }  // namespace file_name
 
@@ -51,7 +51,7 @@ std::string_view name_of(Outcome outcome);
 Step step_named(std::string_view name);
 Outcome outcome_named(std::string_view name);
 
-// How a process ended. All empty: it did not end, or nobody saw how.
+// How a process ended. All fields are empty if it has not ended, or its end was not observed.
 struct ProcessEnd {
   std::optional<int> exit_code;
   std::string signal;
@@ -71,7 +71,7 @@ struct SpoolProgress {
   std::uint64_t logs = 0;
 };
 
-// What --max-size did.
+// How much was dropped to stay under --max-size.
 struct Trimming {
   std::uint64_t max_size = 0;
   std::int64_t passes = 0;  // candidates that lost files
@@ -81,9 +81,10 @@ struct Trimming {
   bool any() const { return passes + failures + log_pieces > 0; }
 };
 
-// The few candidates that the rules about limits rest on, so that `show` need not read a large run.
+// The few candidates that establish the devices' limits, saved so that `show` need not read all of
+// a large run.
 struct Witnesses {
-  std::string key;  // a hash of all else that they depend on
+  std::string key;  // a hash of the other inputs that chose them; a mismatch makes them stale
   std::vector<std::int64_t> numbers;
 };
 
@@ -119,7 +120,7 @@ struct Task {
   Files files;
 };
 
-// A candidate's time on its device, by the tuner's clock. 0 stands for unknown.
+// The timing of a candidate's session on its device, by the tuner's clock. 0 means unknown.
 struct Session {
   double dialled = 0;
   double connected = 0;
@@ -127,7 +128,7 @@ struct Session {
   double loaded = 0;
   double ended = 0;
   int client_port = 0;
-  std::string file;  // its name there, if not the artifact's
+  std::string file;  // the uploaded file's name, if it differs from the artifact's
 };
 
 // Where `merge` found a candidate.
@@ -141,7 +142,7 @@ struct Candidate {
   std::string key;  // its name in events
   std::int64_t task = 0;
   std::optional<std::int64_t> trial;  // the tuner's own number, within the task
-  std::int64_t batch = 0;  // the same for those of a run that were measured together; 0 if unknown
+  std::int64_t batch = 0;  // shared by the candidates that were measured together; 0 if unknown
   Outcome outcome = Outcome::kUnfinished;
   std::optional<Step> step;  // the last one begun: where it failed, if it did
   double proposed = 0;
@@ -156,15 +157,16 @@ struct Candidate {
   ProcessEnd worker;
   Json kernel_resources;  // figures read from its files, so that triage need not read them all
   std::optional<Origin> origin;
-  std::optional<std::int64_t> like;  // an export dropped its files; it failed as that one did
+  // If an export dropped its files: a candidate that failed the same way.
+  std::optional<std::int64_t> like;
   std::string seal;
   Files files;
 };
 
 std::optional<std::string> artifact_of(const Candidate& candidate);
-// Its errors, output, log lines and replays, as against its code.
+// Whether the file is an error, output, device log or replay, rather than code.
 bool is_message_file(std::string_view name);
-// Log lines and replays, which come after the capture and are never run.
+// Whether the file is a device log or replay. These are added after capture, and never executed.
 bool is_later_file(std::string_view name);
 
 // These leave out `files`, which each form of the bundle keeps in its own way.
@@ -177,7 +179,7 @@ void to_json(Json& json, const Candidate& candidate);
 void to_json(Json& json, const FileRef& file);
 void from_json(const Json& json, ProcessEnd& ending);
 void from_json(const Json& json, Argument& argument);
-// Keeps what `json` does not give.
+// Updates only the fields that `json` has.
 void from_json(const Json& json, Session& session);
 void from_json(const Json& json, Run& run);
 void from_json(const Json& json, Task& task);

@@ -11,10 +11,11 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMostNamed = 20;
-// Of numbers in a row that cannot be read, before the search ends.
+// The search gives up after this many consecutive unreadable candidates.
 constexpr std::int64_t kLongestGap = 5000;
 
-// Bounds the gaps together too, so that a few far-flung records cannot stand for millions.
+// The highest candidate number worth trying. It also depends on how many were found, so that a few
+// widely spaced records cannot cause millions of look-ups and placeholders.
 std::int64_t furthest_number(std::int64_t last, std::size_t found) {
   constexpr std::int64_t kNumbersPerRecord = 10;
   return kLongestGap + std::min(last, kNumbersPerRecord * static_cast<std::int64_t>(found));

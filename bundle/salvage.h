@@ -4,7 +4,7 @@
 
 namespace tvtriage {
 
-// Starts the gap, in a salvaged bundle's first run, that names what is lost.
+// Prefix of the entry in the first run's `gaps` that lists what a salvaged bundle has lost.
 constexpr std::string_view kLostToDamage = "Lost to damage: ";
 
 // Every record that could be read.
@@ -14,8 +14,8 @@ struct Records {
   std::vector<Candidate> candidates;
 };
 
-// Stores the records without the files that `intact` lacks, puts empty ones in place of those that
-// are missing, and names all that. `lost` is what the caller knows of already.
+// Stores the records, minus files that are not in `intact_hashes`, with empty placeholders for
+// missing records. Lists those losses in a gap, after the ones already in `lost`.
 void store_salvaged(Records records, const std::set<std::string>& intact_hashes,
                     std::vector<std::string> lost, Bundle& bundle);
 

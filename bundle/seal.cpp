@@ -23,7 +23,7 @@ fs::path key_path() {
   return fs::path(home) / ".local/state/tvtriage/key";
 }
 
-// A home folder may be shared between machines.
+// Mixed into the key, because a home folder may be shared between machines.
 std::string machine_identity() {
   try {
     return read_file("/etc/machine-id", kKiB);
@@ -34,7 +34,8 @@ std::string machine_identity() {
   }
 }
 
-// Written aside and linked, so that two first captures agree on one whole key.
+// Writes a temporary file and links it into place, so that concurrent captures get the same
+// complete key.
 void create_key(const fs::path& path) {
   fs::create_directories(path.parent_path());
   const TempDir aside(path.parent_path());
@@ -67,7 +68,7 @@ std::optional<Sealer> Sealer::load_or_create() {
 std::string Sealer::seal(const Task& task, const Candidate& candidate) const {
   Files files = candidate.files;
   std::erase_if(files, [](const auto& file) { return is_later_file(file.first); });
-  // Fields are listed, not taken from the record, so that old seals outlive new keys in it.
+  // An explicit list of fields, so that adding one to the record does not invalidate old seals.
   const Json covered = Json::array({task.target, task.device_type, task.settings, task.files,
                                     candidate.entry, candidate.arguments, files});
   return hmac_sha256(key_, dump_json(covered));

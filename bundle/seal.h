@@ -11,7 +11,7 @@ namespace tvtriage {
 // be copied into a forged one, so the seal is a keyed hash of all that a replay would run.
 class Sealer {
  public:
-  // Both give nothing if the key cannot be had. Only the first makes one.
+  // Both return nothing if the key is unavailable.
   static std::optional<Sealer> load_or_create();
   static std::optional<Sealer> load();
 

@@ -76,7 +76,7 @@ Database::Database(const std::string& path, Access access, std::string label)
   handle_.reset(handle);
   check(result);
   sqlite3_busy_timeout(handle, kBusyMilliseconds);
-  // The file may be a stranger's.
+  // The file is untrusted input.
   check(sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr));
   check(sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr));
   check(sqlite3_db_config(handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr));

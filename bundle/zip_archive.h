@@ -35,7 +35,8 @@ class ZipWriter {
 
 class ZipReader {
  public:
-  // A zip that has lost its index is Damaged, unless it may be read from its start.
+  // Throws Damaged if the zip has lost its index. With `may_lack_index`, reads it sequentially
+  // instead.
   ZipReader(const fs::path& path, bool may_lack_index);
 
   // The name of the next regular file. Refuses links, and names that leave the folder.

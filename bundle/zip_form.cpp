@@ -30,7 +30,8 @@ Files members_of(const Records& contents) {
   return members;
 }
 
-// Deflate reaches 1,000 times only on filler.
+// The unpacked size allowed for a zip, against zip bombs. Real data stays far below deflate's best
+// ratio of about 1,000.
 std::uint64_t most_unpacked(const fs::path& zip, std::uint64_t always_allowed) {
   constexpr std::uint64_t kMaxRatio = 300;
   return std::max(always_allowed, kMaxRatio * fs::file_size(zip));
@@ -128,7 +129,7 @@ void check_sizes(const fs::path& path, const Files& members) {
   }
 }
 
-// Gives the hashes of those that it loaded.
+// Returns the hashes of the files that were loaded.
 std::set<std::string> load_members(const fs::path& path, const std::string& folder, Files wanted,
                                    bool salvages, Bundle& bundle) {
   constexpr int kMostFaultsInARow = 100;
@@ -172,7 +173,7 @@ std::vector<std::pair<std::string, std::uint64_t>> write_zip(const Bundle& bundl
     zip.add(name, bytes);
     members.emplace_back(name, bytes.size());
   };
-  // First, so that a zip which is cut off still says what it held.
+  // The manifest goes first, so that a truncated zip still lists its contents.
   add(std::string(kManifest), manifest_of(contents));
   for (const auto& [name, text] : pages) add(name, text);
   for (const auto& [name, file] : members_of(contents)) add(name, bundle.read(file));

@@ -19,9 +19,8 @@ std::vector<std::pair<std::string, std::uint64_t>> write_zip(const Bundle& bundl
                                                              const std::vector<ZipPage>& pages,
                                                              const fs::path& path);
 
-// Checks every file against the manifest and loads it into a temporary bundle. Nothing is
-// written under a name that the zip chose. If it `salvages`, files that are missing or do not
-// unpack are left out and named.
+// Checks every file against the manifest and loads it into a temporary bundle; nothing is extracted
+// to a path from the zip. With `salvages`, missing or corrupt files are skipped and listed as lost.
 Bundle read_zip(const fs::path& path, bool salvages = false);
 
 }  // namespace tvtriage

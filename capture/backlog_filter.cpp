@@ -37,8 +37,8 @@ bool BacklogFilter::was_stored(std::size_t hash, bool may_look_back) {
 bool BacklogFilter::is_new(std::string_view line, double now) {
   const std::size_t hash = std::hash<std::string_view>()(line);
   if (replaying_) {
-    // A line with a time stamp is printed once. Any other may recur, and counts as old only in
-    // the burst that follows the restart, and in its old order.
+    // A time-stamped line is unique, so a repeat is old. Other lines can really recur, so they
+    // count as old only in the burst after the restart, and in their original order.
     const std::optional<TimeStamp> stamp = leading_time_stamp(line);
     const bool may_be_old = stamp || now - last_repeat_ < kBurstSeconds;
     if (may_be_old && was_stored(hash, repeats_ < kBannerLines || (stamp && misses_ == 0))) {
@@ -47,7 +47,8 @@ bool BacklogFilter::is_new(std::string_view line, double now) {
       last_repeat_ = now;
       return false;
     }
-    // Before the first repeat, these may be banners, or lines older than any that we have.
+    // Unknown lines before the first repeats may be banners, or older than all stored lines, so
+    // they do not end the backlog.
     const bool is_past_backlog = repeats_ >= kBannerLines && misses_ >= kBannerLines;
     replaying_ = ++misses_ < kMissesThatEndIt && !is_past_backlog;
     if (next_ == known_ && (stamp || repeats_ >= kBannerLines)) replaying_ = false;

@@ -6,8 +6,8 @@
 
 namespace tvtriage {
 
-// `adb logcat`, `tail -F` and `journalctl -f` begin by printing old lines. After a restart, this
-// tells those that are stored already.
+// `adb logcat`, `tail -F` and `journalctl -f` begin by printing old lines. After such a command is
+// restarted, this detects the lines that are already stored.
 class BacklogFilter {
  public:
   void restart(double now);
@@ -19,7 +19,7 @@ class BacklogFilter {
   std::deque<std::size_t> stored_;  // hashes of the last lines
   bool replaying_ = false;
   std::size_t known_ = 0;  // how many were stored at the restart
-  std::size_t next_ = 0;   // where the backlog is expected to go on
+  std::size_t next_ = 0;   // index in `stored_` of the next repeat expected
   int repeats_ = 0;
   int misses_ = 0;
   double last_repeat_ = 0;

@@ -34,7 +34,7 @@ void end_step(Candidate& candidate, double began, double now) {
   if (candidate.step != Step::kBuild) candidate.session.ended = now;
 }
 
-// The pool's outcome counts only until the tuner's own result comes, which it may never do.
+// A worker pool's job gives a provisional outcome, in case the tuner's own result never arrives.
 void apply_job(const Event& event, Candidate& candidate) {
   candidate.worker = event.worker;
   if (event.error() != nullptr) {

@@ -2,10 +2,10 @@
 
 #include "capture/event.h"
 
-// What each kind of event makes of a candidate's record. docs/events.md describes them.
+// How each kind of event updates a candidate's record. docs/events.md describes the events.
 namespace tvtriage {
 
-// `step_began` is the moment at which the step in progress did, or 0. Files are left to the caller.
+// `step_began` is the start time of the current step, or 0. The caller stores the event's files.
 void apply_event(const Event& event, Candidate& candidate, double& step_began);
 
 }  // namespace tvtriage

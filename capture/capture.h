@@ -10,9 +10,9 @@
 namespace tvtriage {
 
 struct CaptureOptions {
-  fs::path output;  // or the next free name
+  fs::path output;  // if it exists, the next free name is used
   std::vector<RemoteLog> remote_logs;
-  bool logs_output = false;  // the command's own is a device log
+  bool logs_output = false;  // record the command's output as a device log
   RecordingOptions recording;
 };
 

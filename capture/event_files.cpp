@@ -5,7 +5,7 @@
 namespace tvtriage {
 namespace {
 
-// Artifacts of one task differ in name.
+// Artifacts count as one kind, although their names differ within a task.
 std::string kind_of_file(const std::string& name) {
   return name.starts_with(file_name::kArtifactFolder) ? "artifact" : name;
 }
@@ -13,7 +13,8 @@ std::string kind_of_file(const std::string& name) {
 // Puts the server's error before the client's, unless the client's already holds its message.
 std::string with_servers_error(std::string_view servers, std::string clients) {
   const std::vector<std::string_view> lines = split_lines(trim(servers));
-  // Its paths are the session's own, so a client that has the last line has the message.
+  // Compare only the server's last line. It holds paths unique to the session, so a match is
+  // reliable.
   std::string_view last = lines.empty() ? "" : lines.back();
   if (const std::size_t colon = last.find(": "); colon != std::string_view::npos)
     last.remove_prefix(colon + 2);

@@ -18,12 +18,13 @@ class EventFiles {
   std::string content_of(const EventFile& file);
   void store(const Event& event, Task& task);
   void store(const Event& event, Candidate& candidate);
-  // A server's own account of a failed load, for the error of the candidate with that artifact.
+  // Saves a server's error for a failed load, to add to the error of the candidate with that
+  // artifact.
   void note_load_error(const Event& event);
 
-  // Call once the bundle has committed them.
+  // Deletes the spool files that were read. Call after the bundle has committed them.
   void remove_attachments();
-  // Call when the bundle has lost files.
+  // Call after files were removed from the bundle, so that none is used as a compression base.
   void forget_examples() { examples_.clear(); }
 
  private:

@@ -16,8 +16,8 @@ class Journal {
   explicit Journal(const fs::path& path);
 
   std::uint64_t size() const;
-  // About a megabyte of whole lines from `offset` on. A last line that has no end yet is left,
-  // unless the writers are gone.
+  // Reads about a megabyte of whole lines from `offset`. An unterminated last line is included only
+  // if `writers_gone`.
   std::string read_lines(std::uint64_t offset, bool writers_gone) const;
   // Frees the disk space before `offset`, where the system can.
   void release(std::uint64_t offset) const;

@@ -14,7 +14,7 @@ namespace tvtriage {
 namespace {
 
 constexpr int kPollMilliseconds = 50;
-// In seconds. `tail -F` may look only once a second.
+// How long to keep reading after the run ends, in seconds. `tail -F` may poll only once a second.
 constexpr double kLeastLinger = 1.2;
 constexpr double kQuiet = 0.3;
 constexpr double kLongestLinger = 3;
@@ -87,7 +87,7 @@ void LogFollower::follow_once() {
                       describe(process_end_of(*status)), words.empty() ? "" : " after: " + words));
 }
 
-// A command that is down when the run ends gets one more start, for its backlog.
+// If the command is not running when the run ends, it is started once more to fetch missed lines.
 void LogFollower::follow() {
   double pause = kFirstPause;
   for (bool is_last = false; !is_last && !is_over(0);) {

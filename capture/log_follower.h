@@ -13,11 +13,11 @@ struct RemoteLog {
   std::string name;
   std::string command;  // for /bin/sh
 
-  // Of NAME=COMMAND. Throws Error.
+  // Parses NAME=COMMAND. Throws Error.
   static RemoteLog parse(std::string_view text);
 };
 
-// Runs a log's command until this object goes, and again whenever it ends.
+// Runs a log's command, restarting it whenever it ends, until this object is destroyed.
 class LogFollower {
  public:
   using Notify = std::function<void(std::string_view)>;
@@ -25,10 +25,10 @@ class LogFollower {
   LogFollower(const Spool& spool, RemoteLog log, Notify notify);
   LogFollower(const LogFollower&) = delete;
   LogFollower& operator=(const LogFollower&) = delete;
-  // Waits a moment for a device's last words.
+  // Waits briefly for the device's final lines.
   ~LogFollower();
 
-  // Starts that moment.
+  // Starts the destructor's wait early, so that several followers can wait at the same time.
   void wind_down();
 
  private:

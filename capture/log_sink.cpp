@@ -15,7 +15,7 @@ void LogSink::add(std::string_view bytes) {
   if (whole > 0 && std::exchange(awaits_first_output_, false)) backlog_until_ = now + kBurstSeconds;
   std::string stored;
   for (std::string_view line : split_lines(std::string_view(unfinished_).substr(0, whole))) {
-    while (line.ends_with('\r')) line.remove_suffix(1);  // `adb shell` adds a second
+    while (line.ends_with('\r')) line.remove_suffix(1);  // `adb shell` adds a second CR
     if (line.empty()) continue;
     last_line_ = line;
     if (backlog_.is_new(line, now))

@@ -16,7 +16,7 @@ class LogSink {
   // These never throw: lines that a full disk refuses are lost.
   void add(std::string_view bytes);
   void end_line();
-  // What comes next may repeat what came before.
+  // Call when the log command restarts, since it may print old lines again.
   void restart();
 
   const std::string& last_line() const { return last_line_; }

@@ -31,7 +31,7 @@ OutputBundle::OutputBundle(fs::path wanted, Notify notify)
       file_(open_file(path_, O_RDONLY)),
       bundle_(Bundle::resume(path_)) {}
 
-// In one write, so that a kill finds either no file or a bundle.
+// Writes a prepared empty bundle in one go, so that a kill cannot leave a half-built database.
 fs::path OutputBundle::create() const {
   const std::string bytes = empty_bundle();
   fs::path path = claim_path();

@@ -7,7 +7,7 @@
 
 namespace tvtriage {
 
-// The bundle that a capture writes, at the wanted path or the nearest usable one.
+// The bundle that a capture writes: at the wanted path, or else a free name or a temporary one.
 class OutputBundle {
  public:
   using Notify = std::function<void(std::string_view)>;
@@ -17,7 +17,8 @@ class OutputBundle {
   const fs::path& path() const { return path_; }
   Bundle& bundle() { return bundle_; }
 
-  // Scripts often empty their output folder first. Call between transactions. True if it did.
+  // Rewrites the bundle if its file was removed, as when a script empties its output folder. Call
+  // between transactions. True if it was rewritten.
   bool restore_if_removed();
 
  private:
@@ -27,7 +28,7 @@ class OutputBundle {
   fs::path wanted_;
   Notify notify_;
   fs::path path_;
-  Fd file_;  // keeps the contents if the name is removed
+  Fd file_;  // held open so that the contents survive deletion
   Bundle bundle_;
 };
 

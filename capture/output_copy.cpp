@@ -22,7 +22,8 @@ bool streams_are_one() {
          output.st_dev == error.st_dev && output.st_ino == error.st_ino;
 }
 
-// A terminal for a terminal, so that the command buffers as it would have.
+// A pseudo-terminal if `stream` is a terminal, else a pipe, so that the command's buffering is
+// unchanged.
 std::pair<Fd, Fd> open_channel(int stream) {
   Fd master(::isatty(stream) == 1 ? ::posix_openpt(O_RDWR | O_NOCTTY) : -1);
   if (!master || ::grantpt(master.get()) != 0 || ::unlockpt(master.get()) != 0) return make_pipe();
@@ -52,7 +53,7 @@ OutputCopy::~OutputCopy() {
   thread_.join();
 }
 
-// It is out of reach of Ctrl-C, outlasts either of its readers, and ends with its input.
+// The tee is shielded from Ctrl-C and from closed outputs; it exits only when its input ends.
 int OutputCopy::start_tee(int stream, const Fd& copy) {
   auto [reader, writer] = open_channel(stream);
   const Fd nothing = open_file("/dev/null", O_WRONLY);

@@ -9,17 +9,17 @@
 
 namespace tvtriage {
 
-// Passes the command's output on, and keeps it as a device log. For servers that are not Python.
-// A `tee` does the passing on, so that the command does not depend on our staying alive.
+// Forwards the command's output and records it as a device log, for servers that are not Python. A
+// `tee` process forwards it, so that the command keeps working if this process dies.
 class OutputCopy {
  public:
   explicit OutputCopy(const Spool& spool);
   OutputCopy(const OutputCopy&) = delete;
   OutputCopy& operator=(const OutputCopy&) = delete;
-  // Takes what is waiting first.
+  // Records any pending output first.
   ~OutputCopy();
 
-  // For the command: its descriptor, and ours.
+  // The value for `Command::descriptors`.
   const std::map<int, int>& descriptors() const { return descriptors_; }
 
  private:
@@ -28,7 +28,7 @@ class OutputCopy {
 
   LogSink sink_;
   Fd copies_;
-  std::vector<Fd> inlets_;  // of each tee
+  std::vector<Fd> inlets_;  // the write end of each tee's input
   std::map<int, int> descriptors_;
   std::atomic<bool> ended_ = false;
   std::thread thread_;

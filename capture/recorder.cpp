@@ -55,7 +55,7 @@ void Recorder::recall() {
 }
 
 void Recorder::drain(bool writers_gone) {
-  // Only what is there now, so that a fast writer cannot keep us here.
+  // Stop at the current size, so that a fast writer cannot keep this loop running.
   const std::uint64_t end = events_.size();
   for (std::string text; run_.spool.events < end;) {
     text = events_.read_lines(run_.spool.events, writers_gone);
@@ -133,13 +133,13 @@ void Recorder::finish() {
   if (!run_.trimming.any()) return;
   try {
     bundle_.compact();
-  } catch (const Error&) {  // it needs room for a copy, and the bundle is whole without it
+  } catch (const Error&) {  // compacting needs room for a copy, and is optional
   }
 }
 
 void Recorder::apply(const Event& event) {
   using enum Event::Kind;
-  // What fails after --fail-fast has interrupted the run is our own doing.
+  // Errors after --fail-fast has interrupted the run are caused by the interruption.
   if (run_.stopped_early && event.error() != nullptr) return;
   for (const std::string& key : event.unusable_keys)
     add_gap(
@@ -156,7 +156,8 @@ void Recorder::apply(const Event& event) {
   update_candidate(event);
 }
 
-// Every process that imports a tuner reports. The first that tunes is kept, or else the first.
+// Every process that imports a tuner reports its environment. Keep that of the first process that
+// tunes, or else the first reported.
 void Recorder::add_environment(const Event& event) {
   if (environment_is_tuners_ || (tuner_of(run_) != nullptr && !event.is_tuning)) return;
   environment_is_tuners_ = event.is_tuning;
@@ -179,7 +180,7 @@ void Recorder::add_task(const Event& event) {
   task.id = static_cast<std::int64_t>(tasks_.size()) + 1;
   task.run = run_.id;
   task.key = event.task_key;
-  // Replay sets them again, so they go where the seal covers them.
+  // Replay restores these variables, so store them in the settings, which the seal covers.
   const Json& variables = member(run_.environment, "variables");
   if (!variables.empty()) task.settings.set_variables(variables);
   files_.store(event, task);
@@ -194,7 +195,7 @@ void Recorder::add_settings(const Event& event) {
   task.settings.update(event.task.settings);
   if (task.settings.json() == before) return;
   bundle_.put(task);
-  // A candidate's seal covers its task's settings, and is made anew when it is stored again.
+  // Seals cover the task's settings, so store its candidates again to reseal them.
   for (const std::int64_t number : numbers_of_task_[task.id]) candidate_to_change(number);
 }
 
@@ -222,7 +223,7 @@ void Recorder::add_upload(const Event& event) {
     std::erase_if(numbers, [&](std::int64_t number) { return finished_[number]; });
     if (numbers.empty()) continue;
     candidates_[event.candidate] = {.number = numbers.front(), .is_alias = true};
-    if (numbers.size() > 1) numbers.pop_front();  // The last stays, for a second try.
+    if (numbers.size() > 1) numbers.pop_front();  // keep the last for a retry
     return update_candidate(
         {.kind = Event::Kind::kDetail, .candidate = event.candidate, .details = event.details});
   }
@@ -269,8 +270,8 @@ void Recorder::update_candidate(const Event& event) {
     return;  // the tuner's own result counts
   Candidate& candidate = candidate_to_change(known.number);
 
-  // The cost model also sees candidates that have failed. Its error ends the run, so that one
-  // becomes error.txt.
+  // The cost model also sees candidates that have already failed. Its error is the one that ends
+  // the run, so it becomes error.txt and the earlier error is kept under another name.
   const auto error = candidate.files.find(file_name::kError);
   if (event.details.step == Step::kCostModel && error != candidate.files.end()) {
     candidate.files.emplace(file_name::kEarlierError, error->second);

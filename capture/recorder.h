@@ -14,17 +14,17 @@
 
 namespace tvtriage {
 
-// What triage adds to a bundle as it is written. Either may be empty.
+// Callbacks by which triage adds to a bundle while it is written. Either may be empty.
 struct Analysis {
   std::function<Json(const Bundle&, const Task&, const Candidate&)> measure_resources;
   std::function<void(Bundle&)> match_logs;
 };
 
-// Turns the hooks' events into the records of one run. The bundle notes how far it has read, in
-// the transaction that stores them, so that a later Recorder can go on from there.
+// Turns the hooks' events into the records of one run. The read offset is saved in the same
+// transaction as the records, so that a later Recorder can resume from there.
 class Recorder {
  public:
-  // Goes on from whatever the bundle has of `run`.
+  // Resumes from what the bundle already holds of `run`.
   Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Sealer> sealer,
            Analysis analysis = {});
 
@@ -33,22 +33,22 @@ class Recorder {
   void drain(bool writers_gone = false);
   // The same for log lines, which are then matched to candidates.
   void drain_logs(bool writers_gone = false);
-  // The candidates of each batch in which all have an outcome by now. Each batch is given once.
+  // The candidate numbers of each batch that has finished since the last call.
   std::vector<std::vector<std::int64_t>> take_finished_batches();
   void note_stopped_early() { run_.stopped_early = true; }
   void add_gap(const std::string& text);
   const Run& run() const { return run_; }
-  // Some events were refused, for lack of room.
+  // Records that events were lost while the bundle could not be written.
   void note_lapse();
   void note_ending(const ProcessEnd& ending);
-  // Stores all that is left, and lets go of the spool.
+  // Stores everything left in the spool, and detaches the run from it.
   void finish();
 
  private:
   struct Known {
     std::int64_t number = 0;
     double step_began = 0;
-    bool is_alias = false;  // an upload, by a runner of the user's, of a tuner's candidate
+    bool is_alias = false;  // this key is a custom runner's upload of an already known candidate
   };
 
   void recall();
@@ -79,7 +79,7 @@ class Recorder {
   SizeLimit size_limit_;
   bool environment_is_tuners_ = false;
   bool matching_is_due_ = false;
-  bool logs_await_matching_ = false;  // so none may be dropped
+  bool logs_await_matching_ = false;  // while true, --max-size drops nothing
   std::unordered_map<std::string, std::int64_t> task_ids_;
   std::map<std::int64_t, Task> tasks_;
   std::unordered_map<std::string, Known> candidates_;
@@ -87,7 +87,7 @@ class Recorder {
   std::map<std::int64_t, std::vector<std::int64_t>> numbers_of_task_;
   std::map<std::int64_t, Candidate> changed_;
   std::vector<std::vector<std::int64_t>> open_batches_;
-  // Candidates that are built, by their artifact's hash.
+  // Built candidates by artifact hash, for matching uploads to them.
   std::unordered_map<std::string, std::deque<std::int64_t>> unrun_;
 };
 

@@ -30,8 +30,8 @@ Run new_run(const RecordingOptions& options) {
   return run;
 }
 
-// A shell reports its child's death by a signal as 128 more than the signal. SIGKILL may be
-// the kernel's, for lack of memory.
+// A shell reports its child's death by a signal as 128 + the signal. SIGKILL does not count, since
+// the out-of-memory killer sends it.
 bool was_stopped_on_purpose(ExitStatus status) {
   const int signal = status.signal != 0 ? status.signal : status.code - 128;
   return signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
@@ -92,7 +92,7 @@ void Recording::drain() {
   recorder_->drain();
 }
 
-// The run's own builds and logs need the last of a disk more than we do.
+// Throws when a disk is nearly full, to leave the remaining space to the run's own builds and logs.
 void Recording::check_room() const {
   for (const fs::path& path : {output_.path(), spool_.path()}) {
     std::error_code failed;
@@ -115,7 +115,7 @@ bool Recording::is_stop_wanted() {
   return wanted;
 }
 
-// First as Ctrl-C would, so that the script's own clean-up runs.
+// SIGINT first, as from Ctrl-C, so that the script's own clean-up runs.
 void Recording::stop_command() {
   recorder_->note_stopped_early();
   for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
@@ -132,7 +132,7 @@ void Recording::resume() {
 }
 
 void Recording::drain_until_stopped() {
-  // Matching reads the whole run, so it comes less often as that grows.
+  // Log matching reads the whole run, so it is done less often as the run grows.
   const Deadline whole_run(0);
   Deadline next_match(kLeastMatchInterval);
   Deadline next_try(0);

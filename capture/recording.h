@@ -9,8 +9,8 @@
 
 namespace tvtriage {
 
-// Hears the numbers of each batch that finishes while the command runs, on another thread.
-// Returns true to have the command stopped.
+// Called on another thread with the candidate numbers of each batch that finishes while the command
+// runs. Returns true to stop the command.
 using BatchListener = std::function<bool(const Bundle&, const std::vector<std::int64_t>&)>;
 
 struct RecordingOptions {
@@ -31,9 +31,9 @@ class Recording {
   ~Recording() { stop(); }
 
   const Spool& spool() const { return spool_; }
-  // 0 once it has ended.
+  // Pass 0 once the command has ended.
   void set_command(pid_t command);
-  // What cannot be stored even now stays in the spool, for the next command to recover.
+  // Events that still cannot be stored stay in the spool, for the next tvtriage command to recover.
   void finish(ExitStatus status);
 
  private:

@@ -10,7 +10,7 @@ std::optional<Run> unfinished_run(const fs::path& path) {
   try {
     const std::vector<Run> runs = Bundle::open(path).runs();
     if (runs.size() == 1 && !runs.front().spool.path.empty()) return runs.front();
-  } catch (const Error&) {  // the command that reads it will say why
+  } catch (const Error&) {  // reported later, when the bundle is opened for use
   }
   return std::nullopt;
 }

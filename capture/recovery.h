@@ -4,12 +4,11 @@
 
 namespace tvtriage {
 
-// If the capture that wrote `path` was killed, stores what its spool still holds, and returns how
-// many candidates that added. Does nothing to any other file, and leaves the spool to a command
-// that is still running.
+// If the capture that wrote `path` was killed, stores the events left in its spool, and returns how
+// many candidates that added. The spool is kept if the captured command is still running.
 std::int64_t recover(const fs::path& path, const Analysis& analysis);
 
-// Whether a capture, or a recovery, may yet add to it.
+// Whether a running capture, or a later recovery, may still add to the bundle.
 bool is_being_captured(const Bundle& bundle);
 
 }  // namespace tvtriage

@@ -3,7 +3,7 @@
 namespace tvtriage {
 namespace {
 
-// A quarter at a time, since each round reads the whole list of files.
+// Drops a quarter at a time, since each `remove_unused_files` scans every file.
 void drop_oldest(Bundle& bundle, std::deque<std::int64_t>& numbers, Trimming& trimming) {
   for (std::size_t left = (numbers.size() + 3) / 4; left > 0; --left, numbers.pop_front()) {
     Candidate candidate = bundle.candidate(numbers.front());
@@ -42,7 +42,7 @@ bool SizeLimit::enforce(Bundle& bundle, Run& run) {
   }
   while (!failures_.empty() && bundle.used_bytes() > limit)
     drop_oldest(bundle, failures_, run.trimming);
-  // What cannot be dropped is not worth looking through again at once.
+  // If the bundle is still over the limit, wait until it has grown by 5% before trying again.
   const std::uint64_t used = bundle.used_bytes();
   next_check_ = used > limit ? used + used / 20 : 0;
   return true;

@@ -59,7 +59,8 @@ void WrappedCommand::start(Command command) {
     ::sigprocmask(SIG_SETMASK, &original_mask_, nullptr);
   };
   child_ = spawn(command);
-  // After the command, so that a signal which came before it existed is relayed.
+  // Started after the command, so that any signal that arrived before the command existed is
+  // relayed.
   start_witness();
 }
 
@@ -80,17 +81,17 @@ bool WrappedCommand::stop_requested() {
 }
 
 void WrappedCommand::relay(int signal) {
-  // These two leave no mark on the witness, and do no harm when they come twice.
+  // The probe cannot detect these two, but they are harmless if delivered twice.
   const bool repeatable = signal == SIGCONT || signal == SIGWINCH;
   if (repeatable || !witness_got(signal) || ::getpgid(child_) != ::getpgrp())
     ::kill(child_, signal);
-  // The shell waits for us to stop, not for the command.
+  // On Ctrl-Z the shell waits for this process to stop, so it must stop too.
   if (signal == SIGTSTP && !is_pending(SIGCONT)) raise_blocked(SIGTSTP);
 }
 
-// A signal sent to the whole group, as by Ctrl-C or `kill -- -PGID`, has reached the command
-// already; one sent to us alone has not. Nothing in the signal says which, so an idle `cat` sits
-// in the group: if the signal killed or stopped it, the group got it.
+// A signal sent to the whole group, as by Ctrl-C or `kill -- -PGID`, has already reached the
+// command; one sent to us alone has not. The signal does not say which, so an idle `cat` in the
+// group acts as a probe: if the signal killed or stopped it, the whole group got the signal.
 void WrappedCommand::start_witness() {
   try {
     auto [ours, its] = make_socket_pair();
@@ -112,7 +113,7 @@ void WrappedCommand::start_witness() {
 
 bool WrappedCommand::witness_got(int signal) {
   if (witness_ < 0) return false;
-  // The kernel signals a group one member at a time.
+  // The kernel signals a group one member at a time, so give the signal time to reach the probe.
   std::this_thread::sleep_for(std::chrono::milliseconds(2));
   char byte = '?';
   [[maybe_unused]] const ssize_t written = ::write(witness_line_.get(), &byte, 1);

@@ -6,9 +6,9 @@
 
 namespace tvtriage {
 
-// Runs the user's command so that our being in between does not show: it has our process group,
+// Runs the user's command as if the shell had started it: it inherits our process group,
 // descriptors, signal mask and ignored signals, and gets each signal meant for it exactly once.
-// Make one before starting any thread: it blocks signals for the rest of this process's life.
+// Construct before starting any thread: it blocks signals for the rest of this process's life.
 class WrappedCommand {
  public:
   WrappedCommand();

@@ -48,7 +48,7 @@ std::string strings_in(std::string_view bytes) {
 
 bool holds_tensors(std::string_view bytes) {
   static const Regex signs = [] {
-    // NumPy's file, and what pickles call to make an array.
+    // The .npy magic, and the functions that pickles call to rebuild an array.
     std::string source = R"(\x93NUMPY|\x0c_reconstruct|\x0b_frombuffer|_rebuild_tensor)";
     for (const std::string& regex : listed_by_tuners("export", "tensors")) source += "|" + regex;
     return Regex(source);

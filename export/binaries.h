@@ -5,17 +5,17 @@
 
 #include "bundle/file_roles.h"
 
-// What is inside the files that cannot be cleaned.
+// Inspects binary files, which redaction cannot change.
 namespace tvtriage {
 
-// A changed byte would break it. Errors and output are text whatever they hold; for any other file
-// that its role does not call binary, the content decides.
+// Whether editing the file would corrupt it. Errors and output always count as text; other files
+// are binary if their role or their content says so.
 bool is_binary_file(FileRole role, std::string_view bytes);
 
-// With gzip or zstd around it taken off, as a .tar of objects may have.
+// Decompresses the bytes if they are compressed, as a .tar of objects may be.
 std::string unwrapped(std::string_view bytes);
 
-// Its runs of printable characters, a line each.
+// The runs of printable characters, one per line, like strings(1).
 std::string strings_in(std::string_view bytes);
 
 // Whether it holds a saved tensor of a tuner, NumPy or PyTorch.

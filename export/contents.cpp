@@ -39,7 +39,7 @@ void ZipContents::drop_files(Candidate& candidate) const {
                 [&](const auto& file) { return !needs_messages || !is_message_file(file.first); });
 }
 
-// A device's whole log holds other apps' lines too, unless the captured command wrote it all.
+// Whether every log came from the captured command. A device's own log also has other apps' lines.
 bool ZipContents::has_only_own_logs(const Run& run) const {
   std::map<std::string, bool> is_own;
   for_each_log_line(bundle_, run, [&](const LogLine& line) {
@@ -166,7 +166,7 @@ void ZipContents::withhold() {
       owners_with_constants.insert(item.owner);
   }
   std::erase_if(with_tensors, [&](const Item& item) {
-    // A code generator spells out the IR's constants in forms that cannot be told from code.
+    // Generated code embeds the IR's constants in forms that cannot be detected, so drop it too.
     const bool is_built = item.name.starts_with(file_name::kArtifactFolder) ||
                           item.role == FileRole::kDeviceSource ||
                           item.role == FileRole::kHostSource;
@@ -176,7 +176,8 @@ void ZipContents::withhold() {
   remove(with_tensors, "weights or constants (--weights keeps them)");
 }
 
-// Those that only --all keeps go whole, so that each can point to its example.
+// Drops the files of candidates that only --all kept, a whole candidate at a time, so that each can
+// refer to its finding's example instead.
 bool ZipContents::strip_others(std::uint64_t excess) {
   std::vector<std::int64_t> numbers;
   std::uint64_t saved = 0;
@@ -197,7 +198,7 @@ bool ZipContents::strip_others(std::uint64_t excess) {
   return true;
 }
 
-// The largest of the files that are worth least, until about enough have gone.
+// Drops the largest files of the lowest priority first.
 void ZipContents::shrink(std::uint64_t size) {
   if (strip_others(size - options_.max_size)) return;
   std::vector<Item> all = items();

@@ -10,14 +10,14 @@ namespace tvtriage {
 // Decides which of a bundle's files go into its zip, and keeps a list of what does not.
 class ZipContents {
  public:
-  // One file of the zip, while it is still in the input.
+  // A file of the input bundle that is to go into the zip.
   struct Item {
     Files* owner;
     std::string name;
     std::string member;
     FileRole role = FileRole::kOther;
     bool is_binary = false;
-    int worth = 0;  // the least goes first if the zip is too large
+    int worth = 0;  // the lowest is dropped first if the zip is too large
 
     std::uint64_t size() const { return owner->at(name).size; }
   };
@@ -27,7 +27,7 @@ class ZipContents {
   const Records& records() const { return records_; }
   const std::vector<std::int64_t>& examples() const { return selection_.examples; }
   const std::vector<std::string>& left_out() const { return left_out_; }
-  // Whether this user sealed it, so that it is to be sealed again once cleaned.
+  // Whether this user sealed the candidate, in which case it is resealed after redaction.
   bool is_own(std::int64_t candidate) const { return own_.contains(candidate); }
 
   std::vector<Item> items();
@@ -36,9 +36,10 @@ class ZipContents {
   const FileRoles& roles_of(const Candidate& candidate) const;
   // `file` is named `name` in a record with these `roles`.
   bool is_binary(const FileRoles& roles, const std::string& name, const FileRef& file);
-  // Of a binary, what a scan should look at.
+  // The text or decompressed bytes to scan for tensors and private values.
   std::string content_of(const Item& item) const;
-  // Leaves out about enough for a zip of `size` to fit. Throws Error if no file is left.
+  // Drops about enough files to bring a zip of `size` under --max-size. Throws Error if none is
+  // left.
   void shrink(std::uint64_t size);
 
  private:

@@ -25,7 +25,8 @@ std::string causes_of(const Triage& triage) {
 
 void record_resources_for_export(const Bundle& bundle, const Selection& selection,
                                  Records& records) {
-  // A pass's artifact shows what its device can load, which can rule a cause out.
+  // Keep the outline of one pass per task and device: it shows what the device can load, which can
+  // rule a cause out.
   std::set<std::pair<std::int64_t, std::string>> shown_to_load;
   for (Candidate& candidate : records.candidates) {
     if (candidate.outcome == Outcome::kUnfinished) continue;

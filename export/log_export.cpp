@@ -1,4 +1,4 @@
-// The export of a user who has only logs: a bundle with no candidates, whose run holds them.
+// Exports logs when there is no bundle: the zip has no candidates, and one run that holds the logs.
 #include "base/host.h"
 #include "base/text.h"
 #include "bundle/zip_form.h"
@@ -12,7 +12,7 @@
 namespace tvtriage {
 namespace {
 
-// Of all logs together. Under what any zip may unpack to.
+// The limit for all logs together. It is below the unpacked size that `read_zip` always accepts.
 constexpr std::size_t kMostLogText = 200 * kMiB;
 
 void withhold_tensors(std::vector<LogText>& logs, const std::string& input, ExportResult& result) {

@@ -14,8 +14,8 @@ struct LogText {
   void keep_ends(std::size_t size);
 };
 
-// Of a file, a folder or "-", with about `limit` bytes in all. Adds to `skipped` the files of a
-// folder that are no text. Throws Error if there is no log.
+// Reads a file, a folder or "-", keeping about `limit` bytes in all. A folder's unreadable or
+// binary files are listed in `skipped`. Throws Error if there is no log.
 std::vector<LogText> read_logs(const std::string& input, std::size_t limit,
                                std::vector<std::string>& skipped);
 

@@ -8,7 +8,7 @@
 namespace tvtriage {
 namespace {
 
-// A name in a quoted line may show what it is only in some other line.
+// Scans the whole log: a name in a quoted line may be recognisable as private only in another line.
 void collect_input(const std::string& input, Redactor& redactor) {
   constexpr std::size_t kMostCollected = 32 * kMiB;
   try {
@@ -21,7 +21,7 @@ void collect_input(const std::string& input, Redactor& redactor) {
 
 }  // namespace
 
-// Written twice: the first time shows the redactor all the text that the second will hold.
+// The report is generated twice: first to collect the private values in it, then to replace them.
 std::string private_bug_report(const Triage& triage, const Bundle* bundle,
                                const std::vector<std::string>& inputs, bool redacts,
                                const std::vector<std::string>& patterns) {

@@ -4,8 +4,8 @@
 
 namespace tvtriage {
 
-// The bug report, with stand-ins as in an export. `bundle` is null for logs. `inputs` are
-// those of the triage, which are read again.
+// The bug report, redacted as an export is. `bundle` is null for logs. `inputs` are the triage's
+// inputs, which are read again to find private values.
 std::string private_bug_report(const Triage& triage, const Bundle* bundle,
                                const std::vector<std::string>& inputs, bool redacts,
                                const std::vector<std::string>& patterns);

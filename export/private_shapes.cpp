@@ -55,7 +55,7 @@ bool is_private_address(const Match& match) {
   return has_port || (!matches(match.before, version) && (!ends_name || text.starts_with("10.")));
 }
 
-// Also no file, as in a linker's "symbol@libblas.so".
+// False for well-known public sites, and for file names as in a linker's "symbol@libblas.so".
 bool is_private_site(const Match& match) {
   static const RE2 is_public(
       R"((?i)(?:^|\.)(?:github(?:usercontent)?\.(?:com|io)|(?:apache|llvm|python(?:hosted)?|pypi|numpy|gnu|)"
@@ -87,8 +87,8 @@ bool looks_random(const Match& match) {
   return text.size() <= 200 && 20 * changes >= 9 * text.size();
 }
 
-// Source code assigns to `token` and `password` too: a name, a call, a placeholder, or one of a
-// language model's tokens.
+// False for what source code assigns to `token` or `password`: a name, a call, a placeholder, or a
+// language model's token.
 bool is_literal_secret(const Match& match) {
   static const RE2 code(
       R"((?i)^(?:none|null|true|false|\d{1,5}|[$<{%*].*|(?:self|args|os|config)\..*)$)",
@@ -112,7 +112,7 @@ constexpr std::string_view kAnyHost = R"([A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?)";
 constexpr std::string_view kAnySecret =
     R"((?i:token|secret|passw(?:or)?d|passphrase|credentials?|(?:api|access|private|secret)[_-]?key))";
 
-// Spells out NAME, HOST, SECRET, and QUOTE, which may be escaped, where they stand in braces.
+// Adds a pattern, expanding {NAME}, {HOST}, {SECRET} and {QUOTE} (a possibly escaped quote).
 void add(Shapes& shapes, PrivateKind kind, std::string pattern, Check check = nullptr) {
   const std::array<std::pair<std::string_view, std::string_view>, 4> parts = {
       {{"{NAME}", kAnyName},

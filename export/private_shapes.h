@@ -10,14 +10,14 @@ enum class PrivateKind { kHome, kUser, kHost, kAddress, kSerial, kToken, kPatter
 // "user name".
 std::string_view name_of(PrivateKind kind);
 
-// `value` lies within `context`, which shows what it is.
+// A private value found in a text. `context` is the whole regex match, which contains `value`.
 struct Sighting {
   PrivateKind kind;
   std::string_view value;
   std::string_view context;
 };
 
-// Finds what its shape or its surroundings give away as private.
+// Finds values that look private, by their own form or by the text around them.
 void find_private_shapes(std::string_view text, const std::function<void(const Sighting&)>& found);
 
 bool is_ip_address(std::string_view text);

@@ -14,7 +14,7 @@ constexpr std::size_t kShortestName = 3;
 constexpr std::size_t kShortestInsideWords = 8;
 constexpr std::size_t kMostContexts = 200;
 
-// Accounts and hosts that name nobody, but stand in every other path.
+// User and host names that identify nobody, and appear in many paths.
 constexpr std::string_view kCommonNames =
     "root user users admin home host python lib bin tmp usr opt src build work data test dev "
     "ubuntu debian linux android runner docker server worker local main master git conda cuda";
@@ -42,7 +42,7 @@ std::string in_lower_case(std::string_view text) {
 
 bool is_letter_or_digit(char byte) { return byte != '_' && is_word_character(byte); }
 
-// Also after "\n" in quoted text, and after the code that sets a colour.
+// A word also starts after an escape such as "\n" in quoted text, and after an ANSI colour code.
 bool starts_word(std::string_view text, std::size_t start) {
   if (start == 0 || start == text.size() || !is_letter_or_digit(text[start]) ||
       !is_letter_or_digit(text[start - 1]))
@@ -58,7 +58,7 @@ bool is_stand_in(std::string_view value) {
   return RE2::FullMatch(std::string(value), form);
 }
 
-// Keys whose values are ours, and that a reader must still understand.
+// Keys whose values tvtriage defines. Redacting them would make the record unreadable.
 bool is_structural(std::string_view key) {
   return key == "outcome" || key == "step" || key == "dtype" || key == "uid" || key == "verdict" ||
          key == "linkage" || key == "signal" || key == "tuner";
@@ -69,7 +69,7 @@ bool names_code(std::string_view key) {
          key == "entry" || key == "kernel";
 }
 
-// Our own keys are plain words; any other is the run's text.
+// Whether the key is text from the run, such as a path. Keys that tvtriage defines are plain words.
 bool is_free_key(std::string_view key) { return key.find_first_of("/\\@:. ") != kNone; }
 
 }  // namespace
@@ -88,7 +88,7 @@ Redactor::Redactor(const std::vector<std::string>& patterns) {
 
 void Redactor::add(PrivateKind kind, std::string_view value, std::string_view context) {
   if (value.empty() || (kind != PrivateKind::kPattern && is_stand_in(value))) return;
-  // A target has a "host" too, and an IPv6 address starts like a host with a port.
+  // Not host names: a target's "host", such as "llvm", and the digits that start an IPv6 address.
   const bool is_no_host = value == "llvm" || value == "c" || value.starts_with("llvm ") ||
                           value.find_first_not_of("0123456789") == kNone;
   if (kind == PrivateKind::kHost && is_no_host) return;
@@ -98,7 +98,7 @@ void Redactor::add(PrivateKind kind, std::string_view value, std::string_view co
   }
   const auto [entry, is_new] =
       values_.try_emplace(in_lower_case(value), Value{{kind, std::string(value)}});
-  // In a URL, a password also has the shape of an e-mail address's user.
+  // A password in a URL also matches as the user of an e-mail address; the password wins.
   if (kind == PrivateKind::kPattern ||
       (kind == PrivateKind::kToken && entry->second.kind == PrivateKind::kUser))
     entry->second.kind = kind;
@@ -175,7 +175,7 @@ void Redactor::collect_record(const Json& record) {
   }
 }
 
-// A quoted phrase is prose, in which a name can change without harm.
+// Skips quoted strings that contain spaces: they are prose, where a name can safely be replaced.
 void Redactor::collect_code(std::string_view code) {
   for (const std::string_view line : split_lines(code)) {
     bool is_quoted = false;
@@ -207,7 +207,7 @@ void Redactor::add_literal(std::string_view text, Value& value) {
     if (is_new) nodes_.emplace_back();
     node = edge->second;
   }
-  // In "/home/home" or "/Users/user", it is the last.
+  // The value is normally its last occurrence in the context, as in "/home/home" or "/Users/user".
   const std::string own = in_lower_case(value.value);
   const bool is_first = value.kind == PrivateKind::kUser && folded.starts_with(own + "@");
   nodes_[node] = {&value, is_first ? 0 : folded.rfind(own), folded.size()};
@@ -238,7 +238,7 @@ void Redactor::index() {
       continue;
     }
     for (const std::string& context : value.contexts) {
-      // A prompt shows a user and a host, so each takes only its side of it.
+      // A context such as "user@host" holds two values, so each is indexed with only its own side.
       const std::size_t at = context.find('@');
       if (at == std::string::npos || value.kind == PrivateKind::kToken) {
         add_literal(context, value);
@@ -252,7 +252,7 @@ void Redactor::index() {
   }
 }
 
-// The longest.
+// The longest literal that matches at `start`, or null.
 const Redactor::Literal* Redactor::literal_at(std::string_view text, std::size_t start,
                                               bool at_edges) const {
   const Literal* found = nullptr;

@@ -17,14 +17,14 @@ class RE2;
 
 namespace tvtriage {
 
-// Replaces private values by stand-ins, the same one everywhere. A value that shows what it is in
-// one place is replaced in all, so all text must be studied before any is cleaned.
+// Replaces each private value by a stand-in, the same one everywhere. A value recognised in one
+// place is replaced in all, so `collect` all text before calling `clean` on any.
 class Redactor {
  public:
   struct Replacement {
     PrivateKind kind;
     std::string value;
-    std::string stand_in;  // given at its first use
+    std::string stand_in;  // assigned when it is first replaced
   };
 
   // `patterns` are the user's. Throws Error if one is no regular expression.
@@ -34,17 +34,18 @@ class Redactor {
   void collect_host(const Json& host);
   void collect(std::string_view text);
   void collect_record(const Json& record);
-  // A name that is also a word of this code is replaced only where it shows what it is.
+  // Notes the words of some code. A private name that is also one of them is replaced only in the
+  // contexts where it was recognised, so that the code stays valid.
   void collect_code(std::string_view code);
 
   std::string clean(std::string_view text);
   Json clean_record(Json record);
-  // What `text` holds, with no regard for the edges of words: for a binary's strings.
+  // The known private values in `text`, even inside longer words. For the strings of a binary.
   std::vector<Replacement> found_in(std::string_view text);
 
-  // Those that were made, in order.
+  // The replacements that were made, in order of first use.
   std::vector<Replacement> replacements() const;
-  // The names that were replaced only in some places.
+  // The private names that are also ordinary words, and so were replaced only in some contexts.
   std::vector<std::string> ordinary_words() const;
 
  private:
@@ -52,7 +53,7 @@ class Redactor {
     std::set<std::string> contexts;
     bool is_ordinary = false;
   };
-  // A text to look for, of which one part is the value.
+  // A text to search for. The private value is the part of it that begins at `start`.
   struct Literal {
     Value* value = nullptr;
     std::size_t start = 0;

@@ -10,7 +10,8 @@ namespace {
 constexpr std::size_t kMostWeighed = 200;
 constexpr std::size_t kMostNeighbours = 20;  // each search reads the whole bundle
 
-// The earliest that is nearly the smallest: after a crash, later ones are often only victims.
+// Prefers an early candidate unless a later one is much smaller: after a crash, later failures are
+// often only its side effects.
 std::int64_t small_example(const Bundle& bundle, const Finding& finding) {
   if (finding.diagnosis.sticky || finding.diagnosis.example != 0) return finding.example();
   std::int64_t best = finding.example();

@@ -10,7 +10,7 @@ namespace tvtriage {
 
 // Which candidates keep their files in an export.
 struct Selection {
-  std::vector<std::int64_t> examples;          // the most urgent finding's first
+  std::vector<std::int64_t> examples;          // most urgent finding first
   std::set<std::int64_t> neighbours;           // the nearest passes of examples
   std::map<std::int64_t, std::int64_t> alike;  // a failure -> the example of its finding
 

@@ -4,10 +4,10 @@
 
 namespace tvtriage {
 
-// What a reader wants to see of a candidate. Any may be empty.
+// The texts of a candidate that reports show. Any may be empty.
 struct CandidateParts {
   std::string config;
-  std::string source;  // the device's, or else the scheduled IR
+  std::string source;  // device source, or else the scheduled IR
   std::string source_language;
   std::string error;  // with what its worker printed
   std::string log;    // without other processes' lines

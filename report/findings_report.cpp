@@ -13,7 +13,7 @@
 namespace tvtriage {
 namespace {
 
-// With the brief ones, a report fits 50 lines.
+// Chosen so that a report, with its one-line findings, fits in 50 lines.
 constexpr std::size_t kLinesInFull = 40;
 constexpr std::size_t kMaxBrief = 7;
 constexpr std::size_t kMaxPatterns = 2;

@@ -10,9 +10,9 @@ namespace tvtriage {
 
 Json findings_json(const std::vector<Finding>& findings);
 Json counts_json(const Counts& counts);
-// "9 candidates, 3 passed, 6 failed".
-// The first finding's title, or what the lack of one means.
+// The first finding's title, or a sentence on why there is no finding.
 std::string verdict_text(const Triage& triage);
+// "9 candidates, 3 passed, 6 failed".
 std::string counts_text(const Triage& triage);
 Json triage_json(const Triage& triage);
 

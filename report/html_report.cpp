@@ -1,4 +1,5 @@
-// The page is a fixed program, in page/, and its data. The run's text is only ever in the data.
+// The page is the fixed HTML and scripts in page/, plus JSON data. Text from the run appears only
+// in the data.
 #include "report/html_report.h"
 
 #include <unordered_map>
@@ -178,7 +179,7 @@ class PageData {
   std::size_t text_bytes_ = 0;
 };
 
-// With no "<", nothing in it can end the element that holds it.
+// Escapes "<", so that the data cannot close its <script> element.
 std::string inert_json(const Json& data) {
   std::string text;
   for (const char byte : dump_json(data)) {

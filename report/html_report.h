@@ -10,7 +10,7 @@ namespace tvtriage {
 
 std::span<const EmbeddedFile> page_files();
 
-// One page that needs nothing else. `bundle` and `diagnoser` are null for logs.
+// A self-contained HTML page. `bundle` and `diagnoser` are null for logs.
 std::string triage_html(const Triage& triage, std::string_view input, const Bundle* bundle,
                         Diagnoser* diagnoser);
 

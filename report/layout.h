@@ -8,7 +8,7 @@
 
 #include "base/json.h"
 
-// What the text reports share. Everything here makes the text that it is given harmless.
+// Helpers for text reports. All of them escape control characters in the text they are given.
 namespace tvtriage {
 
 struct Style {
@@ -31,7 +31,7 @@ std::string number_ranges(const std::vector<std::int64_t>& numbers, std::size_t 
 // "12.3 us".
 std::string duration(double seconds);
 double median(std::vector<double> values);
-// A whole number with no fraction, as JSON; null if absent.
+// The number as JSON: an integer if it is whole, null if it is absent.
 Json number_json(std::optional<double> number);
 // "32,768", "0.5", or "-" if absent.
 std::string number_text(std::optional<double> number);

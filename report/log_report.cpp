@@ -11,7 +11,8 @@ namespace {
 
 constexpr double kZoneStep = 900;
 
-// A clock that is minutes off any zone is simply wrong, or counts from boot.
+// The time zone that explains a clock's offset. Nothing if it is minutes away from any zone: that
+// clock is wrong, or counts from boot.
 std::optional<int> zone_minutes(double clock) {
   constexpr double kLargestError = 120;
   if (std::abs(std::remainder(clock, kZoneStep)) > kLargestError) return std::nullopt;

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-// Text that stays text in CommonMark, as GitHub and Discourse render it.
+// Escapes text so that CommonMark, as GitHub and Discourse render it, shows it literally.
 namespace tvtriage::markdown {
 
 // One line of prose.

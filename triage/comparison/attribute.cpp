@@ -51,12 +51,13 @@ std::vector<Attribution> attribute_outcome(const Samples& samples, int outcome) 
   }
   if (moments.empty()) return rules.found;
   const Rules outside = find_rules(samples, trials, outcome, stretches);
-  // A sweep meets bad configs in a row, so an outage has to explain clearly more than they do.
+  // A sweep can hit many bad configs in a row, so outages must explain clearly more than config
+  // rules alone.
   if (10 * (rules.errors - outside.errors) >= failures_in_them) {
     moments.insert(moments.end(), outside.found.begin(), outside.found.end());
     return moments;
   }
-  // Configs and time went together, and nothing tells which it was.
+  // Config and time are confounded, so report the outage too if it fits as well as the rules.
   if (moments.front().counts.errors() <= rules.errors) rules.found.push_back(moments.front());
   return rules.found;
 }

@@ -8,8 +8,8 @@
 
 namespace tvtriage {
 
-// For each of the commonest outcomes: the device that its failures follow, or else any outages and
-// a rule for each task that has one, the task with most failures first.
+// Explains each of the commonest kinds of failure, by the device that it occurs on, or else by
+// outages and a config rule per task. Tasks with more failures come first.
 std::map<int, std::vector<Attribution>> attribute(const Samples& samples);
 
 }  // namespace tvtriage

@@ -13,7 +13,7 @@ struct Condition {
   std::string feature;
   Test test = Test::kAbove;
   double number = 0;
-  std::string text;  // if not empty, the value
+  std::string text;  // if not empty, the value to compare with instead of `number`
 };
 
 // What sets the failures of one finding apart from the candidates that passed.

@@ -11,7 +11,7 @@
 namespace tvtriage {
 namespace {
 
-// A feature that is no number holds its value as JSON.
+// A non-numeric feature holds its value as JSON text.
 Json value_of(const Feature& feature) {
   return feature.text.empty() ? Json(feature.number) : parse_json(feature.text);
 }
@@ -36,7 +36,7 @@ Features resources_of(const Bundle& bundle, const Candidate& candidate) {
   return features;
 }
 
-// How many decisions differ, then by what factors.
+// The number of decisions that differ, then the sum of their log ratios as a tie-break.
 std::pair<int, double> distance(const Features& first, const Features& second) {
   const auto scale = [](const Json& value) {
     return std::log1p(std::abs(value.is_number() ? value.get<double>() : 0));
@@ -50,7 +50,8 @@ std::pair<int, double> distance(const Features& first, const Features& second) {
   return total;
 }
 
-// LLVM IR renumbers every line, so the tuner's own IR reads better.
+// Skips LLVM IR: its renumbered values make every line differ, so the tuner's IR gives a better
+// diff.
 std::string file_to_compare(const FileRoles& roles, const Candidate& first,
                             const Candidate& second) {
   std::vector<std::string> names = roles.names_with(FileRole::kDeviceSource, first.files);
@@ -73,7 +74,7 @@ Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate) {
     if (other.task != candidate.task || other.outcome != Outcome::kPassed ||
         other.number == candidate.number)
       return;
-    // An export may have left a candidate's files out.
+    // Prefer a candidate whose files an export has not dropped.
     const std::tuple rank(other.files.empty(),
                           distance(decisions, decision_features(other.decisions)),
                           std::abs(other.number - candidate.number));

@@ -30,7 +30,7 @@ struct Comparison {
   std::string file;  // the source that both have; empty if there is none
 };
 
-// Of the same task, with the fewest decisions that differ. Throws Error if none passed.
+// The passing candidate of the same task with the fewest different decisions. Throws Error if none.
 Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate);
 
 Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,

@@ -43,7 +43,7 @@ class SummaryReader {
     const Value kernel_resources = record["measures"];
     const bool is_sound = as(record["number"], std::int64_t{0}) == number &&
                           record["task"].is_int64() && record["outcome"].is_string();
-    if (!is_sound) bundle_.candidate(number);  // which names the damage
+    if (!is_sound) bundle_.candidate(number);  // throws an error that describes the damage
     summary_.number = number;
     summary_.task = as(record["task"], std::int64_t{0});
     summary_.batch = as(record["batch"], std::int64_t{0});

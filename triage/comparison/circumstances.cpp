@@ -8,15 +8,16 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMaxOutages = 3;
-constexpr std::int64_t kFailuresPerPass = 19;   // within an outage, at least
-constexpr std::int64_t kLeastAmongOthers = 30;  // a tuner proposes similar configs in a row
+constexpr std::int64_t kFailuresPerPass = 19;  // within an outage, at least
+// The shortest outage when the same failure also occurs outside it.
+constexpr std::int64_t kLeastAmongOthers = 30;
 
 void count_match(const Row& row, Separation& counts) {
   ++(row.outcome == Row::kPassed ? counts.passes_matching : counts.failures_matching);
 }
 
-// Only tasks with both outcomes count. Any other would make a device or a time that it has to
-// itself look guilty.
+// Counts only tasks with both passes and failures. Otherwise a task that always fails would put the
+// blame on the device or period that it ran in.
 template <typename Matches>
 bool is_beyond_chance(const Trials& trials, Matches matches, double tests) {
   Separation counts;

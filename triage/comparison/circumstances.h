@@ -5,16 +5,16 @@
 
 #include "triage/comparison/rule_search.h"
 
-// What failures may follow, whatever their config.
+// Finds failures that depend on the device or the time, rather than on the config.
 namespace tvtriage {
 
-// The passes and the failures of one outcome.
+// The rows that passed, and those that failed with one given outcome.
 struct Trials {
   Trials(const Samples& samples, int outcome);
 
   std::vector<Row> rows;
   std::vector<Separation> by_task;
-  Separation none;  // of a test that matches nothing
+  Separation none;  // the totals, with no matches counted
 };
 
 std::optional<Attribution> find_device(const Samples& samples, const Trials& trials);

@@ -8,7 +8,7 @@
 
 #include "triage/comparison/features.h"
 
-// For the JSON that comes by the hundred thousand: tuners' records, and a bundle's.
+// simdjson helpers for JSON that is read in bulk: tuners' records and a bundle's candidates.
 namespace tvtriage::fast_json {
 
 // A failed look-up carries its error on, so a chain of them needs one check.

@@ -15,14 +15,14 @@ constexpr std::string_view kThreads = "threads_per_block";
 constexpr std::string_view kBlocks = "blocks";
 }  // namespace feature_name
 
-// The most that any kernel needs, where that is known of all.
+// Adds each resource's maximum over the kernels, if it is known for all of them.
 void add_resources(const std::vector<Kernel>& kernels, Features& features);
 
 // "name[0]", "name[1]"... A factor of -1 stands for the rest of the loop, and is left out.
 void add_factors(std::string_view name, std::span<const double> factors, Features& features);
 
-// Names the decisions that have only a kind by their order: "tile_2", "choice_1". A tuner.toml
-// lists the kinds for each of the two stems under [decisions]; any other kind is a "location".
+// Names unnamed decisions by kind and order: "tile_2", "choice_1". [decisions] in a tuner.toml
+// lists which kinds are tiles and which are choices; any other kind is a "location".
 class DecisionNames {
  public:
   std::string next(std::string_view kind);

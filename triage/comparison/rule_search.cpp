@@ -13,8 +13,8 @@ using Code = Column::Code;
 using Test = Condition::Test;
 using Rows = std::vector<std::uint32_t>;
 
-// How many cells the search for pairs may visit in all tasks, and the least first conditions that
-// it tries.
+// Limits on the search for two-condition rules: the cells that it may read over all tasks, and the
+// number of first conditions that it tries regardless.
 constexpr std::size_t kPairBudget = 15'000'000;
 constexpr std::size_t kLeastStarts = 6;
 constexpr double kTie = 1e-9;
@@ -76,12 +76,13 @@ class RuleSearch {
   }
 
  private:
-  // Each task is another chance to find a rule by luck.
+  // The significance test allows for the number of tasks: each is another chance of a lucky rule.
   bool holds(const Split& split, double tests) const {
     return split.counts.is_sharp() && split.counts.is_beyond_chance(tests * tasks_);
   }
 
-  // "And" can only lose failures, and "or" can only gain passes.
+  // Whether a condition can begin a pair. Adding "and" only removes matches, so it must cover most
+  // failures already; "or" only adds matches, so it must exclude most passes.
   static bool may_start(const Separation& counts, bool either) {
     return counts.failures_matching > 0 &&
            (either ? 2 * counts.passes_matching <= counts.passes
@@ -106,7 +107,7 @@ class RuleSearch {
     }
   }
 
-  // The best condition on one column for `rows`, when other rows add `settled` to the matches.
+  // The best condition on one column for `rows`. `settled` has the counts from all other rows.
   Split best_in(std::size_t index, const Rows& rows, const Separation& settled) {
     const Column& column = columns_[index];
     histogram_.assign(column.values.size(), {});
@@ -173,7 +174,8 @@ class RuleSearch {
     return best;
   }
 
-  // Each condition is fitted again beside the other, which moves a bound that was off alone.
+  // Each condition is refitted given the other, since the best threshold alone may not be the best
+  // in a pair.
   Rule best_pair(const std::vector<Split>& singles) {
     const std::size_t starts = std::max(kLeastStarts, kPairBudget / (all_rows_ * varying_.size()));
     Rule best{{Split()}};
@@ -205,7 +207,7 @@ class RuleSearch {
   double tasks_;
   std::vector<std::uint8_t> failed_;
   Rows rows_;        // the passes, and the failures in question
-  Separation none_;  // of a rule that matches nothing
+  Separation none_;  // the totals, with no matches counted
   std::vector<std::size_t> varying_;
   std::vector<std::vector<Code>> orders_;  // each column's codes, by value
   double tests_ = 0;                       // distinct single conditions

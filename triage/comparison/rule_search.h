@@ -7,7 +7,7 @@
 
 namespace tvtriage {
 
-// Positions, both included.
+// An inclusive range of `Row::position`.
 struct Stretch {
   std::int64_t first = 0;
   std::int64_t last = 0;
@@ -17,8 +17,8 @@ struct Stretch {
 
 bool any_holds(const std::vector<Stretch>& stretches, const Row& row);
 
-// The simplest rule of one or two conditions that tells the task's failures with `outcome` from its
-// passes. Nothing if none is sharp and beyond chance.
+// The simplest rule of one or two conditions that separates the task's failures with `outcome` from
+// its passes. Nothing if no rule meets `is_sharp` and `is_beyond_chance`.
 std::optional<Attribution> find_rule(const Samples& samples, const TaskSamples& task, int outcome,
                                      const std::vector<Stretch>& left_out = {});
 

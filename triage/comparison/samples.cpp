@@ -8,7 +8,7 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMaxTextLength = 100;
-// What each takes, in cells.
+// Estimated memory use, in the units of `cells_`.
 constexpr std::size_t kRowCost = 50;
 constexpr std::size_t kValueCost = 80;
 constexpr std::size_t kColumnCost = 300;

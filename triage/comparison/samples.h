@@ -13,7 +13,7 @@ namespace tvtriage {
 struct Feature {
   std::string name;
   double number = 0;
-  std::string text;  // if not empty, the value; such values have no order
+  std::string text;  // the value if it is not a number; such values are unordered
 };
 using Features = std::vector<Feature>;
 
@@ -81,7 +81,7 @@ class Samples {
   std::unordered_map<std::size_t, std::uint32_t> task_of_hash_;
   std::vector<std::string> devices_ = {""};
   std::map<std::string, std::uint32_t, std::less<>> device_of_name_ = {{"", 0}};
-  std::size_t cells_ = 0;  // a measure of memory, in codes
+  std::size_t cells_ = 0;  // estimated memory use, in units of one Code
 };
 
 }  // namespace tvtriage

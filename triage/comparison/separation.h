@@ -13,7 +13,7 @@ struct Separation {
 
   std::int64_t errors() const { return failures - failures_matching + passes_matching; }
 
-  // The log-likelihood that it gains over guessing; 0 unless failures match more often than passes.
+  // The gain in log-likelihood over having no test; 0 unless failures match more often than passes.
   double gain() const;
   // At least 80% of failures match, at most 20% of passes do, and at least 80% of matches fail.
   bool is_sharp() const;

@@ -1,4 +1,4 @@
-// attach_log: a saved log into a run's files.
+// attach_log: stores a saved log among a run's files.
 #include <fmt/core.h>
 
 #include "base/error.h"
@@ -60,7 +60,8 @@ std::size_t hash_as_stored(std::string_view line) {
   return std::hash<std::string>()(dump_json(clip(line, kMaxLogLine)));
 }
 
-// Holds lines back for as long as they repeat a log that the bundle has.
+// Stores a log without duplicating one that the bundle has: lines are buffered for as long as they
+// match the start of a stored log.
 class Attachment {
  public:
   Attachment(Bundle& bundle, std::string_view name) : bundle_(bundle), source_(source_name(name)) {
@@ -108,8 +109,9 @@ class Attachment {
   Bundle& bundle_;
   std::string source_;
   Run run_;
-  std::map<std::string, Run> homes_;                       // of each source
-  std::map<std::string, std::vector<std::size_t>> alike_;  // with the hashes of their lines
+  std::map<std::string, Run> homes_;  // by source name
+  // Stored logs that match so far, as line hashes.
+  std::map<std::string, std::vector<std::size_t>> alike_;
   std::vector<std::string> held_;
   std::optional<PieceWriter> writer_;
 };

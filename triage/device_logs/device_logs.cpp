@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t kKeptAtEachEnd = 64 * kKiB;
 constexpr std::size_t kOpenFiles = 128;
 
-// Collects each candidate's lines, and writes a file once the log has moved far past it.
+// Buffers each candidate's lines, and writes out the least recently used file when too many are
+// open.
 class LineWriter {
  public:
   explicit LineWriter(Bundle& bundle) : bundle_(bundle) {}
@@ -67,10 +68,10 @@ class LineWriter {
   std::int64_t uses_ = 0;
 };
 
-// The streams of one run: one for each source, or for each file that a `tail` follows.
+// The line assigners of one run: one for each source, or for each file that a `tail` follows.
 class Streams {
  public:
-  // Null for a line that only says which comes next.
+  // Null for a file heading from `tail`, and for new files once there are too many.
   Stream* of(const LogLine& line) {
     constexpr std::size_t kMaxStreams = 1000;
     std::string& file = current_files_[line.source];
@@ -89,7 +90,8 @@ class Streams {
   std::map<std::string, std::string> current_files_;
 };
 
-// A run with no candidates is a server's, and may have served any other. So may a saved log.
+// The device uses that a run's log may describe: normally that run's own. An attached log, or a
+// server's run (which has no candidates), may describe those of any run.
 std::vector<const Visit*> visits_for(const Run& run, bool is_attached,
                                      const std::vector<Visit>& visits, bool& own_run) {
   own_run = !is_attached && std::any_of(visits.begin(), visits.end(),
@@ -123,7 +125,8 @@ std::vector<LogSummary> match_logs(Bundle& bundle) {
     streams.rewind();
     bundle.transaction([&] {
       for (const auto& [name, stream] : streams.all) {
-        // Lines from pieces that --max-size has dropped could not be given again.
+        // Keep the candidates' lines if --max-size dropped log pieces: they could not be assigned
+        // again.
         if (cleared.insert(name.first).second && run.trimming.log_pieces == 0)
           bundle.remove_from_candidates(log_file_name(name.first));
       }

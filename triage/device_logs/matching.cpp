@@ -12,7 +12,7 @@ constexpr std::size_t kNoSpan = SIZE_MAX;
 constexpr std::size_t kBlock = 24;
 constexpr std::size_t kMostRivals = 4;
 constexpr std::size_t kConvincingPairs = 3;
-constexpr double kClockReach = 1800;  // seconds for which a clock's offset is taken to hold
+constexpr double kClockReach = 1800;  // seconds for which a clock offset is assumed to stay valid
 constexpr double kLoneDelay = 0.3;
 
 class Matcher {
@@ -42,14 +42,15 @@ class Matcher {
     return matches_[index].visits.empty() && spans_[index].anchor != Span::Anchor::kNone;
   }
 
-  // The offset nearest to `guess` that puts the span's line in the visit's step.
+  // The clock offset nearest to `guess` that puts the span's time within the connect or load step.
   std::optional<double> offset_of(std::size_t index, const Visit& visit,
                                   std::optional<double> guess = {}) const {
     const Span& span = spans_[index];
     const Visit::Window& window = visit.window_for(span);
     if (!span.time || window.start == 0) return std::nullopt;
     const double time = *span.time + span.resolution / 2;
-    // Servers log a load when it is done. A connection, and a load that our hook states, at once.
+    // Servers log a load when it ends. Connections, and loads reported by our hook, are logged at
+    // the start.
     const bool is_at_end = span.loads() && visit.loaded && span.content == 0;
     if (!guess) return (is_at_end ? window.end : window.start) - time;
     return std::clamp(*guess, window.start - time - span.resolution / 2,
@@ -82,7 +83,8 @@ class Matcher {
     }
   }
 
-  // Ports recur, and a forwarded one is the forwarder's. Chance would not repeat an offset too.
+  // Ports are reused, and a forwarder changes them, so an equal port may be chance. Accept it if
+  // many ports match, or if a neighbouring match implies the same clock offset.
   void match_ports() {
     std::unordered_multimap<int, const Visit*> by_port;
     for (const Visit* visit : visits_) {
@@ -129,7 +131,8 @@ class Matcher {
     return known == devices_.end() ? none : known->second;
   }
 
-  // A server that comes back may have another port, and so count as another device.
+  // Whether the span may come from `device`: it is known to write this log, or the known devices
+  // have finished. A restarted server may have a new port, and so count as a new device.
   bool may_have_logged(const Span& span, std::size_t device, double offset) const {
     const std::set<std::size_t>& known = known_devices(span);
     if (known.contains(device)) return true;
@@ -142,7 +145,7 @@ class Matcher {
     });
   }
 
-  // Carries a matched span's offset over to `index`, unless that would skip a visit.
+  // Matches span `index` using the clock offset of span `from`, unless that would skip a load.
   void spread_to(std::size_t index, std::size_t from) {
     const Span& span = spans_[index];
     const double offset = *matches_[from].offset;
@@ -163,13 +166,14 @@ class Matcher {
     }
     std::vector<const Visit*> found;
     std::copy_if(possible.begin(), possible.end(), std::back_inserter(found), follows_on);
-    // A device that is new to the log must be the only one that fits: its order proves nothing.
+    // Order says nothing about a device that is new to this log, so it must be the only fit by
+    // time.
     if (!found.empty() && !known_devices(span).contains(found.front()->device)) found = possible;
     if (found.size() == 1) settle(index, *found.front(), offset);
     if (found.size() > 1) doubts_[index].insert(found.begin(), found.end());
   }
 
-  // False if it was set back between the two, or has had time to stray.
+  // False if the log's clock was set back between the two spans, or has had time to drift.
   bool is_same_clock(std::size_t one, std::size_t other) const {
     const Span& earlier = spans_[std::min(one, other)];
     const Span& later = spans_[std::max(one, other)];
@@ -191,7 +195,7 @@ class Matcher {
     }
   }
 
-  // True if it settled any span.
+  // Searches for a clock offset that fits the block. True if that matched any span.
   bool search(const std::vector<std::size_t>& block) {
     std::optional<double> lag;
     for (const std::size_t index : block) {
@@ -199,7 +203,7 @@ class Matcher {
         lag = std::min(lag.value_or(INFINITY), *spans_[index].lag);
     }
     std::vector<Fit> fits = lag ? timeline_.search(block, lag) : std::vector<Fit>();
-    // Once the log has shown its clock and device, a stray span needs more to overturn them.
+    // A fit of only a few spans is not enough to contradict the log's known clock or device.
     const auto is_weak = [&](const Fit& fit) {
       if (fit.pairs.size() >= kConvincingPairs) return false;
       const Span& span = spans_[fit.pairs.front().span];
@@ -237,13 +241,14 @@ class Matcher {
         if (is_open(next) && spans_[next].time) block.push_back(next);
       }
       if (block.empty() || !search(block)) continue;
-      next = block.front();  // for what another device or clock accounts for
+      next = block.front();  // retry the rest with another device or clock offset
       spread(next - std::min(next, kSpreadAhead), block.back() + kSpreadAhead);
     }
     spread();
   }
 
-  // Only if the log has exactly the loads of one device, or of several that took turns.
+  // The last resort: pairs loads by order. Applies only if the log has exactly the loads of one
+  // device, or of several that were never in use at once.
   void match_order() {
     if (!taken_.empty()) return;
     std::vector<std::size_t> loads;
@@ -263,7 +268,8 @@ class Matcher {
     for (const auto& [device, visits] : by_device) {
       for (std::size_t place = 0; place < loads.size(); ++place) {
         if (by_device.size() == 1) settle(loads[place], *visits[place]);
-        // Another run with as many trials would fit as well, and the ports speak for that.
+        // Only a guess if there are no times and the ports failed to match: the log may be from
+        // another run with as many trials.
         const Span& span = spans_[loads[place]];
         matches_[loads[place]].is_guess = !span.time && span.port != 0 && visits[place]->port != 0;
         doubts_[loads[place]].insert(visits[place]);
@@ -294,8 +300,8 @@ class Matcher {
   bool same_clock_;
   Timeline timeline_;
   std::vector<Match> matches_;
-  std::set<const Visit*> taken_;  // their loads are accounted for
-  // Those that this log is known to speak of, after each number of moves.
+  std::set<const Visit*> taken_;  // those whose load is already matched to a span
+  // The devices known to write this log, keyed by the span's count of port changes.
   std::map<int, std::set<std::size_t>> devices_;
   std::map<std::size_t, std::set<const Visit*>> doubts_;
 };

@@ -6,14 +6,15 @@ namespace tvtriage {
 
 struct Match {
   std::vector<const Visit*> visits;  // more than one if the span could be any of them
-  std::optional<double> offset;      // the tuner's clock less the log's, about here
+  std::optional<double> offset;      // tuner's clock minus log's clock, near this span
   bool is_guess = false;
 
   bool is_sure() const { return visits.size() == 1 && !is_guess; }
 };
 
-// One for each span. In order of trust: a name that only one candidate has, the client's port,
-// the time, and the order. What none of them settles is left unmatched.
+// Returns a Match for each span. The evidence used, most trusted first: a file name unique to one
+// candidate, the client's port, the time, the order. Spans that none of these decides stay
+// unmatched.
 std::vector<Match> match_spans(const std::vector<Span>& spans,
                                const std::vector<const Visit*>& visits, bool same_clock);
 

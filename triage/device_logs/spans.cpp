@@ -18,7 +18,7 @@ namespace {
 
 constexpr double kArrivalJitter = 0.2;
 
-// As logcat's formats, syslog and Apple's consoles give it.
+// The process id in a line from logcat, syslog or an Apple console; 0 if there is none.
 int process_of(std::string_view text) {
   static const re2::RE2 shapes(
       R"(^\s+(\d{1,8})\s+\d+ [VDIWEFA] |^\s*[VDIWEFA]/[^(]{1,40}\(\s*(\d{1,8})\)|)"
@@ -31,8 +31,8 @@ int process_of(std::string_view text) {
   return std::atoi((threadtime + brief + studio + syslog).c_str());
 }
 
-// Matches the lines by which the tuners' servers mark one kind of moment, as their manifests list
-// them under [device_logs].
+// Matches the lines that servers print for one kind of event, such as a connection or a load. Each
+// tuner.toml lists them under [device_logs].
 class ServerLines {
  public:
   explicit ServerLines(std::initializer_list<const char*> keys) {
@@ -87,7 +87,8 @@ SpanReader::Mark SpanReader::mark_of(const LogLine& line, const std::string& tex
   }
   Mark mark;
   if (!any.match(text)) return mark;
-  // A server takes the first free port, which may be one that its neighbour has just left.
+  // Servers take the first free port, so after a change this log may belong to another device
+  // address.
   if (std::string port; listening.match(text, port) && std::exchange(server_port_, port) != port)
     ++moves_;
   if (std::string port; connection.match(text, port)) mark = {"connect", std::atoi(port.c_str())};
@@ -97,7 +98,8 @@ SpanReader::Mark SpanReader::mark_of(const LogLine& line, const std::string& tex
   return told_.contains(mark.kind) ? Mark() : mark;
 }
 
-// With two connections open, as when servers share a log, a load could be either's.
+// Whether a load belongs to the last connection. Not if two are open, as when servers share a log,
+// since it could belong to either.
 bool SpanReader::continues_connection() const {
   const auto is_open = [](const Span& span) {
     return span.has_connection && !span.loads() && !span.has_ended;
@@ -111,14 +113,14 @@ bool SpanReader::continues_connection() const {
 PlacedLine SpanReader::add(const LogLine& line) {
   PlacedLine placed;
   std::string_view text = line.text;
-  // A forum's bold marks, which `simplify` would leave after dots.
+  // Remove Markdown bold here: after dots, `simplify` would keep it as progress marks.
   if (trim(text).ends_with("**") && skip(text, "**")) text = text.substr(0, text.rfind("**"));
   simplify(text, placed.text);
   std::replace(placed.text.begin(), placed.text.end(), '\n', ' ');
   const Mark mark = mark_of(line, placed.text);
   const std::optional<TimeStamp> stamp = leading_time_stamp(placed.text);
   placed.process = process_of(std::string_view(placed.text).substr(stamp ? stamp->end : 0));
-  // A mark that the server states is noted at once, so its arrival is as good as a stamp.
+  // The server's hook reports marks without delay, so their arrival time is exact.
   double resolution = told_.empty() ? kArrivalJitter : 0;
   const bool marks_lack_stamps = line.seen && !clock_ && spans_.size() + forgotten_ > 1;
   if (stamp && told_.empty() && !marks_lack_stamps) {

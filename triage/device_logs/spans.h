@@ -13,16 +13,16 @@ namespace tvtriage {
 struct Span {
   enum class Anchor { kNone, kConnection, kLoad };
 
-  Anchor anchor = Anchor::kNone;  // the line whose time is given
+  Anchor anchor = Anchor::kNone;  // which kind of line `time` was taken from
   bool has_connection = false;
   bool has_ended = false;
   int port = 0;   // the client's
-  int moves = 0;  // how often the server had begun to listen on another port by then
+  int moves = 0;  // how often the server's listening port had changed by then
   int connecting_process = 0;
   int loading_process = 0;
   std::optional<double> time;  // by the log's clock, counting on past midnight
-  std::optional<double> seen;  // by capture's
-  std::optional<double> lag;   // the least by which any of its lines was seen after its time
+  std::optional<double> seen;  // arrival time, by capture's clock
+  std::optional<double> lag;   // the smallest arrival time minus time stamp among its lines
   double resolution = 0;
   std::string file;
   std::size_t content = 0;  // a hash of that file's SHA-256, if the server gave it
@@ -33,7 +33,7 @@ struct Span {
   }
 };
 
-// One line, as its stream's reader saw it.
+// A cleaned log line, with the index of its span.
 struct PlacedLine {
   std::string text;
   std::size_t span = 0;
@@ -42,15 +42,15 @@ struct PlacedLine {
   std::optional<double> time;
 };
 
-// Cuts one stream of lines into spans. The first holds what comes before any mark.
+// Cuts one log into spans. The first span holds the lines before any connection or load.
 class SpanReader {
  public:
   PlacedLine add(const LogLine& line);
 
   const std::vector<Span>& spans() const { return spans_; }
-  // If not, times are those of arrival.
+  // Whether times come from the log's time stamps, rather than from when the lines arrived.
   bool is_stamped() const { return clock_ && told_.empty(); }
-  // Frees those that are finished, on a second reading that has them from the first.
+  // Frees finished spans. For the second pass, which uses the spans from the first.
   void forget_old_spans();
 
  private:
@@ -68,13 +68,14 @@ class SpanReader {
   std::string server_port_;
   int moves_ = 0;
   std::optional<double> clock_;
-  std::set<std::string, std::less<>> told_;  // the kinds of mark that the server states
+  // The kinds of mark that the server's hook reports directly.
+  std::set<std::string, std::less<>> told_;
 };
 
 // `tail -F a b` prints "==> a <==" wherever it changes file. Gives the name.
 std::optional<std::string_view> file_heading(std::string_view line);
 
-// What a file keeps of its name when a server links it: "tmp_func_12" of "/a/tmp_func_12.tar.so".
+// The part of a name that survives linking on a server: "tmp_func_12" of "/a/tmp_func_12.tar.so".
 std::string_view stem_of(std::string_view path);
 
 }  // namespace tvtriage

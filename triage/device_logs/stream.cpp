@@ -34,7 +34,8 @@ bool is_foreign(const PlacedLine& line, const Span* span) {
   return knows_any && !is_named(span->connecting_process) && !is_named(span->loading_process);
 }
 
-// On another server that shares the log, or as another module of `own`'s session.
+// Whether an earlier candidate may still be writing to the log at `time`: from another server that
+// shares the log, or from another module in the same session as `own`.
 bool may_be_printing(const Visit& earlier, const Visit& own, double time) {
   const bool shares_session = earlier.ended > own.began() + kDoubtAtStart && &earlier != &own;
   return (earlier.device != own.device || shares_session) &&
@@ -58,7 +59,8 @@ void Stream::match(std::vector<const Visit*> visits, bool own_run) {
   });
 }
 
-// Servers log a load once it is done, so one that dies in it may leave no mark.
+// A later candidate that had begun to load by `time` but has no span. Servers log a load when it
+// ends, so a crash during one leaves no load line.
 const Visit* Stream::unmarked_successor(const Visit& own, double time, double resolution) const {
   if (own.ended == 0 || time <= own.ended + resolution) return nullptr;
   auto each = std::partition_point(visits_.begin(), visits_.end(),
@@ -100,7 +102,7 @@ Stream::Owners Stream::owners_by_span(const PlacedLine& line) const {
   return owners;
 }
 
-// For a log with no word of sessions, such as dmesg or a silent server's.
+// For a log with no connection or load lines, such as dmesg or a quiet server's.
 Stream::Owners Stream::owners_by_time(const PlacedLine& line, bool may_be_late) const {
   const std::optional<double> lag = first_reading_.spans().front().lag;
   if (!line.time || !lag || !same_clock_) return {};

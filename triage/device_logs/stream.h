@@ -16,7 +16,8 @@ struct LogSummary {
   std::optional<double> clock;  // seconds ahead of the tuner's UTC, within half a day
 };
 
-// The lines of one log. It reads them twice: to find their spans, then to hand them out.
+// Assigns the lines of one log to candidates, in two passes: the first finds the spans, and the
+// second, after `match`, assigns each line.
 class Stream {
  public:
   // `prefix` is empty, kSharedLine or kForeignLine.
@@ -25,11 +26,11 @@ class Stream {
 
   void survey(const LogLine& line);
   bool is_attached() const { return !has_arrivals_; }
-  // `own_run`: these are the visits of the run that saw the lines arrive.
+  // `own_run`: the log was captured in the same run as these candidates, so they share a clock.
   void match(std::vector<const Visit*> visits, bool own_run);
   void hand_out(const LogLine& line, const Receiver& receive);
 
-  // As far as the lines have been handed out.
+  // Adds the counts for the lines assigned so far.
   void add_to(LogSummary& summary) const;
 
  private:

@@ -22,14 +22,15 @@ constexpr double kCostOfSilentVisit = 3;
 constexpr double kCostOfDelay = 15;  // for each second by which a live log would lag
 constexpr double kMargin = 3;
 
-// A stamp is cut off, not rounded.
+// Time stamps are truncated, not rounded, so the best estimate is half a unit later.
 double middle_of(const Span& span) { return *span.time + span.resolution / 2; }
 
 double distance_to(const Visit::Window& window, double time) {
   return std::max({window.start - time, time - window.end, 0.0});
 }
 
-// Servers mostly write a line at the very start or end of the step.
+// The log-likelihood ratio for one pairing. Servers mostly log at the very start or end of a step,
+// so those times score highest.
 double evidence_of(const Span& span, const Visit& visit, double time, const Visit* before) {
   const Visit::Window& window = visit.window_for(span);
   const double gap = before == nullptr ? kUsualGap : visit.began() - before->began();
@@ -125,7 +126,7 @@ const Visit* Timeline::previous(const Visit& visit) const {
   return nullptr;
 }
 
-// Coarse stamps can fit two visits; then the order decides.
+// The uses that fit the span and follow `last`. Coarse stamps can fit two, and then order decides.
 std::vector<const Visit*> Timeline::visits_after(const Pairing* last, const Span& span,
                                                  std::size_t device, double offset) const {
   std::vector<const Visit*> near = visits_at(span, device, offset);
@@ -170,7 +171,7 @@ std::optional<Fit> Timeline::fit_at(std::span<const std::size_t> block, std::siz
   return fit.score > 0 && !fit.pairs.empty() ? std::optional(fit) : std::nullopt;
 }
 
-// The offsets that put the span at the start or end of one of the device's visits.
+// The offsets that put the span at the start or end of one of the device's connect or load steps.
 std::vector<double> Timeline::offsets_for(const Span& span, std::size_t device,
                                           std::optional<double> live_lag) const {
   const std::vector<const Visit*>& visits = steps_like(span, device);
@@ -191,7 +192,8 @@ std::vector<double> Timeline::offsets_for(const Span& span, std::size_t device,
 
 void Timeline::add_fits(std::span<const std::size_t> block, std::size_t device,
                         std::optional<double> live_lag, std::vector<Fit>& best) {
-  // Each span could have been laid over each visit, and the first pair of a fit is no evidence.
+  // Without a known lag, any span might pair with any load by chance, so the score must beat the
+  // number of such pairings.
   const std::size_t visits = loads_.at(device).size() + 1;
   const double least_score =
       live_lag ? 0 : std::log(static_cast<double>(spans_.size() * visits)) + 2 * kMargin;
@@ -200,7 +202,7 @@ void Timeline::add_fits(std::span<const std::size_t> block, std::size_t device,
     for (const double offset : offsets_for(spans_[block[seed]], device, live_lag)) {
       std::optional<Fit> fit = fit_at(block, device, offset);
       if (!fit || fit->score < least_score) continue;
-      // Of two fits that are alike, the one that has lines arrive sooner.
+      // Prefer offsets close to the observed lag.
       if (live_lag) fit->score -= kCostOfDelay * std::abs(*live_lag - offset);
       offer(std::move(*fit), best);
     }

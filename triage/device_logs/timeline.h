@@ -7,7 +7,7 @@
 
 #include "triage/device_logs/visits.h"
 
-// Where a log's spans fall among a run's visits, when the two clocks differ by an unknown offset.
+// Aligns a log's spans with a run's device uses, when the two clocks differ by an unknown offset.
 namespace tvtriage {
 
 struct Pairing {
@@ -17,35 +17,36 @@ struct Pairing {
   bool operator==(const Pairing&) const = default;
 };
 
-// One way to lay some spans over one device's visits.
+// One possible alignment of some spans with the uses of one device.
 struct Fit {
   std::size_t device = 0;
-  double offset = 0;  // the tuner's clock less the log's
+  double offset = 0;  // tuner's clock minus log's clock
   double score = 0;
-  std::vector<Pairing> pairs;  // the longest run of them that skips no visit
+  std::vector<Pairing> pairs;  // the longest sequence of pairs that skips no load
 };
 
-// What a span's line may be off by.
+// The allowed error in a span's time, in seconds.
 double tolerance_of(const Span& span);
 
 class Timeline {
  public:
-  // `same_clock`: capture saw these lines arrive during the run of these visits.
+  // `same_clock`: the log was captured in the same run as these candidates.
   Timeline(const std::vector<Span>& spans, const std::vector<const Visit*>& visits,
            bool same_clock);
 
-  // By name, content and time of arrival, and by port once `trust_ports` has been called.
+  // Whether the two are consistent in file name, content and arrival time, and in port once
+  // `trust_ports` has been called.
   bool may_be(const Span& span, const Visit& visit) const;
   void trust_ports() { ports_count_ = true; }
 
-  // The visits of `device` in whose step the span's line may have been written, in order.
+  // The uses of `device` whose connect or load step covers the span's time, in order.
   std::vector<const Visit*> visits_at(const Span& span, std::size_t device, double offset) const;
-  // Its device's last visit before it that surely left a line.
+  // The previous use of the same device that completed its load, and so must be in the log.
   const Visit* previous(const Visit& visit) const;
   const std::map<std::size_t, std::vector<const Visit*>>& devices() const { return loads_; }
 
-  // The best fit of the spans in `block`, then any that contradict it and are nearly as good.
-  // With `live_lag`, only offsets that make the log about as prompt as that says are tried.
+  // The best fit of the spans in `block`, then any that contradict it and are nearly as good. With
+  // `live_lag` (arrival time minus time stamp), tries only offsets close to that.
   std::vector<Fit> search(std::span<const std::size_t> block, std::optional<double> live_lag);
 
  private:

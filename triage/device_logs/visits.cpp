@@ -13,7 +13,7 @@ Visit visit_of(const Candidate& candidate) {
   const std::optional<std::string> artifact = artifact_of(candidate);
   const std::string file = session.file.empty() ? artifact.value_or("") : session.file;
   const std::string address = candidate.device.address();
-  // A step that never ended is open for as long as a load can be.
+  // The assumed length, in seconds, of a step whose end was not recorded.
   constexpr double kLongestStep = 60;
   const auto window = [](double start, double end) {
     return Visit::Window{start, start == 0 || end >= start ? end : start + kLongestStep};

@@ -6,10 +6,10 @@
 
 namespace tvtriage {
 
-// A candidate's stay on a device, by the tuner's clock.
+// One candidate's use of a device, timed by the tuner's clock.
 struct Visit {
   struct Window {
-    double start = 0;  // 0 if it never got there
+    double start = 0;  // 0 if the step was never reached
     double end = 0;
   };
 
@@ -19,11 +19,11 @@ struct Visit {
   std::size_t name = 0;     // a hash of its file's stem; 0 if unknown
   std::size_t content = 0;  // as in Span
   bool has_random_name = false;
-  bool loaded = false;  // so a server has surely logged that
+  bool loaded = false;  // the load succeeded, so the server must have logged it
   int port = 0;
   Window connection;
   Window load;
-  double ended = 0;  // 0 if it has not
+  double ended = 0;  // 0 if it has not ended
 
   double began() const { return connection.start != 0 ? connection.start : load.start; }
   const Window& window_for(const Span& span) const { return span.loads() ? load : connection; }
@@ -34,7 +34,7 @@ std::size_t name_hash(std::string_view file);
 // Whether two devices were ever in use at once. `visits` are in order.
 bool overlap(const std::vector<const Visit*>& visits);
 
-// In the order in which they began.
+// Every candidate that got past the build, in order of start time.
 std::vector<Visit> visits_in(const Bundle& bundle);
 
 }  // namespace tvtriage

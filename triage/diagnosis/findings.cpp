@@ -18,7 +18,7 @@ int urgency(const Diagnosis& diagnosis) {
   return diagnosis.scope == Scope::kSetup ? 3 : 2;
 }
 
-// A further line is worth showing only if it brings other figures.
+// Adds another evidence line only if its facts differ from those already shown.
 void add_evidence(Diagnosis& shown, const Diagnosis& further) {
   if (further.evidence.empty() || further.facts == shown.facts) return;
   const Evidence& line = further.evidence.front();
@@ -81,7 +81,7 @@ Finding& FindingCollector::add_to_finding(const Occurrence& occurrence,
 }
 
 void FindingCollector::add(Occurrence occurrence, const std::function<Diagnosis()>& explain) {
-  // Past kMaxFindings, the finding's variant is not the occurrence's.
+  // Use the finding's variant, which differs from the occurrence's past kMaxFindings.
   occurrence.kind.variant = add_to_finding(occurrence, explain).diagnosis.variant;
   history_.add_failure(occurrence);
 }

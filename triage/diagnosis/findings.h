@@ -17,12 +17,12 @@ namespace tvtriage {
 // One cause, and the candidates that it accounts for. It has none if only the run itself failed.
 struct Finding {
   Diagnosis diagnosis;                   // of the first candidate, with evidence from a few more
-  std::vector<std::int64_t> candidates;  // may stop short of `count`
+  std::vector<std::int64_t> candidates;  // may list fewer than `count`
   std::int64_t count = 0;
   std::vector<Attribution> attributions;
   std::vector<Recurrence> recurrences;  // of those that were replayed repeatedly
 
-  // The candidate to look at. There must be one.
+  // The candidate to show as an example. `candidates` must not be empty.
   std::int64_t example() const {
     return diagnosis.example != 0 ? diagnosis.example : candidates.front();
   }
@@ -31,11 +31,12 @@ struct Finding {
 // Groups failures into findings, in bounded memory.
 class FindingCollector {
  public:
-  // Further variants of a cause share one finding.
+  // Past this many findings, all further variants of a cause share one.
   static constexpr std::size_t kMaxFindings = 2000;
   static constexpr std::size_t kMaxListedCandidates = 500000;
 
-  // Calls `explain` only if the finding needs it. `take` applies the rules of RunHistory to these.
+  // Calls `explain` only if the finding needs it. `take` later applies RunHistory's rules to
+  // failures added this way.
   void add(Occurrence occurrence, const std::function<Diagnosis()>& explain);
   void add_pass(std::int64_t task) { history_.add_pass(task); }
   // For a candidate to which the Diagnoser has applied those rules already.
@@ -54,8 +55,8 @@ class FindingCollector {
   bool overflowed() const { return overflowed_; }
   bool empty() const { return groups_.empty(); }
 
-  // What to deal with first: set-up causes, other known ones, unknown ones, expected ones; then by
-  // count, then by first appearance.
+  // Returns the findings, most urgent first: set-up causes, other known ones, unknown ones,
+  // expected ones; then by count, then by first appearance.
   std::vector<Finding> take(const Catalogue& catalogue);
 
  private:

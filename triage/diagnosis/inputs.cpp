@@ -48,14 +48,14 @@ std::vector<fs::path> files_under(const fs::path& folder, TriageBuilder& builder
   return files;
 }
 
-// Code quotes error messages, and reports none.
+// Source files are skipped: they contain error messages as strings, which are not failures.
 bool is_source_code(const fs::path& path) {
   static const std::set<fs::path> extensions = {".py", ".c",  ".cc", ".cpp", ".h",   ".cu",
                                                 ".cl", ".ll", ".sh", ".md",  ".toml"};
   return extensions.contains(path.extension());
 }
 
-// False if the bundle holds none.
+// False if the bundle holds no exported logs.
 bool read_exported_logs(const Bundle& bundle, LogTriage& logs) {
   bool found = false;
   for (const Run& run : bundle.runs()) {
@@ -143,7 +143,8 @@ class InputReader {
     } catch (const Error& error) {
       throw Error("{}: {}", name, error.what());
     }
-    // Only this input is read again after damage: a pipe before it cannot be.
+    // After damage, retry only this input: an earlier one may be a pipe, which cannot be read
+    // twice.
     const TriageBuilder before = builder_;
     try {
       read_bundle(file.path, several_ ? name : "");

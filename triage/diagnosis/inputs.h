@@ -16,7 +16,7 @@ namespace tvtriage {
 struct InputListeners {
   // `total` is 0 if a pipe leaves it unknown.
   std::function<void(std::uint64_t bytes_read, std::uint64_t total)> on_progress;
-  // Must throw, or see to it that opening the bundle again gives what is intact of it.
+  // Must either throw, or arrange for the next `Bundle::open` to salvage the bundle.
   std::function<void(const Damaged&)> on_damage;
 };
 
@@ -25,7 +25,7 @@ bool is_bundle(ByteSource& bytes);
 // The files of a folder that may be logs, in order. Notes what it skips. Throws Error for none.
 std::vector<fs::path> logs_under(const fs::path& folder, TriageBuilder& builder);
 
-// Of a bundle that `export` made of logs.
+// Triages a bundle that `export` made from logs alone.
 Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue);
 
 // Each input is a bundle, a log or record file, a folder of those, or "-" for standard input.

@@ -10,7 +10,7 @@ using Resource = Excess::Resource;
 // The first passes of a task keep their artifacts under --max-size and in an export.
 constexpr std::size_t kFirstLoads = 3;
 
-// Servers under one key count as one device, because their ports change.
+// Servers with one tracker key count as one device, because their ports change.
 std::string device_key(const DeviceRecord& device) {
   return device.type() + " " + (device.key().empty() ? device.host() : device.key());
 }

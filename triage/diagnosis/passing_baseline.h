@@ -10,17 +10,17 @@
 
 namespace tvtriage {
 
-// What the candidates that passed prove of each device.
+// What each device is known to handle, judging by the candidates that passed on it.
 class PassingBaseline {
  public:
   explicit PassingBaseline(const Bundle& bundle) : bundle_(bundle) {}
 
-  // True if later answers may rest on this pass.
+  // True if this pass may affect what `largest` or `artifact` returns.
   bool add(const CandidateSummary& pass);
 
   // The most that any pass needed on the device of `like`.
   Amount largest(Excess::Resource resource, const Candidate& like);
-  // Of a pass on that device, from the same task if there is one.
+  // The artifact of a pass on the device of `like`, from the same task if possible.
   const std::optional<Artifact>& artifact(const Candidate& like);
 
  private:

@@ -3,16 +3,18 @@
 #include "bundle/bundle.h"
 #include "triage/diagnosis/attempt.h"
 
-// What a candidate's replays say of it.
+// Reads a candidate's saved replays, and works out how reliably it fails.
 namespace tvtriage {
 
-// One list for each command that ran the stored code, the latest first. Rebuilds are left out.
+// One list of attempts per `replay` command, the latest first. Omits attempts that rebuilt the
+// code.
 std::vector<std::vector<Attempt>> saved_replays(const Bundle& bundle, const Candidate& candidate);
 
-// Nothing if fewer than two ran.
+// Nothing if fewer than two attempts ran.
 std::optional<Recurrence> recurrence_of(const std::vector<Attempt>& attempts, const Bundle& bundle,
                                         const Candidate& candidate, const Catalogue& catalogue);
-// From the latest command that repeated it: others may have had other options.
+// Uses only the latest command with several attempts, since other commands may have had other
+// options.
 std::optional<Recurrence> saved_recurrence(const Bundle& bundle, const Candidate& candidate,
                                            const Catalogue& catalogue);
 

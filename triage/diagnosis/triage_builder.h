@@ -19,13 +19,13 @@ struct Counts {
 struct Triage {
   Counts counts;
   std::vector<Finding> findings;
-  std::vector<std::string> notes;  // what limits the answer
-  bool incomplete = false;         // some run was cut short, or goes on
+  std::vector<std::string> notes;  // caveats about the result
+  bool incomplete = false;         // some run was cut short, or is still running
   bool counts_errors = false;      // the logs name no candidates, so each error counts as one
-  bool of_one_bundle = false;      // so `show` and `replay` take its numbers
+  bool of_one_bundle = false;      // so its candidate numbers are valid for `show` and `replay`
 };
 
-// What the inputs have shown so far.
+// Accumulates a Triage as the inputs are read.
 struct TriageBuilder {
   Counts counts;
   FindingCollector findings;

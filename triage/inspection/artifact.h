@@ -20,14 +20,15 @@ struct Artifact {
   std::vector<Kernel> kernels;
   std::vector<std::string> unread;  // members of an archive that are no objects
 
-  // Each distinct one, in order.
+  // The distinct machines of the objects, in order.
   std::vector<std::string> machines() const;
-  // Of the objects taken together, as a linker would.
+  // The symbols of all the objects together, as if they were linked.
   Symbols exports() const;
   Symbols undefined() const;
 };
 
-// Goes by content. Throws Error, without a name, if the bytes are none of those or are damaged.
+// Detects the format from the content. Throws Error, with no file name, if it is unsupported or
+// damaged.
 Artifact read_artifact(std::string_view bytes);
 
 }  // namespace tvtriage

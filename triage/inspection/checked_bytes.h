@@ -43,7 +43,8 @@ class CheckedBytes {
   bool big_endian_;
 };
 
-// Entries of a table may share their bytes, so a small file could stand for endless work.
+// Caps the bytes that a parser processes. Table entries may overlap, so a small crafted file could
+// otherwise cause almost endless work.
 class WorkLimit {
  public:
   explicit WorkLimit(std::uint64_t file_size) : left_(8 * file_size) {}

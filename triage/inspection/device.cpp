@@ -89,7 +89,8 @@ Device device_named(const std::string& name_or_path) {
 Device device_of(const DeviceRecord& record, std::string_view target_kind, const Device* given) {
   Device device{
       .name = record.name(), .machine = record.machine(), .threads = answer(record.max_threads())};
-  // CUDA's answer leaves out the dynamic memory that a kernel can ask for on top.
+  // The limit that CUDA reports excludes the extra dynamic shared memory that a kernel can opt
+  // into.
   (target_kind == "cuda" ? device.static_shared_bytes : device.shared_bytes) =
       answer(record.max_shared_bytes());
   for (const Device* other : {given, recognised(record, target_kind)}) {

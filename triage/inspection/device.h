@@ -17,7 +17,8 @@ struct Limit {
   std::string source;  // "asked of the device", "the vendor's figure for sm_80"
 };
 
-// What one block may use. A limit that is absent is unknown. A target's figures never go here.
+// A device's limits for one block; an absent limit is unknown. They never come from a target, which
+// may overstate them.
 struct Device {
   std::string name;
   std::vector<std::string> target_kinds;  // that it runs; empty for any
@@ -36,8 +37,8 @@ std::span<const EmbeddedFile> builtin_devices();
 // A name from the built-in table, or the path of a TOML file. Throws Error.
 Device device_named(const std::string& name_or_path);
 
-// The best that is known of the device in a record: its own answers, then `given`, then the
-// table's entry for its name. `given` may be null.
+// Combines what is known of a record's device, in order of priority: the values it reported,
+// `given` (may be null), then the built-in table's entry for its name.
 Device device_of(const DeviceRecord& record, std::string_view target_kind, const Device* given);
 
 }  // namespace tvtriage

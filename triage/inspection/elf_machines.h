@@ -5,7 +5,7 @@
 
 #include "triage/inspection/checked_bytes.h"
 
-// What each processor's supplement to ELF adds.
+// The processor-specific parts of ELF.
 namespace tvtriage::elf {
 
 constexpr int kX86 = 3;
@@ -21,7 +21,7 @@ bool is_absolute(int machine, std::uint64_t relocation_type);
 
 // "hard", "soft", or RISC-V's "single", "double" and "quad". Empty if the flags do not say.
 std::string float_abi_in_flags(int machine, std::uint64_t flags);
-// An Arm object says it only in its .ARM.attributes section.
+// Arm object files give their float ABI only in the .ARM.attributes section.
 std::string float_abi_in_arm_attributes(const CheckedBytes& section);
 
 }  // namespace tvtriage::elf

@@ -27,7 +27,8 @@ struct Kernel {
   Amount dynamic_shared_bytes;  // given at launch
   Amount threads;
   std::array<Amount, 3> grid;
-  // WGSL and OpenCL get the size at launch too, though their source has the array.
+  // False if the source already declares all shared memory. WGSL and OpenCL launches repeat that
+  // size, which must not be counted twice.
   bool takes_dynamic = true;
 
   Amount shared_bytes() const;
@@ -38,7 +39,7 @@ std::vector<Kernel> kernels_in(std::string_view source);
 // A built module may hold its OpenCL, Metal or WGSL kernels as source.
 std::vector<Kernel> embedded_kernels(std::string_view object);
 
-// Adds a candidate's `launches` to its kernels, and those of which there is no source.
+// Fills in `kernels` from a candidate's `launches`, adding an entry for any kernel without source.
 void add_launches(const Launches& launches, std::vector<Kernel>& kernels);
 
 }  // namespace tvtriage

@@ -7,10 +7,10 @@
 #include "triage/inspection/artifact.h"
 #include "triage/matching/diagnosis.h"
 
-// What a candidate's files show of it.
+// Reads a candidate's kernels, artifact and messages from its files.
 namespace tvtriage {
 
-// Raise it when a reader would give other figures, so that stored ones are read anew.
+// Raise this when a parser change alters the figures, so that stored ones are recomputed.
 constexpr int kResourcesVersion = 1;
 
 // From its stored source and launches, or from the figures in its record if the source was dropped.
@@ -18,7 +18,7 @@ std::vector<Kernel> kernels_of(const Bundle& bundle, const Task& task, const Can
 // Its artifact, or the outline that an export left. Nothing if it has neither, or one that cannot
 // be read.
 std::optional<Artifact> built_artifact_of(const Bundle& bundle, const Candidate& candidate);
-// Its error, its worker's output and its device's lines. `files` may hold only the messages.
+// Gathers a candidate's error, worker output and device log. `files` needs only the message files.
 Failure failure_of(const Bundle& bundle, const Task& task, std::optional<Step> step,
                    const ProcessEnd& worker, const Files& files);
 

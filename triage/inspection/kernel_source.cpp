@@ -107,7 +107,8 @@ class SourceReader {
       at = end;
     }
     add_outer_variables(tokens_.subspan(outside));
-    // Those belong to a helper, which any kernel may call.
+    // Shared variables that no kernel names belong to a helper function. Any kernel may call that,
+    // so every size is unknown.
     for (Kernel& kernel : kernels_) {
       if (!unclaimed_.empty()) kernel.static_shared_bytes.reset();
     }

@@ -8,7 +8,7 @@
 
 namespace tvtriage {
 
-// Whether a tuner's runtime could load an artifact and call into it. A tuner's C++ may offer this.
+// Checks whether a tuner's runtime could load an artifact and call into it. Optional for a tuner.
 class LinkageRules {
  public:
   virtual ~LinkageRules() = default;
@@ -18,14 +18,14 @@ class LinkageRules {
   // True only if it is a whole module, and exports no function that the runtime would look for.
   virtual bool lacks_entry(const Artifact& artifact) const = 0;
   virtual Diagnosis missing_entry(const Artifact& artifact, const Catalogue& catalogue) const = 0;
-  // What it needs and neither the runtime nor the C and C++ libraries define. Empty if it names
-  // another library, or has a member that was not read, since those may define anything.
+  // The undefined symbols that neither the runtime nor the C and C++ libraries define. Empty if the
+  // artifact links another library or has an unread member, since those may define anything.
   virtual std::vector<std::string> unprovided_symbols(const Artifact& artifact) const = 0;
   virtual Diagnosis unprovided_symbol(const std::string& symbol,
                                       const Catalogue& catalogue) const = 0;
 };
 
-// The task's tuner; for a task that no folder claims, the one that recognises the artifact, or
+// The task's tuner or, if that is not a known one, the tuner that recognises the artifact. May be
 // null.
 const Tuner* builder_of(const Task& task, const Artifact& artifact);
 // That tuner's rules, or null.

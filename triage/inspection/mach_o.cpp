@@ -53,7 +53,7 @@ void read_symbols(const CheckedBytes& file, const CheckedBytes& command, WorkLim
     const std::uint64_t type = table.number(at + 4, 1);
     if ((type & kDebugging) != 0 || (type & kExternal) == 0) continue;
     std::string name = limit.copy(names.text(table.number(at, 4)));
-    // A common symbol has no place yet, but a size.
+    // A common symbol has no section but a non-zero size, and counts as defined.
     if ((type & kPlace) != 0 || table.number(at + 8, word) != 0) {
       ((type & kPrivate) != 0 ? object.hidden : object.exports).insert(std::move(name));
       continue;
@@ -99,7 +99,7 @@ ObjectFile read_thin(std::string_view bytes) {
   if (type == 1) object.role = Role::kObject;
   if (type == 2) object.role = Role::kExecutable;
   if (type == 6 || type == 8) object.role = Role::kLibrary;
-  // Apple's 64-bit machines have no other kind of code.
+  // 64-bit Apple code is always position-independent.
   if (object.bits == 64) object.position_independent = true;
   if (type == 2) object.position_independent = (file.number(24, 4) & kPieFlag) != 0;
   const CheckedBytes commands = file.part(object.bits == 64 ? 32 : 28, file.number(20, 4));

@@ -29,7 +29,7 @@ struct ObjectFile {
 
   bool has_symbol_table = false;
   Symbols exports;
-  Symbols hidden;  // defined for the other objects of one link alone
+  Symbols hidden;  // visible only to objects in the same link
   Symbols undefined;
   Symbols optional;  // those of `undefined` that are weak
   std::vector<std::string> needed;

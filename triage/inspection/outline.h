@@ -7,7 +7,7 @@
 namespace tvtriage {
 
 Json outline_of(const Artifact& artifact);
-// Nothing if `outline` is none.
+// Nothing if `outline` is absent or malformed.
 std::optional<Artifact> artifact_from_outline(const Json& outline);
 
 }  // namespace tvtriage

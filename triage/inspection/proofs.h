@@ -7,7 +7,7 @@
 #include "triage/inspection/device.h"
 #include "triage/matching/diagnosis.h"
 
-// The faults that an artifact or a kernel shows by itself, whatever was printed.
+// Faults that inspecting an artifact or kernel proves, without any error message.
 namespace tvtriage {
 
 // A kernel's need that is over the device's limit.
@@ -26,11 +26,11 @@ std::vector<Excess> excesses_of(const std::vector<Kernel>& kernels, const Device
 Diagnosis diagnosis_of(const Excess& excess, const Catalogue& catalogue);
 
 // Compares the objects with each other, and with the machine and object format of `loader` where
-// those are known. The loader's name says how they are known.
+// known. `loader.name` is quoted in the evidence as the source of that knowledge.
 std::optional<Diagnosis> wrong_machine(const Artifact& artifact, const Device& loader,
                                        const Catalogue& catalogue);
 
-// All that a file shows alone. `device` may be empty.
+// Every fault that the artifact alone proves. `device` may be empty.
 std::vector<Diagnosis> faults_of(const Artifact& artifact, const Device& device,
                                  const Catalogue& catalogue);
 

@@ -91,7 +91,8 @@ class Declaration {
       if (!take_qualifier()) words.push_back(tokens_[at_++]);
     }
     if (!is_shared_ || words.empty()) return {};
-    // CUDA's qualifier places the pointer itself; the others say where it points.
+    // `__shared__ T* p` puts the pointer itself in shared memory. In the other languages it only
+    // points there.
     if (next_is("*") && language_ == Language::kCuda)
       return {{words.back(), std::nullopt, 1, is_extern_}};
     if (next_is("*") || next_is("&")) return {};
@@ -156,7 +157,7 @@ class Declaration {
       at_ = std::min(end + 1, tokens_.size());
     }
     if (next_is("__attribute__")) take_qualifier();
-    // Whether an OpenCL driver pads between variables is its own affair, so none is counted.
+    // Padding between variables depends on the OpenCL driver, so none is counted.
     if (language_ == Language::kOpenCl) return {name, bytes};
     return {name, bytes, std::max(alignment_, element ? element->alignment : 1), is_extern_};
   }

@@ -16,7 +16,7 @@ struct SharedVariable {
 // What one statement, without its semicolon, declares in shared memory. Most declare nothing.
 std::vector<SharedVariable> shared_variables(Tokens statement, Language language);
 
-// Of the static ones, laid out in order.
+// The total size of the static variables, laid out in order with padding.
 Amount bytes_together(const std::vector<SharedVariable>& variables);
 
 }  // namespace tvtriage

@@ -17,7 +17,7 @@ std::vector<std::string_view> tokens_of(std::string_view source);
 // The index of the bracket that closes the "(", "[" or "{" at `open`; the size if none does.
 std::size_t closing(Tokens tokens, std::size_t open);
 
-// Of "4", "4u" or "4 * 16"; nothing for any other expression, or for an absurd size.
+// The value of "4", "4u" or "4 * 16"; nothing for any other expression, or for an absurd size.
 Amount constant_product(Tokens tokens);
 
 }  // namespace tvtriage

@@ -4,10 +4,12 @@
 
 namespace tvtriage {
 
-// Expands gzip, bzip2, xz and zstd, and passes anything else through. A stream that is cut off or
-// damaged gives what precedes the damage, and sets `damaged`. Reading throws Error on a bomb.
+// Expands gzip, bzip2, xz and zstd, and passes anything else through. Truncated or corrupt data
+// yields what precedes the damage, and sets `damaged`. Reading throws Error on a decompression
+// bomb.
 //
-// libarchive would lose up to 64 KiB of text before a cut, which is where a crashed run's error is.
+// libarchive is not used: it would lose up to 64 KiB before a truncation, which is where a crashed
+// run's error is.
 Source decompressed(Source source, bool& damaged);
 
 }  // namespace tvtriage

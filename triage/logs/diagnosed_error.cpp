@@ -11,7 +11,8 @@
 namespace tvtriage {
 namespace {
 
-// A log may lack the message, and cannot be given to `show` or `replay`.
+// Adapts advice for a log, which may lack the error message and cannot be passed to `show` or
+// `replay`.
 std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome,
                            const Catalogue& catalogue) {
   const Pattern* pattern = diagnosis.pattern;

@@ -9,7 +9,7 @@
 
 namespace tvtriage {
 
-// An error from a log, with its diagnosis, which points into its text.
+// An error from a log, with its diagnosis. The diagnoser holds views into `block`.
 struct DiagnosedError {
   explicit DiagnosedError(const Catalogue& catalogue) : message_diagnoser(catalogue) {}
 

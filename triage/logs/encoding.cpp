@@ -78,7 +78,7 @@ void skip_leading_zeros(ByteSource& source) {
       kMaxLeadingZeros / kMiB);
 }
 
-// A repeated byte counts once, since a crash can leave a block of zeros in a log.
+// A run of one control byte counts once, since a crash can leave a block of zeros in a log.
 bool is_binary(std::string_view sample) {
   std::size_t runs = 0;
   char previous = ' ';

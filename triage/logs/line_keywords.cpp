@@ -52,7 +52,7 @@ std::vector<LiteralScanner::Literal> KeywordFinder::list_format_keywords() {
   FoundKeywords found{.signs = signs};
   text.remove_prefix(from);
   scanner.scan(text, [&](const LiteralScanner::Literal& literal, std::size_t offset) {
-    // The scanner ignores case, which only a signature's words may.
+    // The scanner ignores case, but all keywords except the signatures' must match exactly.
     const auto sign = static_cast<Sign>(literal.id);
     if (sign != Sign::kKnownWords && !text.substr(offset).starts_with(literal.text)) return true;
     if (literal.id < kFirstFormatId) {

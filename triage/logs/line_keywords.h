@@ -6,7 +6,7 @@
 #include "triage/matching/catalogue.h"
 #include "triage/matching/literal_scanner.h"
 
-// The words by which a line of a log is recognised, wherever in it they stand.
+// Classifies the lines of a log by the keywords found anywhere in them.
 namespace tvtriage {
 
 class LogFormat;
@@ -16,7 +16,7 @@ enum class Sign {
   kTraceback,
   kFrame,
   kException,
-  kKnownWords,  // of a signature
+  kKnownWords,  // a literal from a signature's pattern
   kCount,
 };
 
@@ -40,7 +40,7 @@ class KeywordFinder {
   explicit KeywordFinder(const Catalogue& catalogue);
 
   FoundKeywords find(std::string_view text, std::size_t from) const;
-  // Quicker, and gives no signs.
+  // Like `find`, but quicker because it does not look for signs.
   FoundKeywords find_format_keyword(std::string_view text, std::size_t from) const;
 
  private:
@@ -48,7 +48,7 @@ class KeywordFinder {
   FoundKeywords scan(const LiteralScanner& scanner, std::string_view text, std::size_t from,
                      unsigned signs) const;
 
-  // A scanner's id is a Sign, or Sign::kCount more than an index into these.
+  // A literal's id is either a Sign, or Sign::kCount plus an index into this list.
   std::vector<std::pair<const LogFormat*, int>> format_keywords_;
   LiteralScanner of_formats_;
   LiteralScanner everything_;

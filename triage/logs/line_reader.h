@@ -10,7 +10,7 @@
 
 namespace tvtriage {
 
-// Whether it has the outline of a line of JSON, in which tuners store their results.
+// A quick test for a line of JSON, the form in which tuners store their results.
 inline bool may_be_record(std::string_view line) {
   return line.size() > 12 &&
          (line[0] == '{' ? line[1] == '"' : line[0] == '[' && line.ends_with("]"));

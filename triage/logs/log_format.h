@@ -9,7 +9,7 @@
 #include "triage/logs/log_results.h"
 #include "triage/logs/traceback_splitter.h"
 
-// How a tuner's C++ counts the candidates in its logs and record files.
+// The interface that a tuner implements so that its logs and record files can be read.
 namespace tvtriage {
 
 // The file that is being read.
@@ -29,7 +29,8 @@ class LogReader {
 
   // `file` lives until `end_file`.
   virtual void begin_file(const LogFile& file) = 0;
-  // Is offered every line first. True if it took the line, as it does while an error goes on.
+  // Called first for every line. True if the reader consumed it, as it does in the middle of an
+  // error.
   virtual bool take_line(const Line& line) = 0;
   // A line that no reader took, whose first keyword is one of this format's.
   virtual void read_keyword_line(const Line& line, const FoundKeywords& found) = 0;
@@ -44,8 +45,8 @@ class LogFormat {
   // The words that mark its lines. Each has at least LiteralScanner::kMinLength bytes, and an id of
   // the format's choice.
   virtual std::vector<LiteralScanner::Literal> keywords() const = 0;
-  // A hash of what the line says around the keyword; nothing if it is not the tuner's line after
-  // all. This shows whether joining wrapped lines has mended one.
+  // A hash of the values parsed around the keyword; nothing if the line is not really the tuner's.
+  // Used to check whether joining wrapped lines has repaired one.
   virtual std::optional<std::uint64_t> recognise(std::string_view text,
                                                  const FoundKeywords& found) const = 0;
   virtual std::unique_ptr<LogReader> make_reader(LogResults& results) const = 0;

@@ -47,7 +47,7 @@ Kind LogResults::add_failed(ErrorBlock& block, TrialName name, std::int64_t task
     std::string subject = fmt::format("candidate {}", occurrence.first);
     if (name.number != occurrence.first) subject += fmt::format(" ({}{})", name.label, name.number);
     if (!cause) return error_.explain(file_, subject);
-    // Only their order in the log ties the two together.
+    // Only their order in the log links the cause to this failure, so it is at best likely.
     Diagnosis diagnosis = cause->explain_with(error_, file_, subject);
     diagnosis.confidence = std::max(diagnosis.confidence, Confidence::kLikely);
     return diagnosis;

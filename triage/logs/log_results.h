@@ -14,12 +14,12 @@ struct TrialName {
   std::int64_t number = 0;
 };
 
-// Numbers the candidates that the readers report, and has their failures judged.
+// Numbers the candidates that the log readers report, and diagnoses their failures.
 class LogResults {
  public:
   LogResults(const Catalogue& catalogue, TriageBuilder& builder);
 
-  // Evidence gives `name` unless it is empty.
+  // Evidence will cite the file as `name`, unless that is empty.
   void start_file(const std::string& name);
   std::int64_t new_task() { return builder_.new_task(); }
   UnattributedErrors& unattributed() { return unattributed_; }

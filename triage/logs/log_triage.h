@@ -14,8 +14,8 @@ class LogTriage {
  public:
   LogTriage(const Catalogue& catalogue, const KeywordFinder& finder, TriageBuilder& builder);
 
-  // Evidence gives `name` unless it is empty. `path` tells a reader which files belong to one run.
-  // Throws Error, without the name, if the bytes are no log.
+  // Evidence cites the file as `name`, unless that is empty. `path` tells a reader which files
+  // belong to one run. Throws Error, without the name, if the bytes are not a log.
   void read(Source bytes, const std::string& name, const fs::path& path);
   Triage finish();
 

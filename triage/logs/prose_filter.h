@@ -11,7 +11,7 @@ bool looks_like_code(std::string_view line);
 // A shell's prompt, or the reporter's own words.
 bool is_prompt_or_prose(std::string_view line);
 
-// One of Python's own exceptions, whose message takes one line.
+// A built-in Python exception whose message always fits on one line.
 bool is_whole_exception(std::string_view line);
 
 }  // namespace tvtriage

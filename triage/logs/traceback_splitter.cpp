@@ -11,7 +11,7 @@
 namespace tvtriage {
 namespace {
 
-// How many lines that say nothing end each kind of text.
+// An error ends after this many lines that do not look like part of one.
 constexpr int kQuietAfterMessage = 8;
 constexpr int kQuietAfterTraceback = 150;
 constexpr std::string_view kHeaderLine = "Traceback (most recent call last):";
@@ -70,7 +70,7 @@ bool TracebackSplitter::continues_harmless(const Line& line, const FoundKeywords
   const bool is_new_record = stamps_ > 0 ? line.stamps >= stamps_ : line.stamps > 0;
   const bool is_new_error = (keywords.has(Sign::kFrame) && is_python_frame(text)) ||
                             (names_exception(text) && std::exchange(has_exception_, true));
-  // What a search catches is one candidate's fault, never a crash or a broken set-up.
+  // A harmless warning quotes only one candidate's fault, so a crash or set-up error ends it.
   hits_.clear();
   catalogue_.match(text, hits_);
   const bool is_grave = std::any_of(hits_.begin(), hits_.end(), [](const Hit& hit) {
@@ -182,7 +182,7 @@ void TracebackSplitter::read(const Line& line, const FoundKeywords& keywords) {
     read_part(line, keywords);
     return;
   }
-  // Joined lines: a header ends a line, so that several tracebacks come apart again.
+  // Several lines were joined into one. Split at each traceback header to separate the errors.
   for (std::string_view rest = line.text; !rest.empty();) {
     const std::size_t header = rest.find(kHeaderLine);
     std::size_t end = header == kNone ? rest.size() : header + kHeaderLine.size();

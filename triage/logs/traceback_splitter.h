@@ -43,15 +43,16 @@ class TracebackSplitter {
   State state_ = State::kOutside;
   ErrorBlock block_;
   std::vector<Hit> hits_;
-  int stamps_ = 0;       // on the lines of the open error
-  int quiet_lines_ = 0;  // since the last that said something
+  int stamps_ = 0;       // time stamps per line of the current error
+  int quiet_lines_ = 0;  // since the last line that looked like an error
   bool has_python_frames_ = false;
   bool has_exception_ = false;
-  bool is_whole_ = false;    // the last exception has said all
+  bool is_whole_ = false;    // the last exception's message is complete
   bool goes_on_ = false;     // the last line announced more, as in "...RPC call:"
   std::string last_logged_;  // the last line of a C++ logger, which a native stack may follow
   std::int64_t last_logged_line_ = 0;
-  std::int64_t header_line_ = 0;  // of a "Traceback" that may belong to the open one
+  // A "Traceback" line that may continue the current error or start a new one.
+  std::int64_t header_line_ = 0;
 };
 
 }  // namespace tvtriage

@@ -41,7 +41,8 @@ std::unique_ptr<DiagnosedError> UnattributedErrors::spare_error() {
   return error;
 }
 
-// Whether the two are one failure, which `stronger` tells better.
+// Merges `weaker` into `stronger` if they are one failure and `stronger` describes it better. True
+// if `weaker` can be dropped.
 bool UnattributedErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
   const Kind& strong = stronger.error->kind();
   const Kind& weak = weaker.error->kind();
@@ -50,7 +51,7 @@ bool UnattributedErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
     stronger.symptom = std::move(weaker.error);
     return true;
   }
-  // A process that has raised often dies on its way out.
+  // A process often crashes while exiting after an exception; that is not a second failure.
   const bool is_aftermath = adjacent && stronger.is_traceback && !weaker.is_traceback &&
                             weak.cause->symptom && !strong.cause->symptom &&
                             stronger.error->block.last_line() <= weaker.error->block.first_line();
@@ -112,7 +113,7 @@ void UnattributedErrors::release_first() {
   Held& held = held_.front();
   const DiagnosedError& error = *held.error;
   const bool first_of_load = held.load != 0 && std::exchange(failed_load_, held.load) != held.load;
-  // A driver that tries again says the same thing several times of one module.
+  // A driver that retries prints the same error several times for one module.
   const bool is_repeat =
       held.load != 0 && !first_of_load && !held.is_traceback && error.kind().same_as(failed_kind_);
   failed_kind_ = error.kind();
@@ -141,7 +142,7 @@ bool UnattributedErrors::finish(TriageBuilder& builder) {
     return counts_.total == counts_.failed;
   }
   std::vector<Finding> findings = findings_.take(catalogue_);
-  // The tuner repeats, or the server echoes, what the candidates have shown.
+  // Drop errors that only repeat or summarise the candidates' own findings.
   std::erase_if(findings, [&](const Finding& finding) {
     const Diagnosis& diagnosis = finding.diagnosis;
     const bool only_sums_up = diagnosis.generic || diagnosis.facts.contains("errors_file");

@@ -19,20 +19,21 @@ class UnattributedErrors {
   explicit UnattributedErrors(const Catalogue& catalogue) : catalogue_(catalogue) {}
 
   void start_file(std::string name);
-  // A server starts on the module whose path `text` begins with.
+  // Notes that a server loads a module. `text` begins with the module's path.
   void add_load(std::string_view text);
   // Takes the text, and leaves `block` empty.
   void add(ErrorBlock& block, Form form);
-  // The work goes on, so whatever was being tried again has succeeded.
+  // Call when the run makes progress: any transient errors were retried successfully, and are
+  // dropped.
   void note_progress() {
     if (has_transient_) drop_transient();
   }
 
-  // Removes and returns the error that lies behind a candidate's, if one was printed before it.
+  // Removes and returns an earlier error that explains a candidate's `symptom`, or null.
   std::unique_ptr<DiagnosedError> take_cause_of(const DiagnosedError& symptom);
 
-  // With no candidates in `builder`, each error stands for one, and this returns true. Otherwise
-  // they are failures of the run.
+  // If `builder` has no candidates, counts each error as one; otherwise adds them as failures of
+  // the run. Returns the value for `Triage::counts_errors`.
   bool finish(TriageBuilder& builder);
 
  private:

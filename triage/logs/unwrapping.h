@@ -7,8 +7,8 @@
 
 namespace tvtriage {
 
-// Any text has a widest line, so a wrapping counts only if it is evident, or if undoing it mends
-// a known message or a tuner's line.
+// Decides whether the log's lines were wrapped. Any text has a widest line, so a width counts only
+// if many lines have it, or if joining them repairs a known message or a tuner's line.
 Wrapping choose_wrapping(std::string_view sample, const Catalogue& catalogue,
                          const KeywordFinder& finder);
 

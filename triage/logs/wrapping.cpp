@@ -25,7 +25,8 @@ std::string_view without_margins(std::string_view line) {
   return line;
 }
 
-// An unbroken line can be exactly as wide as the limit. Neither line has margins.
+// Whether `next` clearly starts a new line, even if `line` happens to fill the width. Both have had
+// their prefixes removed.
 bool starts_afresh(std::string_view line, std::string_view next) {
   std::string_view text = trim(next);
   skip(text, "**");
@@ -34,7 +35,8 @@ bool starts_afresh(std::string_view line, std::string_view next) {
          text.starts_with("No: ") || (line.starts_with("  ") && names_exception(text));
 }
 
-// Repeats of one message are alike in width too, but not unlike at both ends.
+// Whether enough lines fill `width` to show wrapping. Repeats of one message also share a width, so
+// only lines with different starts and ends count.
 bool is_evident(const std::vector<std::string_view>& lines, std::size_t width) {
   constexpr std::array<std::size_t, 5> kUsualWidths = {72, 80, 100, 120, 132};
   std::set<std::string_view> starts;

@@ -9,7 +9,7 @@ namespace tvtriage {
 struct Wrapping {
   std::size_t width = 0;  // in characters; 0 if lines were not broken
   bool at_spaces = false;
-  bool evident = false;  // too many lines fit it for chance
+  bool evident = false;  // too many lines have this width for it to be chance
 
   // What to put between `line` and `next` to join them again; null if they are separate lines.
   const char* joint(std::string_view line, std::string_view next) const;

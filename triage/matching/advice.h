@@ -11,13 +11,14 @@ namespace tvtriage {
 
 // What is known of the run in which something failed. The default suits a log.
 struct RunContext {
-  const Tuner* tuner = &default_tuner();  // null if no folder claims the run
+  const Tuner* tuner = &default_tuner();  // null if the run's tuner is not a known one
   bool tuner_is_assumed = true;
   std::string tuner_name;  // as the task gives it
   std::string backend;     // the target's kind
   std::optional<Step> step;
 
-  // Whether the patterns of `owner` may match. Those of no tuner always may.
+  // Whether patterns that belong to the tuner `owner` apply to this run. Null means a general
+  // pattern.
   bool admits(const Tuner* owner) const {
     return owner == nullptr || tuner_is_assumed || tuner == nullptr || tuner == owner;
   }

@@ -19,11 +19,11 @@ constexpr int kVeto = -1;  // the id of every literal of an `unless`
 struct Try {
   int pattern;
   std::size_t offset;  // of its first literal
-  bool once;           // there is no other
+  bool once;           // that is the only offset with one of its literals
 };
 
-// The catalogue's order decides between patterns for one message. In joined lines, the first
-// message comes first.
+// Sorts by catalogue order, which ranks the patterns for one message. If several messages were
+// joined into one line, patterns for the first message go first.
 void put_in_order(std::span<Try> tries) {
   constexpr std::size_t kOneMessage = 48;
   std::size_t first = tries.front().offset;

@@ -9,7 +9,7 @@
 
 namespace tvtriage {
 
-// A pattern that matched a line, or that part of a very long one.
+// A pattern that matched a line. For a very long line, `line` is only the part around the match.
 struct Hit {
   const Signature* signature = nullptr;
   const Pattern* pattern = nullptr;
@@ -27,7 +27,7 @@ class Catalogue {
   static const Catalogue& builtin();
 
   const std::vector<Signature>& signatures() const { return set_.causes; }
-  // Changes with any of the files.
+  // A hash of all the signature files.
   std::uint64_t hash() const { return set_.hash; }
   // Throws Error if there is no such cause.
   const Signature& cause(std::string_view id) const;

@@ -16,8 +16,8 @@ struct Failure {
   std::string output;  // what the process printed meanwhile
   ProcessEnd ending;
   std::string process = "worker";
-  std::string device_log;  // the lines that are surely its own
-  RunContext context;      // its step is the one above
+  std::string device_log;  // only the lines that surely belong to this failure
+  RunContext context;      // its `step` is ignored in favour of the one above
 };
 
 struct Evidence {
@@ -29,8 +29,8 @@ struct Evidence {
 struct Kind {
   const Signature* cause = nullptr;
   Scope scope = Scope::kCandidate;
-  std::uint64_t variant = 0;  // a hash of the facts that the cause is distinct by
-  bool generic = false;       // only a wrapper or an error number says so
+  std::uint64_t variant = 0;  // a hash of the cause's `distinct_by` facts
+  bool generic = false;       // known only from a wrapper message or an error number
   bool sticky = false;        // the device goes on failing afterwards
 
   bool known() const { return !cause->is_unknown(); }
@@ -45,7 +45,7 @@ struct Kind {
   }
 };
 
-// Adds the kind if it is new.
+// The index of `kind` in `kinds`, to which it is appended if new.
 int index_of(const Kind& kind, std::vector<Kind>& kinds);
 
 struct Diagnosis : Kind {
@@ -60,11 +60,11 @@ struct Diagnosis : Kind {
   std::int64_t example = 0;  // the candidate whose files were read, if it is another
 };
 
-// What its messages alone say.
+// Diagnoses a failure from its messages alone.
 Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue);
 
-// What tvtriage can establish without a message. A signature claims these under `proofs`, and may
-// have advice for each as a situation. A tuner's C++ may add its own.
+// Ids of the faults that tvtriage can establish without an error message. A signature lists those
+// that show its cause under `proofs`, and may have advice for each. A tuner's C++ may add its own.
 namespace proof {
 constexpr std::string_view kSharedMemory = "shared-memory-over-limit";
 constexpr std::string_view kThreads = "threads-over-limit";
@@ -79,7 +79,8 @@ constexpr std::string_view kMissingPackage = "missing-package";
 constexpr std::string_view kMissingTool = "missing-tool";
 }  // namespace proof
 
-// It has the kind that a message with the same facts would give, so that both make one finding.
+// The diagnosis for a `proof` id. Its Kind equals that of an error message with the same facts, so
+// that both go into one finding.
 Diagnosis proven(const Catalogue& catalogue, std::string_view proof, Json facts, Evidence evidence,
                  const RunContext& context = {});
 

@@ -58,7 +58,8 @@ class ExceptionParser {
   }
 
  private:
-  // A short cut for the stack as it is printed. With no colon, no exception is joined to a frame.
+  // A fast path for ordinary stack lines. A frame with no colon cannot have an exception joined to
+  // it.
   bool add_usual_line(std::string_view line, std::size_t indent) {
     if (line.size() < 8 || prefix_ + frame_offset_ > 0) return false;
     if (indent >= source_indent_ && source_indent_ > 1 && line[0] >= 'a' && line[0] <= 'z') {
@@ -102,7 +103,8 @@ class ExceptionParser {
     const std::size_t next = line.find("File \"", 1);
     const std::string_view message = trim(line.substr(0, next));
     in_trace_ = message.ends_with("last):") || message.ends_with("Stack trace:");
-    // An unknown prefix, such as a container's name, is all that stands before a frame.
+    // Text before a frame on the same line is taken for an unknown prefix, such as a container's
+    // name.
     frame_offset_ = next == kNone || contains(message, "last):") ? 0 : indent + next;
     if (frame_offset_ == 0 || find_exception(message) != kNone || message.size() > kMaxPrefix) {
       exception_.messages.push_back(message);
@@ -148,7 +150,8 @@ class ExceptionParser {
   static constexpr std::size_t kMaxPrefix = 60;
 
   Exception& exception_;
-  std::size_t source_indent_ = kNone;  // the least that a source line has; npos if none can follow
+  // The least indent of a quoted source line; npos if none can follow.
+  std::size_t source_indent_ = kNone;
   std::size_t frame_offset_ = 0;
   std::size_t prefix_ = 0;  // the width of what stands before the current frame
   bool in_trace_ = false;
@@ -179,7 +182,7 @@ bool is_tool_error(std::string_view line) {
   return false;
 }
 
-// GNU ld marks its errors with no word, and its driver's "error: ld returned 1" says nothing.
+// GNU ld's errors lack the word "error", and the compiler's "error: ld returned 1" gives no cause.
 bool is_linker_error(std::string_view line) {
   const bool is_linkers = contains(line, "/ld: ") || contains(line, "-ld: ") ||
                           line.starts_with("ld: ") || contains(line, ":(.");
@@ -217,7 +220,7 @@ std::string_view take_exception(std::string_view& text) {
 }
 
 std::string_view innermost_message(const Lines& lines) {
-  // A compiler's own complaint lies deeper than the exception that carries it.
+  // A compiler's or linker's own error is more specific than the exception that wraps it.
   std::string_view exception;
   std::string_view other;
   for (const std::string_view line : lines) {

@@ -12,13 +12,13 @@ using Lines = std::vector<std::string_view>;
 
 struct Exception {
   std::string_view text;
-  Lines messages;  // the lines that say something: no frames, nor the source quoted under them
+  Lines messages;  // all lines except frames and the source quoted under them
   Lines frames;    // those with a file
   std::string_view last_frame;
   std::string_view last_source;  // quoted under the last frame
   bool elided = false;           // a line of "..." stands for a part of it
 
-  // The innermost frame that is not the plumbing of Python or a tuner.
+  // The innermost frame outside the internals of Python and the tuners.
   Frame origin() const;
 };
 

@@ -28,7 +28,8 @@ constexpr std::array<std::uint8_t, 256> kClasses = [] {
   return classes;
 }();
 
-// A run of paths and numbers counts as one, so that shapes of any rank agree.
+// Hashes `text` with paths and numbers masked. A run of them counts as one, so that tensor shapes
+// of any rank hash alike.
 void add_masked(std::string_view text, StableHash& hash) {
   bool after_mask = false;
   for (std::size_t at = 0; at < text.size(); ++at) {

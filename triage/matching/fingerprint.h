@@ -22,7 +22,7 @@ class StableHash {
   std::uint64_t value_ = 0xCBF29CE484222325U;
 };
 
-// Tells apart the findings of one cause, by the text of the facts that it is distinct by.
+// Computes `Kind::variant` from the text of a cause's `distinct_by` facts.
 template <typename TextOf>
 std::uint64_t variant_from(const std::vector<std::string>& facts, TextOf text_of) {
   if (facts.empty()) return 0;
@@ -40,7 +40,7 @@ std::uint64_t fingerprint(std::string_view message, const Frame& origin);
 // Twelve hexadecimal digits: eight for the message, four for its kind and origin.
 std::string fingerprint_text(std::uint64_t fingerprint);
 
-// Whether two fingerprints have the same message. An RPC server may send that alone.
+// Compares only the message parts, since an RPC server may send a message without its traceback.
 bool same_message(std::uint64_t fingerprint, std::uint64_t other);
 
 }  // namespace tvtriage

@@ -8,11 +8,11 @@
 
 namespace tvtriage {
 
-// Finds any of many literals in a text, ignoring case, by looking only at every fourth byte.
-// Each literal is filed under four overlapping grams, so wherever it lies, one of them starts on
-// a byte that is looked at. It is ready in a millisecond, which an automaton of this size is not.
+// Finds any of many literals in a text, ignoring case, by hashing an n-gram at every fourth byte.
+// Each literal is indexed by n-grams at four consecutive offsets, so one of them is always hit.
+// Building the index takes a millisecond, far less than an automaton of this size would.
 //
-// Case is ignored by setting bit 5 of every byte, so a few signs match each other too.
+// Case is ignored by setting bit 5 of every byte, so a few punctuation marks match each other too.
 class LiteralScanner {
  public:
   static constexpr std::size_t kMinLength = 7;
@@ -49,7 +49,8 @@ class LiteralScanner {
   }
 
  private:
-  // Few literals are too short for wide grams. A filter has a place for each hash.
+  // Wide n-grams have 8 bytes; the few literals too short for those use narrow ones of 4. Each
+  // filter has a flag for every hash value.
   static constexpr std::size_t kStride = 4;
   static constexpr int kWideBits = 18;
   static constexpr int kNarrowBits = 14;
@@ -59,7 +60,7 @@ class LiteralScanner {
   struct Entry {
     std::uint32_t literal;
     std::uint32_t offset;  // of the gram in the literal
-    std::uint32_t start;   // its first bytes, which turn most entries down
+    std::uint32_t start;   // the literal's first four bytes, for quick rejection
   };
 
   template <typename Word>

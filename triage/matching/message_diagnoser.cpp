@@ -29,7 +29,7 @@ bool raises(std::string_view source) {
 Evidence MessageDiagnoser::Clue::evidence() const {
   const std::size_t start = start_of_match(pattern->regex, line);
   if (start < kMaxEvidenceLength / 2) return evidence_of(where, line);
-  // The deciding words must survive the cut.
+  // Drop the start of a long line, so that clipping keeps the matched text.
   const std::size_t space = line.find(' ', start - kMaxEvidenceLength / 6);
   return evidence_of(where, "..." + std::string(line.substr(std::min(space, start))));
 }
@@ -50,7 +50,8 @@ void MessageDiagnoser::find_clues(const Lines& lines, std::string_view context,
     const auto fresh = hits_.begin() + static_cast<std::ptrdiff_t>(before);
     const bool harmless =
         std::any_of(fresh, hits_.end(), [](const Hit& hit) { return hit.pattern->harmless; });
-    // Only a pattern's first line counts: a linker can repeat itself thousands of times.
+    // Keep only the first line that each pattern matches: a linker can repeat itself thousands of
+    // times.
     const auto is_useless = [&](const Hit& hit) {
       return harmless || std::any_of(hits_.begin(), fresh, [&](const Hit& earlier) {
                return earlier.pattern == hit.pattern;
@@ -89,7 +90,8 @@ void MessageDiagnoser::add_later_exceptions(std::string_view rest) {
   }
 }
 
-// Processes print harmless things too, so output counts only just before a symptom it explains.
+// Output often has harmless errors, so use only its last few lines, and only if they explain the
+// symptom.
 void MessageDiagnoser::add_final_output(std::string_view output, const Signature& symptom) {
   parse_exception(output, other_);
   const Lines& lines = other_.messages;
@@ -121,7 +123,7 @@ void MessageDiagnoser::add_device_log(std::string_view log) {
   const auto is_unrelated = [&](const Clue& clue) {
     const Signature& cause = *clue.signature;
     if (clue.pattern->generic || clue.pattern->transient) return true;
-    // A session may well time out or die after an error that it has reported.
+    // A time-out or crash in the log may only be the result of the error that was already reported.
     const bool is_aftermath =
         cause.symptom && !cause.has(Trait::kCompilerCrash) && !first_.messages.empty();
     if (seen == nullptr) return clue.pattern->scope == Scope::kExpected || is_aftermath;
@@ -134,7 +136,8 @@ void MessageDiagnoser::add_device_log(std::string_view log) {
   weaken_from(first);
 }
 
-// Specific before generic, causes before symptoms, then the user's own, the surest, the earliest.
+// Ranks specific before generic and causes before symptoms, then prefers the user's signatures,
+// higher confidence and the earlier clue.
 template <typename Wanted>
 const MessageDiagnoser::Clue* MessageDiagnoser::best_clue(Wanted wanted) const {
   const auto rank = [&](const Clue& clue) {

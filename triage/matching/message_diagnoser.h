@@ -28,7 +28,7 @@ class MessageDiagnoser {
   const Catalogue& catalogue() const { return *catalogue_; }
   void match(const FailureText& failure);
   const Kind& kind() const { return kind_; }
-  // Whether any pattern holds, be it only one that marks an error of unknown cause.
+  // Whether any pattern matched, even one that only marks an error of unknown cause.
   bool matched() const { return !clues_.empty() || unknown_clue_.has_value(); }
   bool is_transient() const { return !clues_.empty() && deciding_clue().pattern->transient; }
   // Equal for failures whose diagnoses differ only in figures and evidence.

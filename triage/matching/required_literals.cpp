@@ -35,7 +35,8 @@ void keep_better(Texts& best, const Texts& other) {
   if (offered > have || (offered == have && other.size() <= best.size())) best = other;
 }
 
-// Leaves `heads` as they are, and returns false, if there would be too many.
+// Appends each tail to each head. Returns false, changing nothing, if that would give too many
+// texts.
 bool extend(Texts& heads, const Texts& tails) {
   if (tails.size() == 1) {
     for (std::string& head : heads) head += tails.front();

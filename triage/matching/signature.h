@@ -20,12 +20,12 @@ enum class Scope { kSetup, kCandidate, kExpected };
 enum class Confidence { kCertain, kLikely, kPossible };
 enum class FactType { kString, kInteger, kNumber, kIntegers };
 
-// What the rules need to know of a cause, so that they name none.
+// Properties of a cause that the C++ rules test, so that they need not hard-code cause ids.
 enum class Trait {
-  kNoAnswer,       // the device fell silent, whether by a time-out or a lost session
+  kNoAnswer,       // the device stopped answering: a time-out or a lost session
   kLostSession,    // the connection to it ended
   kCrash,          // a process died
-  kCompilerCrash,  // the device's compiler did
+  kCompilerCrash,  // the device's compiler crashed
   kKernelFault,    // the kernel itself is wrong, wherever it runs
   kThreadLimit,    // its fact `limit` counts threads
   kWrongMachine,   // the code cannot load on this kind of machine
@@ -51,11 +51,11 @@ struct Pattern {
   std::vector<Step> steps;  // empty: any
   bool generic = false;     // a wrapper, which yields to any more specific message
   bool harmless = false;    // a warning: neither it nor the error that it quotes is a failure
-  bool transient = false;   // the program tries again: no failure if the work goes on
+  bool transient = false;   // the program retries, so it is no failure if the run continues
   Scope scope = Scope::kCandidate;
   Confidence confidence = Confidence::kCertain;
   const Tuner* owner = nullptr;
-  std::string advice;     // if empty, the cause has it
+  std::string advice;     // if empty, the cause's advice is used
   std::string situation;  // chooses among the cause's advice
   Json facts = Json::object();
   std::vector<Example> examples;
@@ -80,7 +80,7 @@ struct Signature {
   bool symptom = false;
   std::optional<Traits> traits;
   Traits explained_traits;               // of the symptoms that it explains
-  std::vector<std::string> proofs;       // what the rules may find that shows this cause
+  std::vector<std::string> proofs;       // the `proof` ids that establish this cause
   std::vector<std::string> explains;     // symptoms that this cause can lie behind
   std::vector<std::string> distinct_by;  // facts that make separate findings when they differ
   std::map<std::string, FactType> fact_types;

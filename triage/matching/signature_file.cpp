@@ -86,7 +86,7 @@ class SignatureFile::Parser : TomlReader {
     for (const auto& [name, node] : table(root, "lookup")) add_lookup(name.str(), as_table(node));
   }
 
-  // They go before those that are there, which are more general.
+  // New entries go before the existing ones, which are more general.
   void add_cases_and_patterns(const toml::table& root, const Tuner* advice_owner) {
     const auto prepend = [&](auto& items, std::string_view key, auto parse) {
       std::ptrdiff_t index = 0;

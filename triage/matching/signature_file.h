@@ -8,7 +8,8 @@
 
 namespace tvtriage {
 
-// Checking an expression compiles it. The tests do that for the built-in ones.
+// Whether to validate regexes on loading, which compiles them. The tests validate the built-in
+// ones.
 enum class Regexes { kChecked, kTrusted };
 
 // One TOML file of a signatures folder. Everything here throws Error, starting with the file's name
@@ -21,7 +22,7 @@ class SignatureFile {
   // The id of the cause that it adds to; empty if it defines one.
   std::string extends() const;
   Signature define() const;
-  // `cause` is null if there is none of that id.
+  // Adds this file's contents to `cause`. Pass null if `extends()` names no cause, to report that.
   void extend(Signature* cause) const;
   // Of general/advice.toml, whose keys are situations.
   std::vector<AdviceCase> general_advice() const;

@@ -26,7 +26,8 @@ std::set<fs::path> signature_files(const fs::path& folder) {
   return paths;
 }
 
-// The rules go on treating a replaced cause as they did, unless its new file says otherwise.
+// A user's signature that replaces a built-in one keeps what the C++ rules rely on: its proofs, its
+// advice for situations and, unless overridden, its traits.
 void inherit_from_builtin(Signature& own, const Signature& builtin) {
   if (!own.traits) own.traits = builtin.traits;
   own.proofs.insert(own.proofs.end(), builtin.proofs.begin(), builtin.proofs.end());
@@ -35,7 +36,8 @@ void inherit_from_builtin(Signature& own, const Signature& builtin) {
                [](const AdviceCase& each) { return !each.situations.empty(); });
 }
 
-// A built-in file has each such list on one line, or closes it with a line of "]".
+// Blanks `examples` and `near_misses`. Built-in files put each list on one line, or end it with a
+// line that is just "]".
 std::string without_examples(std::string_view text) {
   std::string kept;
   bool in_list = false;

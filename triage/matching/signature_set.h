@@ -18,7 +18,8 @@ struct SignatureSet {
   std::uint64_t hash = 0;
 };
 
-// How much of the built-in files is read. Their examples are a third of a command's start-up time.
+// How to read the built-in files. Skipping their examples saves a third of a command's start-up
+// time.
 enum class Builtin { kWithoutExamples, kWhole, kChecked };
 
 // Reads signatures/, each tuner's signatures, and the *.toml files of the user's `folders`. Throws

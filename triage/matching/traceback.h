@@ -31,7 +31,7 @@ struct Frame {
 // `line` has no indentation. A bare "3: name" is a frame only `in_trace`.
 std::optional<Frame> parse_frame(std::string_view line, bool in_trace);
 
-// Whether `line` is the header, after an exception's name at most.
+// Whether `line` is just the traceback header, perhaps after an exception's name.
 bool is_bare_header(std::string_view line);
 
 // Whether `line` starts like "KeyError: 3" or "package.InternalError".

@@ -11,13 +11,14 @@
 namespace tvtriage {
 namespace {
 
-// Since TVM 0.22 each function has the prefix; its tables have one more underscore.
+// Since TVM 0.22, functions are exported as __tvm_ffi_NAME, and internal tables as __tvm_ffi__NAME.
 bool is_entry(std::string_view name) {
   if (skip(name, "__tvm_ffi_")) return !name.starts_with('_');
   return starts_with_any(name, {"__tvm_main__", "tvmgen_", "fused_", "TVM"});
 }
 
-// This machine's C library stands in for the device's: kernels call only what all have in common.
+// Uses this machine's C library in place of the device's: kernels call only functions that all
+// have.
 bool is_in_c_library(const std::string& name) {
   static void* const library = [] {
     void* handle = ::dlopen("libm.so.6", RTLD_LAZY);  // a look-up covers libc, which it needs
@@ -27,8 +28,8 @@ bool is_in_c_library(const std::string& name) {
 }
 
 bool is_provided(std::string_view name) {
-  // A leading underscore is the toolchain's: its helpers, and all of C++. The last few are what
-  // the system libraries of Hexagon, Apple and Android add.
+  // Names with a leading underscore are compiler helpers or mangled C++. The later prefixes belong
+  // to the system libraries of Hexagon, Apple and Android.
   return starts_with_any(name, {"_", "TVM", "dyld_", "omp_", "GOMP_", "HAP_", "qurt_", "qhmath_",
                                 "memset_pattern", "android_", "dispatch_", "objc_", "os_"}) ||
          is_in_c_library(std::string(name));
@@ -50,7 +51,7 @@ bool exports_functions(const Artifact& artifact) {
       });
 }
 
-// One of TVM's own, with any prefix.
+// Whether it exports one of TVM's internal tables, with any prefix before the name.
 bool exports_table(const Artifact& artifact, std::string_view table) {
   return std::any_of(
       artifact.objects.begin(), artifact.objects.end(), [&](const ObjectFile& object) {
@@ -127,7 +128,8 @@ class TvmLinkage : public LinkageRules {
                {"artifact",
                 fmt::format("it needs {}, which neither TVM's runtime nor the C library defines",
                             clip(symbol, 200))});
-    diagnosis.confidence = Confidence::kLikely;  // the server may have loaded a library that does
+    // The server may have loaded a library that defines it.
+    diagnosis.confidence = Confidence::kLikely;
     return diagnosis;
   }
 };

@@ -8,8 +8,8 @@
 
 namespace tvtriage {
 
-// Counts auto_scheduler's batches from their progress marks, less the results that are printed
-// in full after them.
+// Counts auto_scheduler's trials from progress marks such as "..*E*". Trials whose results are then
+// printed in full are subtracted, to avoid counting them twice.
 class AutoSchedulerReader {
  public:
   explicit AutoSchedulerReader(LogResults& results) : results_(results) {}

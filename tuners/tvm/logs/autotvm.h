@@ -5,7 +5,7 @@
 
 namespace tvtriage {
 
-// Counts AutoTVM's trials once, though progress lines and debug lines both tell of them.
+// Counts each AutoTVM trial once, although both progress lines and debug lines report it.
 class AutoTvmReader {
  public:
   explicit AutoTvmReader(LogResults& results) : results_(results) {}
@@ -20,7 +20,7 @@ class AutoTvmReader {
 
   LogResults& results_;
   std::int64_t task_ = 0;
-  std::int64_t counted_ = 0;  // the last trial that is in the tally
+  std::int64_t counted_ = 0;  // the number of the last trial counted
   TunerLine progress_;
   std::int64_t progress_line_ = 0;
 };

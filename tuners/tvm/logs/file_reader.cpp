@@ -17,7 +17,8 @@ std::size_t indent_of(std::string_view text) {
   return text.starts_with(' ') ? std::min(text.find_first_not_of(' '), text.size()) : 0;
 }
 
-// Whether what is left of AutoTVM's line is its figures and its config, and nothing joined on.
+// Whether the rest of an AutoTVM line holds only timings and the config, with no other line joined
+// on.
 bool is_only_config(std::string_view rest) {
   constexpr std::size_t kMaxLength = 1000;
   while (!rest.empty() && is_digit(rest.back())) rest.remove_suffix(1);
@@ -60,8 +61,8 @@ void TvmFileReader::read_line(Line line, FoundKeywords keywords) {
   read_stack();
 }
 
-// Most of an error is its stack, which is indented. If the tuner's own lines are not, none of them
-// can be in there, and the stack is taken whole.
+// A fast path: most of an error is its indented stack. If the tuner's own lines are not indented, a
+// run of indented lines can be taken without scanning it for keywords.
 void TvmFileReader::read_stack() {
   if (Line lines; failure_ && indent_ == 0 && file_.lines.next_indented(lines))
     error_.add_lines(lines.text, lines.number, file_.catalogue);
@@ -95,7 +96,8 @@ bool TvmFileReader::read_record(const Line& line) {
 
 FoundKeywords TvmFileReader::find_keywords(std::string_view text, std::size_t from) const {
   if (!failure_) return file_.finder.find(text, from);
-  // AutoTVM puts a tab after an error, and the next result has tabs too.
+  // AutoTVM ends an error with a tab, and result lines have tabs too, so a message line without one
+  // needs no scan.
   const bool is_message = failure_->ends_at_tab && from == 0 &&
                           contains(text.substr(0, 32), "Error: ") && !contains(text, "\t");
   return is_message || is_bare_header(text) ? FoundKeywords()

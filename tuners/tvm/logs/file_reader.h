@@ -10,7 +10,8 @@
 
 namespace tvtriage {
 
-// Hands the tuners' lines in one file to the reader of each, and collects each failure's error.
+// Passes each tuner line in one file to the AutoTVM, auto_scheduler or MetaSchedule reader, and
+// collects the error text of each failed trial.
 class TvmFileReader {
  public:
   TvmFileReader(const LogFormat& format, const LogFile& file, LogResults& results,
@@ -30,7 +31,7 @@ class TvmFileReader {
     bool ends_at_tab = false;
   };
 
-  // MetaSchedule prints a failed candidate's IR and trace, which are no evidence.
+  // Which part of MetaSchedule's dump of a failed candidate (IR, then trace) is being skipped.
   enum class Dump { kNothing, kModule, kTrace };
 
   bool skips_dump(const Line& line);

@@ -18,7 +18,7 @@ std::int64_t MetaScheduleReader::read_trial(const TunerLine& trial) {
   ++(trial.failed ? failed_unmatched_ : passed_unmatched_);
   if (tasks_.size() > kMaxTasks) tasks_.clear();
   Task& task = tasks_[trial.task];
-  // A work folder that is used again gets the next run's lines after the last's.
+  // Trial numbers restart when a reused work folder has a new run appended to its logs.
   if (task.id == 0 || trial.number <= task.last_trial) task.id = results_.new_task();
   task.last_trial = trial.number;
   return task.id;

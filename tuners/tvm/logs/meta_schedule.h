@@ -9,8 +9,9 @@
 
 namespace tvtriage {
 
-// One MetaSchedule work folder. Its task logs, database and scheduler log tell of the same
-// trials, each in less detail than the one before, and each adds only what those lack.
+// Counts the trials of one MetaSchedule work folder. The task logs, the database and the scheduler
+// log report the same trials in decreasing detail, so each adds only those that the earlier ones
+// lack.
 class MetaScheduleReader {
  public:
   explicit MetaScheduleReader(LogResults& results) : results_(results) {}
@@ -20,7 +21,8 @@ class MetaScheduleReader {
   void read_record(bool failed, const std::string& file, std::int64_t line);
   void read_scheduler_line(const TunerLine& parsed, const std::string& file, std::int64_t line);
   void note_failure(const Kind& kind);
-  // The database does not say why a trial failed, so its rules stand only if all failed alike.
+  // Saves the config rules found in the database. It does not say why trials failed, so the rules
+  // are reported only if all failures are of one kind.
   void hold(std::vector<Attribution> attributions) { attributions_ = std::move(attributions); }
   // Call once all its files are read.
   void finish();
@@ -48,7 +50,7 @@ class MetaScheduleReader {
   std::int64_t failed_unmatched_ = 0;
   std::vector<std::string> files_;
   std::vector<Records> records_;
-  std::vector<Kind> kinds_;  // the first two
+  std::vector<Kind> kinds_;  // only the first two distinct kinds of failure
   std::vector<Attribution> attributions_;
   std::int64_t sent_ = 0;
   std::int64_t build_errors_ = 0;
