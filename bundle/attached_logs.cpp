@@ -38,7 +38,7 @@ class LogCursor {
 }  // namespace
 
 // 1 if `second` extends `first`, -1 if the reverse, 0 if they are equal; nothing if a line differs.
-std::optional<int> AttachedLogs::growth(const Log& first, const Log& second) {
+std::optional<int> AttachedLogs::compare_as_prefix(const Log& first, const Log& second) {
   LogCursor one(*first.input, first.pieces);
   LogCursor other(*second.input, second.pieces);
   for (;;) {
@@ -52,7 +52,7 @@ std::optional<int> AttachedLogs::growth(const Log& first, const Log& second) {
 bool AttachedLogs::add(Log log) {
   sources_.push_back(log.source);
   for (Log& known : logs_) {
-    const std::optional<int> more = growth(known, log);
+    const std::optional<int> more = compare_as_prefix(known, log);
     if (!more) continue;
     if (*more > 0) known = {log.input, known.run, known.source, log.pieces};
     return *more > 0;

@@ -24,7 +24,7 @@ class AttachedLogs {
     Files pieces;
   };
 
-  static std::optional<int> growth(const Log& first, const Log& second);
+  static std::optional<int> compare_as_prefix(const Log& first, const Log& second);
   bool add(Log log);
 
   std::vector<Log> logs_;

@@ -38,7 +38,7 @@ void add_attempts_from_beside(Bundle& bundle, const fs::path& path) {
       if (!attempts.is_array() || attempts.empty() || !number.is_number_integer()) continue;
       const Candidate candidate = bundle.candidate(number);
       if (text_member(entry, "identity") == candidate_identity(candidate))
-        bundle.lend_file(candidate.number, attempts_name(attempts), dump_json(attempts));
+        bundle.add_file_in_memory(candidate.number, attempts_name(attempts), dump_json(attempts));
     } catch (const Error&) {
       continue;  // a half-written line, or another bundle's
     }

@@ -57,7 +57,7 @@ Record Bundle::parse(std::string_view kind, const sqlite::Rows& row) const {
       if (!skips_unreadable_files_) throw;
     }
   }
-  if (kind == kCandidate) add_lent_files(id, record.files);
+  if (kind == kCandidate) include_memory_files(id, record.files);
   return record;
 }
 
@@ -138,7 +138,7 @@ Files Bundle::message_files(std::int64_t candidate) const {
     file = {std::string(blob.bytes(0)), static_cast<std::uint64_t>(blob.integer(1))};
     blobs_.note_row(file, rows.integer(1));
   }
-  add_lent_files(candidate, files);
+  include_memory_files(candidate, files);
   return files;
 }
 
@@ -148,25 +148,26 @@ std::set<std::int64_t> Bundle::candidates_with(std::string_view folder) const {
       database_.query("SELECT owner FROM files WHERE owner_kind = ? AND name > ? AND name < ?",
                       kCandidate, folder, fmt::format("{}\x7f", folder));
   while (rows.next()) numbers.insert(rows.integer(0));
-  for (const auto& [number, files] : lent_files_) {
+  for (const auto& [number, files] : memory_files_) {
     if (!names_under(files, folder).empty()) numbers.insert(number);
   }
   return numbers;
 }
 
-void Bundle::lend_file(std::int64_t candidate, const std::string& name, std::string bytes) {
-  const FileRef& file = lent_files_[candidate][name] = {sha256(bytes), bytes.size()};
-  lent_contents_[file.sha256] = std::move(bytes);
+void Bundle::add_file_in_memory(std::int64_t candidate, const std::string& name,
+                                std::string bytes) {
+  const FileRef& file = memory_files_[candidate][name] = {sha256(bytes), bytes.size()};
+  memory_contents_[file.sha256] = std::move(bytes);
 }
 
-void Bundle::add_lent_files(std::int64_t candidate, Files& files) const {
-  if (const auto lent = lent_files_.find(candidate); lent != lent_files_.end())
-    files.insert(lent->second.begin(), lent->second.end());
+void Bundle::include_memory_files(std::int64_t candidate, Files& files) const {
+  if (const auto in_memory = memory_files_.find(candidate); in_memory != memory_files_.end())
+    files.insert(in_memory->second.begin(), in_memory->second.end());
 }
 
 std::string Bundle::read(const FileRef& file) const {
-  const auto lent = lent_contents_.find(file.sha256);
-  return lent == lent_contents_.end() ? blobs_.read(database_, file) : lent->second;
+  const auto in_memory = memory_contents_.find(file.sha256);
+  return in_memory == memory_contents_.end() ? blobs_.read(database_, file) : in_memory->second;
 }
 
 std::string Bundle::read(const Files& files, std::string_view name) const {

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <map>
-#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -56,7 +55,7 @@ class Bundle {
   std::string read(const Files& files, std::string_view name) const;
 
   // Adds a file to a candidate in memory only; the database is not changed.
-  void lend_file(std::int64_t candidate, const std::string& name, std::string bytes);
+  void add_file_in_memory(std::int64_t candidate, const std::string& name, std::string bytes);
 
   // Runs `write` as one transaction.
   void transaction(const std::function<void()>& write);
@@ -82,14 +81,14 @@ class Bundle {
 
   template <typename Record>
   Record parse(std::string_view kind, const sqlite::Rows& row) const;
-  void add_lent_files(std::int64_t candidate, Files& files) const;
+  void include_memory_files(std::int64_t candidate, Files& files) const;
   void put_files(std::string_view kind, std::int64_t owner, const Files& files);
 
   sqlite::Database database_;
   mutable BlobStore blobs_;
   bool skips_unreadable_files_ = false;
-  std::map<std::int64_t, Files> lent_files_;
-  std::map<std::string, std::string> lent_contents_;  // by SHA-256
+  std::map<std::int64_t, Files> memory_files_;
+  std::map<std::string, std::string> memory_contents_;  // by SHA-256
 };
 
 }  // namespace tvtriage

@@ -47,7 +47,7 @@ std::string EventFiles::content_of(const EventFile& file) {
 
 void EventFiles::store(const Event& event, std::int64_t task, Files& files,
                        std::string_view servers_error) {
-  Files& first = examples_[task];
+  Files& first = compression_bases_[task];
   for (const EventFile& entry : event.files) {
     std::string bytes = content_of(entry);
     if (entry.name == file_name::kError) bytes = with_servers_error(servers_error, bytes);

@@ -25,7 +25,7 @@ class EventFiles {
   // Deletes the spool files that were read. Call after the bundle has committed them.
   void remove_attachments();
   // Call after files were removed from the bundle, so that none is used as a compression base.
-  void forget_examples() { examples_.clear(); }
+  void forget_compression_bases() { compression_bases_.clear(); }
 
  private:
   void store(const Event& event, std::int64_t task, Files& files, std::string_view servers_error);
@@ -35,7 +35,7 @@ class EventFiles {
   std::vector<fs::path> used_attachments_;
   std::unordered_map<std::string, std::string> load_errors_;  // by the artifact's hash
   // The first file of each kind in each task, which later ones are compressed against.
-  std::map<std::int64_t, Files> examples_;
+  std::map<std::int64_t, Files> compression_bases_;
 };
 
 // Empty if it has none.

@@ -17,7 +17,8 @@ constexpr std::size_t kMaxGaps = 20;
 constexpr std::size_t kMaxRunErrors = 20;
 constexpr std::size_t kMaxInFlight = 4096;
 constexpr int kPiecesPerTransaction = 4;
-constexpr std::string_view kLapse = "all that happened while the bundle could not be written";
+constexpr std::string_view kLostEventsGap =
+    "all that happened while the bundle could not be written";
 constexpr int kShellsSignalBase = 128;
 
 }  // namespace
@@ -33,7 +34,7 @@ Recorder::Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Se
       sealer_(std::move(sealer)),
       analysis_(std::move(analysis)) {
   if (!run_.spool.path.empty()) {
-    recall();
+    load_from_bundle();
     return;
   }
   run_.spool.path = spool.path();
@@ -41,7 +42,7 @@ Recorder::Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Se
   commit([] {});
 }
 
-void Recorder::recall() {
+void Recorder::load_from_bundle() {
   tasks_ = bundle_.tasks();
   for (const auto& [id, task] : tasks_) task_ids_[task.key] = id;
   environment_is_tuners_ = !tasks_.empty();
@@ -109,9 +110,9 @@ void Recorder::add_gap(const std::string& text) {
   if (is_new && run_.gaps.size() < kMaxGaps) run_.gaps.push_back(text);
 }
 
-void Recorder::note_lapse() {
-  if (std::find(run_.gaps.begin(), run_.gaps.end(), kLapse) == run_.gaps.end())
-    run_.gaps.emplace(run_.gaps.begin(), kLapse);
+void Recorder::note_lost_events() {
+  if (std::find(run_.gaps.begin(), run_.gaps.end(), kLostEventsGap) == run_.gaps.end())
+    run_.gaps.emplace(run_.gaps.begin(), kLostEventsGap);
 }
 
 void Recorder::note_ending(const ProcessEnd& ending) {
@@ -122,11 +123,12 @@ void Recorder::note_ending(const ProcessEnd& ending) {
 void Recorder::finish() {
   drain(true);
   drain_logs(true);
-  if (spool_.is_closed()) note_lapse();
+  if (spool_.is_closed()) note_lost_events();
   const std::optional<int> code = run_.ending.exit_code;
   const bool left_some = std::find(finished_.begin(), finished_.end(), false) != finished_.end();
   run_.incomplete = !code || *code > kShellsSignalBase || (*code != 0 && left_some) ||
-                    run_.stopped_early || (!run_.gaps.empty() && run_.gaps.front() == kLapse);
+                    run_.stopped_early ||
+                    (!run_.gaps.empty() && run_.gaps.front() == kLostEventsGap);
   if (run_.ending.known()) run_.ended = seconds_since_1970();
   run_.spool.path.clear();
   commit([&] { add_unfinished_output(); });
@@ -216,9 +218,9 @@ void Recorder::add_candidate(const Event& event) {
 
 void Recorder::add_upload(const Event& event) {
   for (const EventFile& file : event.files) {
-    if (unrun_.empty() || !file.name.starts_with(file_name::kArtifactFolder)) continue;
-    const auto found = unrun_.find(sha256(files_.content_of(file)));
-    if (found == unrun_.end()) continue;
+    if (built_by_hash_.empty() || !file.name.starts_with(file_name::kArtifactFolder)) continue;
+    const auto found = built_by_hash_.find(sha256(files_.content_of(file)));
+    if (found == built_by_hash_.end()) continue;
     std::deque<std::int64_t>& numbers = found->second;
     std::erase_if(numbers, [&](std::int64_t number) { return finished_[number]; });
     if (numbers.empty()) continue;
@@ -280,8 +282,8 @@ void Recorder::update_candidate(const Event& event) {
   apply_event(event, candidate, known.step_began);
   files_.store(event, candidate);
   if (!had_artifact && artifact_of(candidate)) {
-    if (unrun_.size() >= kMaxInFlight) unrun_.clear();
-    unrun_[artifact_hash(candidate)].push_back(candidate.number);
+    if (built_by_hash_.size() >= kMaxInFlight) built_by_hash_.clear();
+    built_by_hash_[artifact_hash(candidate)].push_back(candidate.number);
   }
   if (candidate.outcome == Outcome::kPassed) candidate.files.erase(std::string(file_name::kError));
   if (candidate.step == Step::kCostModel && candidate.worker.known()) run_.ending_explained = true;
@@ -319,7 +321,7 @@ void Recorder::commit(const std::function<void()>& change) {
     changed_.clear();
     bundle_.put(run_);
     if (!logs_await_matching_ && size_limit_.enforce(bundle_, run_)) {
-      files_.forget_examples();
+      files_.forget_compression_bases();
       bundle_.put(run_);
     }
   });

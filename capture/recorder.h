@@ -39,7 +39,7 @@ class Recorder {
   void add_gap(const std::string& text);
   const Run& run() const { return run_; }
   // Records that events were lost while the bundle could not be written.
-  void note_lapse();
+  void note_lost_events();
   void note_ending(const ProcessEnd& ending);
   // Stores everything left in the spool, and detaches the run from it.
   void finish();
@@ -51,7 +51,7 @@ class Recorder {
     bool is_alias = false;  // this key is a custom runner's upload of an already known candidate
   };
 
-  void recall();
+  void load_from_bundle();
   void apply(const Event& event);
   void add_environment(const Event& event);
   void add_error(const Event& event);
@@ -88,7 +88,7 @@ class Recorder {
   std::map<std::int64_t, Candidate> changed_;
   std::vector<std::vector<std::int64_t>> open_batches_;
   // Built candidates by artifact hash, for matching uploads to them.
-  std::unordered_map<std::string, std::deque<std::int64_t>> unrun_;
+  std::unordered_map<std::string, std::deque<std::int64_t>> built_by_hash_;
 };
 
 }  // namespace tvtriage

@@ -128,7 +128,7 @@ void Recording::resume() {
   restore_bundle();
   recorder_.emplace(output_.bundle(), spool_, output_.bundle().runs().at(0), Sealer::load(),
                     options_.analysis);
-  recorder_->note_lapse();
+  recorder_->note_lost_events();
 }
 
 void Recording::drain_until_stopped() {

@@ -61,14 +61,14 @@ void WrappedCommand::start(Command command) {
   child_ = spawn(command);
   // Started after the command, so that any signal that arrived before the command existed is
   // relayed.
-  start_witness();
+  start_probe();
 }
 
 ExitStatus WrappedCommand::wait() {
   for (;;) {
     int status = 0;
     if (::waitpid(child_, &status, WNOHANG) == child_) {
-      stop_witness();
+      stop_probe();
       return ExitStatus::from_wait(status);
     }
     int signal = 0;
@@ -83,7 +83,7 @@ bool WrappedCommand::stop_requested() {
 void WrappedCommand::relay(int signal) {
   // The probe cannot detect these two, but they are harmless if delivered twice.
   const bool repeatable = signal == SIGCONT || signal == SIGWINCH;
-  if (repeatable || !witness_got(signal) || ::getpgid(child_) != ::getpgrp())
+  if (repeatable || !probe_received(signal) || ::getpgid(child_) != ::getpgrp())
     ::kill(child_, signal);
   // On Ctrl-Z the shell waits for this process to stop, so it must stop too.
   if (signal == SIGTSTP && !is_pending(SIGCONT)) raise_blocked(SIGTSTP);
@@ -92,50 +92,50 @@ void WrappedCommand::relay(int signal) {
 // A signal sent to the whole group, as by Ctrl-C or `kill -- -PGID`, has already reached the
 // command; one sent to us alone has not. The signal does not say which, so an idle `cat` in the
 // group acts as a probe: if the signal killed or stopped it, the whole group got the signal.
-void WrappedCommand::start_witness() {
+void WrappedCommand::start_probe() {
   try {
     auto [ours, its] = make_socket_pair();
     const Fd nothing = open_file("/dev/null", O_WRONLY);
-    witness_ = spawn({.words = {"/bin/cat"},
-                      .descriptors = {{0, its.get()}, {1, its.get()}, {2, nothing.get()}},
-                      .before_exec = [] {
-                        forbid_core_dump();
-                        for (const int signal : kRelayed) std::signal(signal, SIG_DFL);
-                        sigset_t none;
-                        sigemptyset(&none);
-                        ::sigprocmask(SIG_SETMASK, &none, nullptr);
-                      }});
-    witness_line_ = std::move(ours);
+    probe_ = spawn({.words = {"/bin/cat"},
+                    .descriptors = {{0, its.get()}, {1, its.get()}, {2, nothing.get()}},
+                    .before_exec = [] {
+                      forbid_core_dump();
+                      for (const int signal : kRelayed) std::signal(signal, SIG_DFL);
+                      sigset_t none;
+                      sigemptyset(&none);
+                      ::sigprocmask(SIG_SETMASK, &none, nullptr);
+                    }});
+    probe_socket_ = std::move(ours);
   } catch (const Error&) {
-    witness_ = -1;  // every signal is then relayed
+    probe_ = -1;  // every signal is then relayed
   }
 }
 
-bool WrappedCommand::witness_got(int signal) {
-  if (witness_ < 0) return false;
+bool WrappedCommand::probe_received(int signal) {
+  if (probe_ < 0) return false;
   // The kernel signals a group one member at a time, so give the signal time to reach the probe.
   std::this_thread::sleep_for(std::chrono::milliseconds(2));
   char byte = '?';
-  [[maybe_unused]] const ssize_t written = ::write(witness_line_.get(), &byte, 1);
+  [[maybe_unused]] const ssize_t written = ::write(probe_socket_.get(), &byte, 1);
   int status = 0;
   for (const Deadline deadline(2); !deadline.passed();) {
-    if (::waitpid(witness_, &status, WNOHANG | WUNTRACED) == witness_) {
-      if (!WIFSTOPPED(status)) witness_ = -1;
+    if (::waitpid(probe_, &status, WNOHANG | WUNTRACED) == probe_) {
+      if (!WIFSTOPPED(status)) probe_ = -1;
       break;
     }
-    pollfd line{.fd = witness_line_.get(), .events = POLLIN};
+    pollfd line{.fd = probe_socket_.get(), .events = POLLIN};
     if (::poll(&line, 1, 5) == 1 && ::read(line.fd, &byte, 1) == 1) return false;
   }
-  stop_witness();
-  start_witness();
+  stop_probe();
+  start_probe();
   return WIFSTOPPED(status) ? WSTOPSIG(status) == signal
                             : ExitStatus::from_wait(status).signal == signal;
 }
 
-void WrappedCommand::stop_witness() {
-  if (witness_ < 0) return;
-  ::kill(witness_, SIGKILL);
-  wait_for(std::exchange(witness_, -1));
+void WrappedCommand::stop_probe() {
+  if (probe_ < 0) return;
+  ::kill(probe_, SIGKILL);
+  wait_for(std::exchange(probe_, -1));
 }
 
 void exit_like(ExitStatus status) {

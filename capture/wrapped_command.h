@@ -14,7 +14,7 @@ class WrappedCommand {
   WrappedCommand();
   WrappedCommand(const WrappedCommand&) = delete;
   WrappedCommand& operator=(const WrappedCommand&) = delete;
-  ~WrappedCommand() { stop_witness(); }
+  ~WrappedCommand() { stop_probe(); }
 
   // Throws SpawnError.
   void start(Command command);
@@ -26,16 +26,16 @@ class WrappedCommand {
 
  private:
   void relay(int signal);
-  void start_witness();
-  bool witness_got(int signal);
-  void stop_witness();
+  void start_probe();
+  bool probe_received(int signal);
+  void stop_probe();
 
   sigset_t handled_{};
   sigset_t original_mask_{};
   struct sigaction original_child_action_ {};
   pid_t child_ = -1;
-  pid_t witness_ = -1;
-  Fd witness_line_;
+  pid_t probe_ = -1;
+  Fd probe_socket_;
 };
 
 // Ends this process as `status` says, by dying of the same signal if need be.

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "bundle/records.h"
 #include "bundle/tuner.h"
 #include "triage/inspection/artifact.h"

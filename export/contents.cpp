@@ -104,7 +104,7 @@ bool ZipContents::is_binary(const FileRoles& roles, const std::string& name, con
   return known->second;
 }
 
-int ZipContents::worth_of(const Candidate& candidate, const Item& item) const {
+int ZipContents::priority_of(const Candidate& candidate, const Item& item) const {
   const bool is_example = selection_.is_example(candidate.number);
   if (item.name == file_name::kError) return is_example ? 7 : 6;
   if (is_message_file(item.name)) return 5;
@@ -114,19 +114,19 @@ int ZipContents::worth_of(const Candidate& candidate, const Item& item) const {
 
 std::vector<ZipContents::Item> ZipContents::items() {
   std::vector<Item> all;
-  const auto add = [&](std::string_view folder, std::int64_t id, auto& record, auto worth) {
+  const auto add = [&](std::string_view folder, std::int64_t id, auto& record, auto priority) {
     const FileRoles& roles = roles_of(record);
     for (const auto& [name, file] : record.files) {
       Item& item =
           all.emplace_back(Item{&record.files, name, fmt::format("{}/{}/{}", folder, id, name),
                                 roles.role_of(name), is_binary(roles, name, file)});
-      item.worth = worth(item);
+      item.priority = priority(item);
     }
   };
   for (Run& run : records_.runs) add("runs", run.id, run, [](auto&) { return 5; });
   for (Task& task : records_.tasks) add("tasks", task.id, task, [](auto&) { return 4; });
   for (Candidate& each : records_.candidates)
-    add("candidates", each.number, each, [&](const Item& item) { return worth_of(each, item); });
+    add("candidates", each.number, each, [&](const Item& item) { return priority_of(each, item); });
   return all;
 }
 
@@ -207,12 +207,12 @@ void ZipContents::shrink(std::uint64_t size) {
                 size_text(options_.max_size));
   }
   std::stable_sort(all.begin(), all.end(), [](const Item& a, const Item& b) {
-    return std::pair(a.worth, b.size()) < std::pair(b.worth, a.size());
+    return std::pair(a.priority, b.size()) < std::pair(b.priority, a.size());
   });
   std::vector<Item> chosen;
   std::uint64_t saved = 0;
   for (const Item& item : all) {
-    if (saved >= size - options_.max_size || item.worth != all.front().worth) break;
+    if (saved >= size - options_.max_size || item.priority != all.front().priority) break;
     saved += packed_size(item.role, item.size());
     chosen.push_back(item);
   }

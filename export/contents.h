@@ -17,7 +17,7 @@ class ZipContents {
     std::string member;
     FileRole role = FileRole::kOther;
     bool is_binary = false;
-    int worth = 0;  // the lowest is dropped first if the zip is too large
+    int priority = 0;  // the lowest is dropped first if the zip is too large
 
     std::uint64_t size() const { return owner->at(name).size; }
   };
@@ -47,7 +47,7 @@ class ZipContents {
   bool has_only_own_logs(const Run& run) const;
   void choose_runs();
   void choose_records();
-  int worth_of(const Candidate& candidate, const Item& item) const;
+  int priority_of(const Candidate& candidate, const Item& item) const;
   void leave_out(std::string what) { left_out_.push_back(std::move(what)); }
   void remove(const std::vector<Item>& chosen, std::string_view why);
   void withhold();

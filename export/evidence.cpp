@@ -34,9 +34,9 @@ void record_resources_for_export(const Bundle& bundle, const Selection& selectio
       candidate.kernel_resources =
           measure_resources(bundle, bundle.task(candidate.task), candidate);
     if (!artifact_of(candidate)) continue;
-    const bool is_witness = candidate.outcome == Outcome::kPassed &&
-                            shown_to_load.emplace(candidate.task, candidate.device.key()).second;
-    if (!is_witness && !selection.is_example(candidate.number)) continue;
+    const bool is_first_pass = candidate.outcome == Outcome::kPassed &&
+                               shown_to_load.emplace(candidate.task, candidate.device.key()).second;
+    if (!is_first_pass && !selection.is_example(candidate.number)) continue;
     const std::optional<Artifact> artifact = built_artifact_of(bundle, candidate);
     Json outline = artifact ? outline_of(*artifact) : Json();
     if (artifact && dump_json(outline).size() <= kLargestOutline)

@@ -5,7 +5,6 @@
 
 #include <array>
 
-#include "base/text.h"
 #include "bundle/log_lines.h"
 #include "triage/diagnosis/inputs.h"
 #include "triage/logs/decompression.h"

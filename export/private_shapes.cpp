@@ -227,7 +227,8 @@ bool is_ip_address(std::string_view text) {
          1;
 }
 
-void find_private_shapes(std::string_view text, const std::function<void(const Sighting&)>& found) {
+void find_private_shapes(std::string_view text,
+                         const std::function<void(const PrivateMatch&)>& found) {
   const re2::StringPiece whole(text.data(), text.size());
   for (const Shape& shape : shapes()) {
     std::array<re2::StringPiece, 2> groups;

@@ -130,7 +130,7 @@ void Redactor::collect_host(const Json& host) {
 void Redactor::collect(std::string_view text) {
   // Records repeat their short strings many thousand times.
   if (text.size() < 200 && !collected_.insert(std::hash<std::string_view>()(text)).second) return;
-  const auto note = [&](const Sighting& seen) { add(seen.kind, seen.value, seen.context); };
+  const auto note = [&](const PrivateMatch& seen) { add(seen.kind, seen.value, seen.context); };
   find_private_shapes(text, note);
   static const RE2 colour(R"((?:\x1b|\\(?:x1b|u001b|033))\[[\d;]*[mK])", RE2::Latin1);
   if (std::string plain(text); RE2::GlobalReplace(&plain, colour, "") > 0)

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "triage/device_logs/stream.h"
+#include "triage/device_logs/line_assigner.h"
 
 namespace tvtriage {
 

@@ -261,18 +261,18 @@ TEST_F(LinesWithoutMarksTest, ALoadThatTheHookStatesIsTakenAsItsStart) {
               ElementsAre("loading\nwords\n", "loading\nwords\n", "loading\nwords\n", ""));
 }
 
-TEST(TimelineTest, SpansThatEachFitTwoVisitsGiveNoFit) {
-  std::vector<Visit> visits(2);
+TEST(TimelineTest, SpansThatEachFitTwoDeviceUsesGiveNoFit) {
+  std::vector<DeviceUse> uses(2);
   for (int each = 0; each < 2; ++each) {
     const double start = kStart + 0.2 * each;
-    visits[each] = {.candidate = each + 1, .device = 1, .load = {start, start + 0.05}};
+    uses[each] = {.candidate = each + 1, .device = 1, .load = {start, start + 0.05}};
   }
   std::vector<Span> spans(1);
   spans[0].anchor = Span::Anchor::kLoad;
   spans[0].time = kStart;
   spans[0].resolution = 1;
   const std::vector<std::size_t> block = {0};
-  EXPECT_TRUE(Timeline(spans, {visits.data(), &visits[1]}, false).search(block, 0.0).empty());
+  EXPECT_TRUE(Timeline(spans, {uses.data(), &uses[1]}, false).search(block, 0.0).empty());
 }
 
 TEST(TimeStampTest, TheTimeOfDayIsReadInEachLogsForm) {

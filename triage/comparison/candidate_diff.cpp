@@ -1,6 +1,5 @@
 #include "triage/comparison/candidate_diff.h"
 
-#include <algorithm>
 #include <cmath>
 #include <tuple>
 

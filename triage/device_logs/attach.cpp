@@ -70,12 +70,12 @@ class Attachment {
     run_ = runs.back();
     for (const Run& run : runs) {
       for_each_log_line(bundle, run, [&](const LogLine& line) {
-        homes_.try_emplace(line.source, run);
-        if (!line.seen) alike_[line.source].push_back(hash_as_stored(line.text));
+        run_of_source_.try_emplace(line.source, run);
+        if (!line.seen) matching_logs_[line.source].push_back(hash_as_stored(line.text));
       });
     }
     const std::string wanted = source_.substr(0, 70);
-    for (int number = 2; homes_.contains(source_); ++number)
+    for (int number = 2; run_of_source_.contains(source_); ++number)
       source_ = fmt::format("{}-{}", wanted, number);
   }
 
@@ -85,21 +85,21 @@ class Attachment {
     if (writer_) return writer_->add(line);
     const std::size_t place = held_.size();
     const std::size_t hash = hash_as_stored(line);
-    std::string outgrown;
-    std::erase_if(alike_, [&](const auto& log) {
-      if (log.second.size() == place) outgrown = log.first;
+    std::string extended_source;
+    std::erase_if(matching_logs_, [&](const auto& log) {
+      if (log.second.size() == place) extended_source = log.first;
       return log.second.size() == place || log.second[place] != hash;
     });
     held_.emplace_back(line);
-    if (!alike_.empty()) return;
-    if (!outgrown.empty()) run_ = homes_.at(source_ = outgrown);
-    const std::size_t known = outgrown.empty() ? 0 : place;
+    if (!matching_logs_.empty()) return;
+    if (!extended_source.empty()) run_ = run_of_source_.at(source_ = extended_source);
+    const std::size_t known = extended_source.empty() ? 0 : place;
     writer_.emplace(bundle_, run_, source_, known);
     for (const std::string& each : std::span(held_).subspan(known)) writer_->add(each);
   }
 
   std::string finish() {
-    if (!writer_) return alike_.begin()->first;
+    if (!writer_) return matching_logs_.begin()->first;
     writer_->flush();
     bundle_.put(run_);
     return source_;
@@ -109,9 +109,9 @@ class Attachment {
   Bundle& bundle_;
   std::string source_;
   Run run_;
-  std::map<std::string, Run> homes_;  // by source name
+  std::map<std::string, Run> run_of_source_;  // by source name
   // Stored logs that match so far, as line hashes.
-  std::map<std::string, std::vector<std::size_t>> alike_;
+  std::map<std::string, std::vector<std::size_t>> matching_logs_;
   std::vector<std::string> held_;
   std::optional<PieceWriter> writer_;
 };

@@ -33,7 +33,7 @@ class LineWriter {
       const std::size_t from = text.rfind('\n', kKeptAtEachEnd) + 1;
       text.replace(from, text.find('\n', text.size() - kKeptAtEachEnd) - from, "[lines left out]");
     }
-    file->second.last_use = ++uses_;
+    file->second.last_use = ++lines_added_;
     if (open_.size() <= kOpenFiles) return;
     write(std::min_element(open_.begin(), open_.end(), [](const auto& a, const auto& b) {
       return a.second.last_use < b.second.last_use;
@@ -65,26 +65,26 @@ class LineWriter {
   OpenFiles open_;
   std::map<std::string, std::vector<bool>> written_;  // by source and candidate
   Files first_;
-  std::int64_t uses_ = 0;
+  std::int64_t lines_added_ = 0;
 };
 
 // The line assigners of one run: one for each source, or for each file that a `tail` follows.
-class Streams {
+class LineAssigners {
  public:
   // Null for a file heading from `tail`, and for new files once there are too many.
-  Stream* of(const LogLine& line) {
-    constexpr std::size_t kMaxStreams = 1000;
+  LineAssigner* of(const LogLine& line) {
+    constexpr std::size_t kMaxAssigners = 1000;
     std::string& file = current_files_[line.source];
     if (const std::optional<std::string_view> heading = file_heading(line.text)) {
       file = *heading;
       return nullptr;
     }
-    const bool is_refused = all.size() >= kMaxStreams && !all.contains({line.source, file});
+    const bool is_refused = all.size() >= kMaxAssigners && !all.contains({line.source, file});
     return is_refused ? nullptr : &all[{line.source, file}];
   }
   void rewind() { current_files_.clear(); }
 
-  std::map<std::pair<std::string, std::string>, Stream> all;
+  std::map<std::pair<std::string, std::string>, LineAssigner> all;
 
  private:
   std::map<std::string, std::string> current_files_;
@@ -92,13 +92,13 @@ class Streams {
 
 // The device uses that a run's log may describe: normally that run's own. An attached log, or a
 // server's run (which has no candidates), may describe those of any run.
-std::vector<const Visit*> visits_for(const Run& run, bool is_attached,
-                                     const std::vector<Visit>& visits, bool& own_run) {
-  own_run = !is_attached && std::any_of(visits.begin(), visits.end(),
-                                        [&](const Visit& visit) { return visit.run == run.id; });
-  std::vector<const Visit*> chosen;
-  for (const Visit& visit : visits) {
-    if (!own_run || visit.run == run.id) chosen.push_back(&visit);
+std::vector<const DeviceUse*> uses_for(const Run& run, bool is_attached,
+                                       const std::vector<DeviceUse>& uses, bool& own_run) {
+  own_run = !is_attached && std::any_of(uses.begin(), uses.end(),
+                                        [&](const DeviceUse& use) { return use.run == run.id; });
+  std::vector<const DeviceUse*> chosen;
+  for (const DeviceUse& use : uses) {
+    if (!own_run || use.run == run.id) chosen.push_back(&use);
   }
   return chosen;
 }
@@ -108,42 +108,42 @@ std::vector<const Visit*> visits_for(const Run& run, bool is_attached,
 std::vector<LogSummary> match_logs(Bundle& bundle) {
   const std::vector<Run> runs = bundle.runs();
   if (std::none_of(runs.begin(), runs.end(), has_logs)) return {};
-  const std::vector<Visit> visits = visits_in(bundle);
+  const std::vector<DeviceUse> uses = device_uses_in(bundle);
   std::vector<LogSummary> summaries;
   LineWriter writer(bundle);
   std::set<std::string> cleared;
   for (const Run& run : runs) {
-    Streams streams;
+    LineAssigners assigners;
     for_each_log_line(bundle, run, [&](const LogLine& line) {
-      if (Stream* stream = streams.of(line)) stream->survey(line);
+      if (LineAssigner* assigner = assigners.of(line)) assigner->find_spans(line);
     });
-    for (auto& [name, stream] : streams.all) {
+    for (auto& [name, assigner] : assigners.all) {
       bool own_run = false;
-      std::vector<const Visit*> chosen = visits_for(run, stream.is_attached(), visits, own_run);
-      stream.match(std::move(chosen), own_run);
+      std::vector<const DeviceUse*> chosen = uses_for(run, assigner.is_attached(), uses, own_run);
+      assigner.match(std::move(chosen), own_run);
     }
-    streams.rewind();
+    assigners.rewind();
     bundle.transaction([&] {
-      for (const auto& [name, stream] : streams.all) {
+      for (const auto& [name, assigner] : assigners.all) {
         // Keep the candidates' lines if --max-size dropped log pieces: they could not be assigned
         // again.
         if (cleared.insert(name.first).second && run.trimming.log_pieces == 0)
           bundle.remove_from_candidates(log_file_name(name.first));
       }
       for_each_log_line(bundle, run, [&](const LogLine& line) {
-        Stream* stream = streams.of(line);
-        if (stream == nullptr) return;
-        stream->hand_out(line, [&](std::int64_t candidate, auto prefix, auto text) {
+        LineAssigner* assigner = assigners.of(line);
+        if (assigner == nullptr) return;
+        assigner->assign(line, [&](std::int64_t candidate, auto prefix, auto text) {
           writer.add(line.source, candidate, prefix, text);
         });
       });
       writer.finish();
     });
     const std::size_t first = summaries.size();
-    for (const auto& [name, stream] : streams.all) {
+    for (const auto& [name, assigner] : assigners.all) {
       if (summaries.size() == first || summaries.back().source != name.first)
         summaries.push_back({name.first});
-      stream.add_to(summaries.back());
+      assigner.add_to(summaries.back());
     }
   }
   return summaries;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "triage/device_logs/stream.h"
+#include "triage/device_logs/line_assigner.h"
 #include "triage/logs/byte_source.h"
 
 namespace tvtriage {

@@ -82,7 +82,7 @@ SpanReader::Mark SpanReader::mark_of(const LogLine& line, const std::string& tex
   static const ServerLines load({"load"});
   static const ServerLines end({"end"});
   if (!line.mark.empty()) {
-    told_.insert(line.mark);
+    reported_marks_.insert(line.mark);
     return {line.mark, line.port, line.file};
   }
   Mark mark;
@@ -90,12 +90,12 @@ SpanReader::Mark SpanReader::mark_of(const LogLine& line, const std::string& tex
   // Servers take the first free port, so after a change this log may belong to another device
   // address.
   if (std::string port; listening.match(text, port) && std::exchange(server_port_, port) != port)
-    ++moves_;
+    ++port_changes_;
   if (std::string port; connection.match(text, port)) mark = {"connect", std::atoi(port.c_str())};
   if (waiting.match(text)) mark.kind = "wait";
   if (load.match(text, mark.file)) mark.kind = "load";
   if (end.match(text)) mark.kind = "end";
-  return told_.contains(mark.kind) ? Mark() : mark;
+  return reported_marks_.contains(mark.kind) ? Mark() : mark;
 }
 
 // Whether a load belongs to the last connection. Not if two are open, as when servers share a log,
@@ -121,19 +121,20 @@ PlacedLine SpanReader::add(const LogLine& line) {
   const std::optional<TimeStamp> stamp = leading_time_stamp(placed.text);
   placed.process = process_of(std::string_view(placed.text).substr(stamp ? stamp->end : 0));
   // The server's hook reports marks without delay, so their arrival time is exact.
-  double resolution = told_.empty() ? kArrivalJitter : 0;
+  double resolution = reported_marks_.empty() ? kArrivalJitter : 0;
   const bool marks_lack_stamps = line.seen && !clock_ && spans_.size() + forgotten_ > 1;
-  if (stamp && told_.empty() && !marks_lack_stamps) {
+  if (stamp && reported_marks_.empty() && !marks_lack_stamps) {
     const double days = std::round((clock_.value_or(0) - stamp->seconds) / kSecondsInDay);
     placed.time = clock_ = stamp->seconds + days * kSecondsInDay;
     resolution = stamp->resolution;
-  } else if (!clock_ || !told_.empty()) {
+  } else if (!clock_ || !reported_marks_.empty()) {
     placed.time = line.seen;
   }
 
   const bool is_load = mark.kind == "load";
   const bool is_connection = mark.kind == "connect" || mark.kind == "wait";
-  if (is_connection || (is_load && !continues_connection())) spans_.push_back({.moves = moves_});
+  if (is_connection || (is_load && !continues_connection()))
+    spans_.push_back({.port_changes = port_changes_});
   Span& span = spans_.back();
   if (is_connection) {
     span.has_connection = true;

@@ -16,8 +16,8 @@ struct Span {
   Anchor anchor = Anchor::kNone;  // which kind of line `time` was taken from
   bool has_connection = false;
   bool has_ended = false;
-  int port = 0;   // the client's
-  int moves = 0;  // how often the server's listening port had changed by then
+  int port = 0;          // the client's
+  int port_changes = 0;  // how often the server's listening port had changed by then
   int connecting_process = 0;
   int loading_process = 0;
   std::optional<double> time;  // by the log's clock, counting on past midnight
@@ -49,7 +49,7 @@ class SpanReader {
 
   const std::vector<Span>& spans() const { return spans_; }
   // Whether times come from the log's time stamps, rather than from when the lines arrived.
-  bool is_stamped() const { return clock_ && told_.empty(); }
+  bool is_stamped() const { return clock_ && reported_marks_.empty(); }
   // Frees finished spans. For the second pass, which uses the spans from the first.
   void forget_old_spans();
 
@@ -66,10 +66,10 @@ class SpanReader {
   std::vector<Span> spans_ = {Span()};
   std::size_t forgotten_ = 0;
   std::string server_port_;
-  int moves_ = 0;
+  int port_changes_ = 0;
   std::optional<double> clock_;
   // The kinds of mark that the server's hook reports directly.
-  std::set<std::string, std::less<>> told_;
+  std::set<std::string, std::less<>> reported_marks_;
 };
 
 // `tail -F a b` prints "==> a <==" wherever it changes file. Gives the name.

@@ -18,7 +18,7 @@ constexpr std::uint64_t kAlwaysAllowed = 128 * kMiB;
 constexpr std::uint64_t kMaxRatio = 300;
 constexpr std::size_t kInputSize = 64 * kKiB;
 constexpr std::uint64_t kMaxXzMemory = 128 * kMiB;  // as zstd's default limit
-constexpr const char* kWayRound = "if you trust it, decompress it into `tvtriage triage -`";
+constexpr const char* kWorkaround = "if you trust it, decompress it into `tvtriage triage -`";
 
 class Decompressor : public ByteSource {
  public:
@@ -67,7 +67,7 @@ class Decompressor : public ByteSource {
     produced_ += progress.produced;
     if (produced_ > kAlwaysAllowed && produced_ / kMaxRatio > consumed_) {
       throw Error("past {} MiB it expands more than {} times, which is the limit; {}",
-                  kAlwaysAllowed / kMiB, kMaxRatio, kWayRound);
+                  kAlwaysAllowed / kMiB, kMaxRatio, kWorkaround);
     }
   }
 
@@ -133,7 +133,8 @@ class Unxz : public Decompressor {
     set_buffers(stream_, input, output, size);
     const lzma_ret status = lzma_code(&stream_, input.empty() ? LZMA_FINISH : LZMA_RUN);
     if (status == LZMA_MEMLIMIT_ERROR) {
-      throw Error("its xz window is over the limit of {} MiB; {}", kMaxXzMemory / kMiB, kWayRound);
+      throw Error("its xz window is over the limit of {} MiB; {}", kMaxXzMemory / kMiB,
+                  kWorkaround);
     }
     return {input.size() - stream_.avail_in, size - stream_.avail_out, status == LZMA_STREAM_END,
             status != LZMA_OK && status != LZMA_STREAM_END};
@@ -156,7 +157,7 @@ class Unzstd : public Decompressor {
     ZSTD_outBuffer to{output, size, 0};
     const std::size_t status = ZSTD_decompressStream(stream_, &to, &from);
     if (ZSTD_getErrorCode(status) == ZSTD_error_frameParameter_windowTooLarge) {
-      throw Error("its zstd window is over the limit of 128 MiB; {}", kWayRound);
+      throw Error("its zstd window is over the limit of 128 MiB; {}", kWorkaround);
     }
     return {from.pos, to.pos, status == 0, ZSTD_isError(status) != 0};
   }

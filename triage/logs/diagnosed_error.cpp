@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "base/scanning.h"
 #include "base/text.h"
 
 namespace tvtriage {

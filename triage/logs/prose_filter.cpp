@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "base/scanning.h"
 #include "base/text.h"
 #include "triage/matching/traceback.h"
 

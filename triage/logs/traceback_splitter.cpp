@@ -46,12 +46,13 @@ void TracebackSplitter::open(State state, const Line& line) {
   state_ = state;
   stamps_ = line.stamps;
   quiet_lines_ = 0;
-  has_python_frames_ = has_exception_ = is_whole_ = goes_on_ = false;
+  has_python_frames_ = has_exception_ = is_whole_ = expects_more_ = false;
 }
 
 void TracebackSplitter::add(const Line& line) {
   block_.add(line.text, line.number, catalogue_);
-  if (const std::string_view text = trim(line.text); !text.empty()) goes_on_ = text.ends_with(':');
+  if (const std::string_view text = trim(line.text); !text.empty())
+    expects_more_ = text.ends_with(':');
 }
 
 // An error's native stack may follow its Python one under a header of its own. Any other header
@@ -73,14 +74,15 @@ bool TracebackSplitter::continues_harmless(const Line& line, const FoundKeywords
   // A harmless warning quotes only one candidate's fault, so a crash or set-up error ends it.
   hits_.clear();
   catalogue_.match(text, hits_);
-  const bool is_grave = std::any_of(hits_.begin(), hits_.end(), [](const Hit& hit) {
+  const bool is_crash_or_setup = std::any_of(hits_.begin(), hits_.end(), [](const Hit& hit) {
     return hit.signature->symptom || hit.pattern->scope == Scope::kSetup;
   });
-  return !is_new_record && !is_new_error && !is_grave && ++quiet_lines_ <= kQuietAfterTraceback;
+  return !is_new_record && !is_new_error && !is_crash_or_setup &&
+         ++quiet_lines_ <= kQuietAfterTraceback;
 }
 
 bool TracebackSplitter::follows_the_error(const Line& line, const FoundKeywords& keywords) const {
-  if (!has_exception_ || goes_on_) return false;
+  if (!has_exception_ || expects_more_) return false;
   if (line.stamps > stamps_) return true;
   const std::string_view text = trim(line.text);
   if (text.empty() || keywords.has(Sign::kFrame)) return false;
@@ -92,7 +94,7 @@ bool TracebackSplitter::follows_the_error(const Line& line, const FoundKeywords&
 
 bool TracebackSplitter::continues_traceback(const Line& line, const FoundKeywords& keywords) {
   const std::string_view text = trim(line.text);
-  if (keywords.has(Sign::kTraceback) && !goes_on_) {
+  if (keywords.has(Sign::kTraceback) && !expects_more_) {
     const std::size_t named = find_exception(text);
     const bool is_nested = named != kNone || contains(text, "Error(");
     if (!is_nested && text.ends_with(kHeaderLine)) {
@@ -129,7 +131,7 @@ void TracebackSplitter::start_traceback(const Line& line, const FoundKeywords& k
     }
   }
   state_ = State::kTraceback;
-  goes_on_ = true;
+  expects_more_ = true;
   continues_traceback(line, keywords);
 }
 
@@ -153,7 +155,7 @@ void TracebackSplitter::read_other(const Line& line, const FoundKeywords& keywor
   const bool is_exception = is_exception_line(text, keywords);
   if (is_exception || !hits_.empty()) {
     const bool is_new = line.stamps > 0 || (is_exception && has_exception_);
-    if (state_ != State::kMessages || (is_new && !goes_on_)) open(State::kMessages, line);
+    if (state_ != State::kMessages || (is_new && !expects_more_)) open(State::kMessages, line);
     has_exception_ = has_exception_ || is_exception;
     quiet_lines_ = 0;
   } else if (state_ == State::kMessages && ++quiet_lines_ > kQuietAfterMessage) {

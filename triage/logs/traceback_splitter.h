@@ -47,9 +47,9 @@ class TracebackSplitter {
   int quiet_lines_ = 0;  // since the last line that looked like an error
   bool has_python_frames_ = false;
   bool has_exception_ = false;
-  bool is_whole_ = false;    // the last exception's message is complete
-  bool goes_on_ = false;     // the last line announced more, as in "...RPC call:"
-  std::string last_logged_;  // the last line of a C++ logger, which a native stack may follow
+  bool is_whole_ = false;      // the last exception's message is complete
+  bool expects_more_ = false;  // the last line announced more, as in "...RPC call:"
+  std::string last_logged_;    // the last line of a C++ logger, which a native stack may follow
   std::int64_t last_logged_line_ = 0;
   // A "Traceback" line that may continue the current error or start a new one.
   std::int64_t header_line_ = 0;

@@ -1,6 +1,5 @@
 #include "triage/matching/literal_scanner.h"
 
-#include <algorithm>
 #include <numeric>
 
 namespace tvtriage {

@@ -113,7 +113,8 @@ void TvmFileReader::read_parts(Line line, FoundKeywords keywords, std::size_t in
       read_text(line, keywords);
       return;
     }
-    const bool is_ours = keywords.format == &format_ && divides(static_cast<Keyword>(keywords.id));
+    const bool is_ours =
+        keywords.format == &format_ && splits_line_at(static_cast<Keyword>(keywords.id));
     const auto parsed = is_ours ? parse_tuner_line(line.text, keywords) : std::nullopt;
     if (!parsed) {
       from = keywords.end;
@@ -133,7 +134,7 @@ void TvmFileReader::read_parts(Line line, FoundKeywords keywords, std::size_t in
   }
 }
 
-bool TvmFileReader::divides(Keyword keyword) const {
+bool TvmFileReader::splits_line_at(Keyword keyword) const {
   switch (keyword) {
     case Keyword::kTotalCost:
     case Keyword::kConfig:

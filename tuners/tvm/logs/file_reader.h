@@ -39,7 +39,7 @@ class TvmFileReader {
   void read_parts(Line line, FoundKeywords keywords, std::size_t indent);
   void read_stack();
   bool read_record(const Line& line);
-  bool divides(Keyword keyword) const;
+  bool splits_line_at(Keyword keyword) const;
   void read_text(const Line& line, const FoundKeywords& keywords);
   void act_on(const TunerLine& parsed, Line& rest);
   void add_result(const TunerLine& parsed, const Line& rest, const OpenFailure& trial);

@@ -18,35 +18,35 @@ struct LogSummary {
 
 // Assigns the lines of one log to candidates, in two passes: the first finds the spans, and the
 // second, after `match`, assigns each line.
-class Stream {
+class LineAssigner {
  public:
   // `prefix` is empty, kSharedLine or kForeignLine.
   using Receiver =
       std::function<void(std::int64_t candidate, std::string_view prefix, std::string_view text)>;
 
-  void survey(const LogLine& line);
+  void find_spans(const LogLine& line);
   bool is_attached() const { return !has_arrivals_; }
   // `own_run`: the log was captured in the same run as these candidates, so they share a clock.
-  void match(std::vector<const Visit*> visits, bool own_run);
-  void hand_out(const LogLine& line, const Receiver& receive);
+  void match(std::vector<const DeviceUse*> uses, bool own_run);
+  void assign(const LogLine& line, const Receiver& receive);
 
   // Adds the counts for the lines assigned so far.
   void add_to(LogSummary& summary) const;
 
  private:
   struct Owners {
-    std::vector<const Visit*> visits;
+    std::vector<const DeviceUse*> uses;
     const Span* span = nullptr;
     bool is_sure = true;
   };
 
   Owners owners_by_span(const PlacedLine& line) const;
   Owners owners_by_time(const PlacedLine& line, bool may_be_late) const;
-  const Visit* unmarked_successor(const Visit& own, double time, double resolution) const;
+  const DeviceUse* unmarked_successor(const DeviceUse& own, double time, double resolution) const;
 
   SpanReader first_reading_;
   SpanReader second_reading_;
-  std::vector<const Visit*> visits_;
+  std::vector<const DeviceUse*> device_uses_;
   std::vector<Match> matches_;
   bool has_arrivals_ = false;
   bool same_clock_ = false;

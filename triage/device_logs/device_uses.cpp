@@ -1,4 +1,4 @@
-#include "triage/device_logs/visits.h"
+#include "triage/device_logs/device_uses.h"
 
 #include <re2/re2.h>
 
@@ -7,7 +7,7 @@
 namespace tvtriage {
 namespace {
 
-Visit visit_of(const Candidate& candidate) {
+DeviceUse device_use_of(const Candidate& candidate) {
   static const re2::RE2 random_part("[0-9a-f]{12}");
   const Session& session = candidate.session;
   const std::optional<std::string> artifact = artifact_of(candidate);
@@ -16,7 +16,7 @@ Visit visit_of(const Candidate& candidate) {
   // The assumed length, in seconds, of a step whose end was not recorded.
   constexpr double kLongestStep = 60;
   const auto window = [](double start, double end) {
-    return Visit::Window{start, start == 0 || end >= start ? end : start + kLongestStep};
+    return DeviceUse::Window{start, start == 0 || end >= start ? end : start + kLongestStep};
   };
   return {.candidate = candidate.number,
           .device = address.empty() ? 0 : std::hash<std::string>()(address),
@@ -37,24 +37,24 @@ std::size_t name_hash(std::string_view file) {
   return file.empty() ? 0 : std::hash<std::string_view>()(stem_of(file));
 }
 
-bool overlap(const std::vector<const Visit*>& visits) {
-  return std::adjacent_find(visits.begin(), visits.end(), [](const Visit* a, const Visit* b) {
+bool overlap(const std::vector<const DeviceUse*>& uses) {
+  return std::adjacent_find(uses.begin(), uses.end(), [](const DeviceUse* a, const DeviceUse* b) {
            return a->device != b->device && b->began() < a->ended;
-         }) != visits.end();
+         }) != uses.end();
 }
 
-std::vector<Visit> visits_in(const Bundle& bundle) {
-  std::vector<Visit> visits;
+std::vector<DeviceUse> device_uses_in(const Bundle& bundle) {
+  std::vector<DeviceUse> uses;
   std::map<std::int64_t, std::int64_t> runs;  // by task
   bundle.for_each_candidate([&](const Candidate& candidate) {
     if (candidate.step.value_or(Step::kBuild) == Step::kBuild) return;
     if (!runs.contains(candidate.task)) runs[candidate.task] = bundle.task(candidate.task).run;
-    visits.push_back(visit_of(candidate));
-    visits.back().run = runs[candidate.task];
+    uses.push_back(device_use_of(candidate));
+    uses.back().run = runs[candidate.task];
   });
-  std::stable_sort(visits.begin(), visits.end(),
-                   [](const Visit& a, const Visit& b) { return a.began() < b.began(); });
-  return visits;
+  std::stable_sort(uses.begin(), uses.end(),
+                   [](const DeviceUse& a, const DeviceUse& b) { return a.began() < b.began(); });
+  return uses;
 }
 
 }  // namespace tvtriage

@@ -1,4 +1,4 @@
-#include "triage/device_logs/stream.h"
+#include "triage/device_logs/line_assigner.h"
 
 #include <fmt/core.h>
 
@@ -13,9 +13,9 @@ namespace tvtriage {
 namespace {
 
 // In seconds.
-constexpr double kLastWordsDelay = 0.25;
-constexpr double kDoubtAtStart = 0.05;
-constexpr double kLongestAftermath = 120;
+constexpr double kFinalOutputDelay = 0.25;
+constexpr double kStartTolerance = 0.05;
+constexpr double kMaxSecondsAfterEnd = 120;
 
 constexpr std::size_t kSessionsAtOnce = 16;
 
@@ -36,65 +36,65 @@ bool is_foreign(const PlacedLine& line, const Span* span) {
 
 // Whether an earlier candidate may still be writing to the log at `time`: from another server that
 // shares the log, or from another module in the same session as `own`.
-bool may_be_printing(const Visit& earlier, const Visit& own, double time) {
-  const bool shares_session = earlier.ended > own.began() + kDoubtAtStart && &earlier != &own;
+bool may_be_printing(const DeviceUse& earlier, const DeviceUse& own, double time) {
+  const bool shares_session = earlier.ended > own.began() + kStartTolerance && &earlier != &own;
   return (earlier.device != own.device || shares_session) &&
-         (earlier.ended == 0 || time <= earlier.ended + kLastWordsDelay);
+         (earlier.ended == 0 || time <= earlier.ended + kFinalOutputDelay);
 }
 
 }  // namespace
 
-void Stream::survey(const LogLine& line) {
+void LineAssigner::find_spans(const LogLine& line) {
   first_reading_.add(line);
   has_arrivals_ = line.seen.has_value();
   ++lines_;
 }
 
-void Stream::match(std::vector<const Visit*> visits, bool own_run) {
+void LineAssigner::match(std::vector<const DeviceUse*> uses, bool own_run) {
   same_clock_ = own_run;
-  matches_ = match_spans(first_reading_.spans(), visits, same_clock_);
-  visits_ = std::move(visits);
-  has_several_devices_ = std::any_of(visits_.begin(), visits_.end(), [&](const Visit* visit) {
-    return visit->began() != 0 && visit->device != visits_.back()->device;
-  });
+  matches_ = match_spans(first_reading_.spans(), uses, same_clock_);
+  device_uses_ = std::move(uses);
+  has_several_devices_ =
+      std::any_of(device_uses_.begin(), device_uses_.end(), [&](const DeviceUse* use) {
+        return use->began() != 0 && use->device != device_uses_.back()->device;
+      });
 }
 
 // A later candidate that had begun to load by `time` but has no span. Servers log a load when it
 // ends, so a crash during one leaves no load line.
-const Visit* Stream::unmarked_successor(const Visit& own, double time, double resolution) const {
+const DeviceUse* LineAssigner::unmarked_successor(const DeviceUse& own, double time,
+                                                  double resolution) const {
   if (own.ended == 0 || time <= own.ended + resolution) return nullptr;
-  auto each = std::partition_point(visits_.begin(), visits_.end(),
-                                   [&](const Visit* visit) { return visit->began() <= time; });
-  for (std::size_t back = 0; back < 4 * kSessionsAtOnce && each != visits_.begin(); ++back) {
-    const Visit* visit = *--each;
-    if (visit == &own) break;
-    if (visit->device == own.device && visit->load.start != 0 && visit->load.start <= time)
-      return visit;
+  auto each = std::partition_point(device_uses_.begin(), device_uses_.end(),
+                                   [&](const DeviceUse* use) { return use->began() <= time; });
+  for (std::size_t back = 0; back < 4 * kSessionsAtOnce && each != device_uses_.begin(); ++back) {
+    const DeviceUse* use = *--each;
+    if (use == &own) break;
+    if (use->device == own.device && use->load.start != 0 && use->load.start <= time) return use;
   }
   return nullptr;
 }
 
-Stream::Owners Stream::owners_by_span(const PlacedLine& line) const {
+LineAssigner::Owners LineAssigner::owners_by_span(const PlacedLine& line) const {
   const std::vector<Span>& spans = first_reading_.spans();
   const Match& match = matches_.at(line.span);
-  Owners owners{match.visits, &spans[line.span], match.is_sure()};
+  Owners owners{match.uses, &spans[line.span], match.is_sure()};
   if (!match.is_sure() || !match.offset || line.is_mark) return owners;
-  const Visit& own = *match.visits.front();
+  const DeviceUse& own = *match.uses.front();
   const double time = line.time.value_or(*owners.span->time) + *match.offset;
-  if (own.ended != 0 && time > own.ended + kLongestAftermath) return {};
-  if (const Visit* next = unmarked_successor(own, time, owners.span->resolution)) {
-    const bool is_clear = !next->loaded && time > own.ended + kLastWordsDelay;
+  if (own.ended != 0 && time > own.ended + kMaxSecondsAfterEnd) return {};
+  if (const DeviceUse* next = unmarked_successor(own, time, owners.span->resolution)) {
+    const bool is_clear = !next->loaded && time > own.ended + kFinalOutputDelay;
     return is_clear ? Owners{{next}, owners.span} : Owners{{&own, next}, owners.span, false};
   }
   for (std::size_t back = 1; back <= std::min(line.span, kSessionsAtOnce); ++back) {
     const Span& span = spans[line.span - back];
-    for (const Visit* other : matches_[line.span - back].visits) {
+    for (const DeviceUse* other : matches_[line.span - back].uses) {
       if (!may_be_printing(*other, own, time)) continue;
       if (span.knows(line.process) != owners.span->knows(line.process)) {
         if (span.knows(line.process)) return {{other}, &span, matches_[line.span - back].is_sure()};
-      } else if (std::find(owners.visits.begin(), owners.visits.end(), other) ==
-                 owners.visits.end()) {
-        owners.visits.push_back(other);
+      } else if (std::find(owners.uses.begin(), owners.uses.end(), other) == owners.uses.end()) {
+        owners.uses.push_back(other);
         owners.is_sure = false;
       }
     }
@@ -103,44 +103,44 @@ Stream::Owners Stream::owners_by_span(const PlacedLine& line) const {
 }
 
 // For a log with no connection or load lines, such as dmesg or a quiet server's.
-Stream::Owners Stream::owners_by_time(const PlacedLine& line, bool may_be_late) const {
+LineAssigner::Owners LineAssigner::owners_by_time(const PlacedLine& line, bool may_be_late) const {
   const std::optional<double> lag = first_reading_.spans().front().lag;
   if (!line.time || !lag || !same_clock_) return {};
   const double time = first_reading_.is_stamped() ? *line.time + *lag : *line.time;
-  auto each = std::partition_point(visits_.begin(), visits_.end(),
-                                   [&](const Visit* visit) { return visit->began() <= time; });
+  auto each = std::partition_point(device_uses_.begin(), device_uses_.end(),
+                                   [&](const DeviceUse* use) { return use->began() <= time; });
   Owners owners;
-  for (std::size_t back = 0; back < kSessionsAtOnce && each != visits_.begin(); ++back) {
-    const Visit* visit = *--each;
-    const bool was_clear = !owners.visits.empty() && !has_several_devices_ &&
-                           time - owners.visits.back()->began() > kDoubtAtStart;
-    const double delay = was_clear ? 0 : kLastWordsDelay;
-    if (visit->began() != 0 && (visit->ended == 0 || time <= visit->ended + delay))
-      owners.visits.push_back(visit);
+  for (std::size_t back = 0; back < kSessionsAtOnce && each != device_uses_.begin(); ++back) {
+    const DeviceUse* use = *--each;
+    const bool was_clear = !owners.uses.empty() && !has_several_devices_ &&
+                           time - owners.uses.back()->began() > kStartTolerance;
+    const double delay = was_clear ? 0 : kFinalOutputDelay;
+    if (use->began() != 0 && (use->ended == 0 || time <= use->ended + delay))
+      owners.uses.push_back(use);
   }
-  owners.is_sure = owners.visits.size() == 1 && !has_several_devices_ && !may_be_late;
+  owners.is_sure = owners.uses.size() == 1 && !has_several_devices_ && !may_be_late;
   return owners;
 }
 
-void Stream::hand_out(const LogLine& line, const Receiver& receive) {
+void LineAssigner::assign(const LogLine& line, const Receiver& receive) {
   const PlacedLine placed = second_reading_.add(line);
   second_reading_.forget_old_spans();
   const Owners owners =
       matches_.size() > 1 ? owners_by_span(placed) : owners_by_time(placed, line.may_be_late);
-  if (owners.visits.empty()) return;
+  if (owners.uses.empty()) return;
   ++lines_given_;
   const std::string_view doubt = owners.is_sure ? "" : kSharedLine;
-  for (const Visit* visit : owners.visits)
-    receive(visit->candidate, is_foreign(placed, owners.span) ? kForeignLine : doubt, placed.text);
+  for (const DeviceUse* use : owners.uses)
+    receive(use->candidate, is_foreign(placed, owners.span) ? kForeignLine : doubt, placed.text);
 }
 
-void Stream::add_to(LogSummary& summary) const {
+void LineAssigner::add_to(LogSummary& summary) const {
   summary.lines += lines_;
   summary.lines_given += lines_given_;
   summary.sessions += std::ssize(matches_) - 1;
   std::vector<double> offsets;
   for (const Match& match : matches_) {
-    if (!match.visits.empty()) ++(match.is_sure() ? summary.matched : summary.shared);
+    if (!match.uses.empty()) ++(match.is_sure() ? summary.matched : summary.shared);
     if (match.offset) offsets.push_back(*match.offset);
   }
   if (offsets.empty() || !first_reading_.is_stamped()) return;

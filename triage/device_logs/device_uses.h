@@ -7,7 +7,7 @@
 namespace tvtriage {
 
 // One candidate's use of a device, timed by the tuner's clock.
-struct Visit {
+struct DeviceUse {
   struct Window {
     double start = 0;  // 0 if the step was never reached
     double end = 0;
@@ -31,10 +31,10 @@ struct Visit {
 
 std::size_t name_hash(std::string_view file);
 
-// Whether two devices were ever in use at once. `visits` are in order.
-bool overlap(const std::vector<const Visit*>& visits);
+// Whether two devices were ever in use at once. `uses` are in order.
+bool overlap(const std::vector<const DeviceUse*>& uses);
 
 // Every candidate that got past the build, in order of start time.
-std::vector<Visit> visits_in(const Bundle& bundle);
+std::vector<DeviceUse> device_uses_in(const Bundle& bundle);
 
 }  // namespace tvtriage
