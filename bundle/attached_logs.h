@@ -6,11 +6,12 @@
 
 namespace tvtriage {
 
-// The attached logs of the bundles that are being merged. One that is the start of another is
-// dropped, and two that differ keep apart even if they have one name.
+// Collects the attached logs of the bundles being merged. A log that is a prefix of another is
+// dropped; different logs with the same name get distinct names.
 class AttachedLogs {
  public:
-  // Takes them out of `run`, which has its id in the merged bundle. True if any adds lines.
+  // Moves the attached logs out of `run`, whose id must already be the merged one. True if they add
+  // any new lines.
   bool take_from(const Bundle& input, Run& run);
   // The inputs must still be open.
   void store(Bundle& merged) const;
@@ -23,11 +24,11 @@ class AttachedLogs {
     Files pieces;
   };
 
-  static std::optional<int> growth(const Log& first, const Log& second);
+  static std::optional<int> compare_as_prefix(const Log& first, const Log& second);
   bool add(Log log);
 
   std::vector<Log> logs_;
-  std::vector<std::string> sources_;  // as the inputs named them
+  std::vector<std::string> sources_;  // the logs' names in the inputs
 };
 
 }  // namespace tvtriage

@@ -17,7 +17,8 @@ constexpr std::size_t kMaxGaps = 20;
 constexpr std::size_t kMaxRunErrors = 20;
 constexpr std::size_t kMaxInFlight = 4096;
 constexpr int kPiecesPerTransaction = 4;
-constexpr std::string_view kLapse = "all that happened while the bundle could not be written";
+constexpr std::string_view kLostEventsGap =
+    "all that happened while the bundle could not be written";
 constexpr int kShellsSignalBase = 128;
 
 }  // namespace
@@ -33,7 +34,7 @@ Recorder::Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Se
       sealer_(std::move(sealer)),
       analysis_(std::move(analysis)) {
   if (!run_.spool.path.empty()) {
-    recall();
+    load_from_bundle();
     return;
   }
   run_.spool.path = spool.path();
@@ -41,7 +42,7 @@ Recorder::Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Se
   commit([] {});
 }
 
-void Recorder::recall() {
+void Recorder::load_from_bundle() {
   tasks_ = bundle_.tasks();
   for (const auto& [id, task] : tasks_) task_ids_[task.key] = id;
   environment_is_tuners_ = !tasks_.empty();
@@ -55,7 +56,7 @@ void Recorder::recall() {
 }
 
 void Recorder::drain(bool writers_gone) {
-  // Only what is there now, so that a fast writer cannot keep us here.
+  // Stop at the current size, so that a fast writer cannot keep this loop running.
   const std::uint64_t end = events_.size();
   for (std::string text; run_.spool.events < end;) {
     text = events_.read_lines(run_.spool.events, writers_gone);
@@ -109,9 +110,9 @@ void Recorder::add_gap(const std::string& text) {
   if (is_new && run_.gaps.size() < kMaxGaps) run_.gaps.push_back(text);
 }
 
-void Recorder::note_lapse() {
-  if (std::find(run_.gaps.begin(), run_.gaps.end(), kLapse) == run_.gaps.end())
-    run_.gaps.emplace(run_.gaps.begin(), kLapse);
+void Recorder::note_lost_events() {
+  if (std::find(run_.gaps.begin(), run_.gaps.end(), kLostEventsGap) == run_.gaps.end())
+    run_.gaps.emplace(run_.gaps.begin(), kLostEventsGap);
 }
 
 void Recorder::note_ending(const ProcessEnd& ending) {
@@ -122,24 +123,25 @@ void Recorder::note_ending(const ProcessEnd& ending) {
 void Recorder::finish() {
   drain(true);
   drain_logs(true);
-  if (spool_.is_closed()) note_lapse();
+  if (spool_.is_closed()) note_lost_events();
   const std::optional<int> code = run_.ending.exit_code;
   const bool left_some = std::find(finished_.begin(), finished_.end(), false) != finished_.end();
   run_.incomplete = !code || *code > kShellsSignalBase || (*code != 0 && left_some) ||
-                    run_.stopped_early || (!run_.gaps.empty() && run_.gaps.front() == kLapse);
+                    run_.stopped_early ||
+                    (!run_.gaps.empty() && run_.gaps.front() == kLostEventsGap);
   if (run_.ending.known()) run_.ended = seconds_since_1970();
   run_.spool.path.clear();
   commit([&] { add_unfinished_output(); });
   if (!run_.trimming.any()) return;
   try {
     bundle_.compact();
-  } catch (const Error&) {  // it needs room for a copy, and the bundle is whole without it
+  } catch (const Error&) {  // compacting needs room for a copy, and is optional
   }
 }
 
 void Recorder::apply(const Event& event) {
   using enum Event::Kind;
-  // What fails after --fail-fast has interrupted the run is our own doing.
+  // Errors after --fail-fast has interrupted the run are caused by the interruption.
   if (run_.stopped_early && event.error() != nullptr) return;
   for (const std::string& key : event.unusable_keys)
     add_gap(
@@ -156,7 +158,8 @@ void Recorder::apply(const Event& event) {
   update_candidate(event);
 }
 
-// Every process that imports a tuner reports. The first that tunes is kept, or else the first.
+// Every process that imports a tuner reports its environment. Keep that of the first process that
+// tunes, or else the first reported.
 void Recorder::add_environment(const Event& event) {
   if (environment_is_tuners_ || (tuner_of(run_) != nullptr && !event.is_tuning)) return;
   environment_is_tuners_ = event.is_tuning;
@@ -179,7 +182,7 @@ void Recorder::add_task(const Event& event) {
   task.id = static_cast<std::int64_t>(tasks_.size()) + 1;
   task.run = run_.id;
   task.key = event.task_key;
-  // Replay sets them again, so they go where the seal covers them.
+  // Replay restores these variables, so store them in the settings, which the seal covers.
   const Json& variables = member(run_.environment, "variables");
   if (!variables.empty()) task.settings.set_variables(variables);
   files_.store(event, task);
@@ -194,7 +197,7 @@ void Recorder::add_settings(const Event& event) {
   task.settings.update(event.task.settings);
   if (task.settings.json() == before) return;
   bundle_.put(task);
-  // A candidate's seal covers its task's settings, and is made anew when it is stored again.
+  // Seals cover the task's settings, so store its candidates again to reseal them.
   if (!first_of_task_.contains(task.id)) return;
   for (std::int64_t number = first_of_task_[task.id]; number < std::ssize(finished_); ++number) {
     if (changed_.contains(number)) continue;
@@ -220,14 +223,14 @@ void Recorder::add_candidate(const Event& event) {
 
 void Recorder::add_upload(const Event& event) {
   for (const EventFile& file : event.files) {
-    if (unrun_.empty() || !file.name.starts_with(file_name::kArtifactFolder)) continue;
-    const auto found = unrun_.find(sha256(files_.content_of(file)));
-    if (found == unrun_.end()) continue;
+    if (built_by_hash_.empty() || !file.name.starts_with(file_name::kArtifactFolder)) continue;
+    const auto found = built_by_hash_.find(sha256(files_.content_of(file)));
+    if (found == built_by_hash_.end()) continue;
     std::deque<std::int64_t>& numbers = found->second;
     std::erase_if(numbers, [&](std::int64_t number) { return finished_[number]; });
     if (numbers.empty()) continue;
     candidates_[event.candidate] = {.number = numbers.front(), .is_alias = true};
-    if (numbers.size() > 1) numbers.pop_front();  // The last stays, for a second try.
+    if (numbers.size() > 1) numbers.pop_front();  // keep the last for a retry
     return update_candidate(
         {.kind = Event::Kind::kDetail, .candidate = event.candidate, .details = event.details});
   }
@@ -274,8 +277,8 @@ void Recorder::update_candidate(const Event& event) {
     return;  // the tuner's own result counts
   Candidate& candidate = candidate_to_change(known.number);
 
-  // The cost model also sees candidates that have failed. Its error ends the run, so that one
-  // becomes error.txt.
+  // The cost model also sees candidates that have already failed. Its error is the one that ends
+  // the run, so it becomes error.txt and the earlier error is kept under another name.
   const auto error = candidate.files.find(file_name::kError);
   if (event.details.step == Step::kCostModel && error != candidate.files.end()) {
     candidate.files.emplace(file_name::kEarlierError, error->second);
@@ -284,8 +287,8 @@ void Recorder::update_candidate(const Event& event) {
   apply_event(event, candidate, known.step_began);
   files_.store(event, candidate);
   if (!had_artifact && artifact_of(candidate)) {
-    if (unrun_.size() >= kMaxInFlight) unrun_.clear();
-    unrun_[artifact_hash(candidate)].push_back(candidate.number);
+    if (built_by_hash_.size() >= kMaxInFlight) built_by_hash_.clear();
+    built_by_hash_[artifact_hash(candidate)].push_back(candidate.number);
   }
   if (candidate.outcome == Outcome::kPassed) candidate.files.erase(std::string(file_name::kError));
   if (candidate.step == Step::kCostModel && candidate.worker.known()) run_.ending_explained = true;
@@ -323,7 +326,7 @@ void Recorder::commit(const std::function<void()>& change) {
     changed_.clear();
     bundle_.put(run_);
     if (!logs_await_matching_ && size_limit_.enforce(bundle_, run_)) {
-      files_.forget_examples();
+      files_.forget_compression_bases();
       bundle_.put(run_);
     }
   });

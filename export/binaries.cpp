@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/error.h"
-#include "base/text.h"
 #include "bundle/records.h"
 #include "bundle/tuner.h"
 #include "triage/inspection/artifact.h"
@@ -48,7 +47,7 @@ std::string strings_in(std::string_view bytes) {
 
 bool holds_tensors(std::string_view bytes) {
   static const Regex signs = [] {
-    // NumPy's file, and what pickles call to make an array.
+    // The .npy magic, and the functions that pickles call to rebuild an array.
     std::string source = R"(\x93NUMPY|\x0c_reconstruct|\x0b_frombuffer|_rebuild_tensor)";
     for (const std::string& regex : listed_by_tuners("export", "tensors")) source += "|" + regex;
     return Regex(source);

@@ -39,7 +39,7 @@ void ZipContents::drop_files(Candidate& candidate) const {
                 [&](const auto& file) { return !needs_messages || !is_message_file(file.first); });
 }
 
-// A device's whole log holds other apps' lines too, unless the captured command wrote it all.
+// Whether every log came from the captured command. A device's own log also has other apps' lines.
 bool ZipContents::has_only_own_logs(const Run& run) const {
   std::map<std::string, bool> is_own;
   for_each_log_line(bundle_, run, [&](const LogLine& line) {
@@ -104,7 +104,7 @@ bool ZipContents::is_binary(const FileRoles& roles, const std::string& name, con
   return known->second;
 }
 
-int ZipContents::worth_of(const Candidate& candidate, const Item& item) const {
+int ZipContents::priority_of(const Candidate& candidate, const Item& item) const {
   const bool is_example = selection_.is_example(candidate.number);
   if (item.name == file_name::kError) return is_example ? 7 : 6;
   if (is_message_file(item.name)) return 5;
@@ -114,19 +114,19 @@ int ZipContents::worth_of(const Candidate& candidate, const Item& item) const {
 
 std::vector<ZipContents::Item> ZipContents::items() {
   std::vector<Item> all;
-  const auto add = [&](std::string_view folder, std::int64_t id, auto& record, auto worth) {
+  const auto add = [&](std::string_view folder, std::int64_t id, auto& record, auto priority) {
     const FileRoles& roles = roles_of(record);
     for (const auto& [name, file] : record.files) {
       Item& item =
           all.emplace_back(Item{&record.files, name, fmt::format("{}/{}/{}", folder, id, name),
                                 roles.role_of(name), is_binary(roles, name, file)});
-      item.worth = worth(item);
+      item.priority = priority(item);
     }
   };
   for (Run& run : records_.runs) add("runs", run.id, run, [](auto&) { return 5; });
   for (Task& task : records_.tasks) add("tasks", task.id, task, [](auto&) { return 4; });
   for (Candidate& each : records_.candidates)
-    add("candidates", each.number, each, [&](const Item& item) { return worth_of(each, item); });
+    add("candidates", each.number, each, [&](const Item& item) { return priority_of(each, item); });
   return all;
 }
 
@@ -166,7 +166,7 @@ void ZipContents::withhold() {
       owners_with_constants.insert(item.owner);
   }
   std::erase_if(with_tensors, [&](const Item& item) {
-    // A code generator spells out the IR's constants in forms that cannot be told from code.
+    // Generated code embeds the IR's constants in forms that cannot be detected, so drop it too.
     const bool is_built = item.name.starts_with(file_name::kArtifactFolder) ||
                           item.role == FileRole::kDeviceSource ||
                           item.role == FileRole::kHostSource;
@@ -176,7 +176,8 @@ void ZipContents::withhold() {
   remove(with_tensors, "weights or constants (--weights keeps them)");
 }
 
-// Those that only --all keeps go whole, so that each can point to its example.
+// Drops the files of candidates that only --all kept, a whole candidate at a time, so that each can
+// refer to its finding's example instead.
 bool ZipContents::strip_others(std::uint64_t excess) {
   std::vector<std::int64_t> numbers;
   std::uint64_t saved = 0;
@@ -197,7 +198,7 @@ bool ZipContents::strip_others(std::uint64_t excess) {
   return true;
 }
 
-// The largest of the files that are worth least, until about enough have gone.
+// Drops the largest files of the lowest priority first.
 void ZipContents::shrink(std::uint64_t size) {
   if (strip_others(size - options_.max_size)) return;
   std::vector<Item> all = items();
@@ -206,12 +207,12 @@ void ZipContents::shrink(std::uint64_t size) {
                 size_text(options_.max_size));
   }
   std::stable_sort(all.begin(), all.end(), [](const Item& a, const Item& b) {
-    return std::pair(a.worth, b.size()) < std::pair(b.worth, a.size());
+    return std::pair(a.priority, b.size()) < std::pair(b.priority, a.size());
   });
   std::vector<Item> chosen;
   std::uint64_t saved = 0;
   for (const Item& item : all) {
-    if (saved >= size - options_.max_size || item.worth != all.front().worth) break;
+    if (saved >= size - options_.max_size || item.priority != all.front().priority) break;
     saved += packed_size(item.role, item.size());
     chosen.push_back(item);
   }

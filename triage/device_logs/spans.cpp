@@ -18,7 +18,7 @@ namespace {
 
 constexpr double kArrivalJitter = 0.2;
 
-// As logcat's formats, syslog and Apple's consoles give it.
+// The process id in a line from logcat, syslog or an Apple console; 0 if there is none.
 int process_of(std::string_view text) {
   static const re2::RE2 shapes(
       R"(^\s+(\d{1,8})\s+\d+ [VDIWEFA] |^\s*[VDIWEFA]/[^(]{1,40}\(\s*(\d{1,8})\)|)"
@@ -31,8 +31,8 @@ int process_of(std::string_view text) {
   return std::atoi((threadtime + brief + studio + syslog).c_str());
 }
 
-// Matches the lines by which the tuners' servers mark one kind of moment, as their manifests list
-// them under [device_logs].
+// Matches the lines that servers print for one kind of event, such as a connection or a load. Each
+// tuner.toml lists them under [device_logs].
 class ServerLines {
  public:
   explicit ServerLines(std::initializer_list<const char*> keys) {
@@ -82,22 +82,24 @@ SpanReader::Mark SpanReader::mark_of(const LogLine& line, const std::string& tex
   static const ServerLines load({"load"});
   static const ServerLines end({"end"});
   if (!line.mark.empty()) {
-    told_.insert(line.mark);
+    reported_marks_.insert(line.mark);
     return {line.mark, line.port, line.file};
   }
   Mark mark;
   if (!any.match(text)) return mark;
-  // A server takes the first free port, which may be one that its neighbour has just left.
+  // Servers take the first free port, so after a change this log may belong to another device
+  // address.
   if (std::string port; listening.match(text, port) && std::exchange(server_port_, port) != port)
-    ++moves_;
+    ++port_changes_;
   if (std::string port; connection.match(text, port)) mark = {"connect", std::atoi(port.c_str())};
   if (waiting.match(text)) mark.kind = "wait";
   if (load.match(text, mark.file)) mark.kind = "load";
   if (end.match(text)) mark.kind = "end";
-  return told_.contains(mark.kind) ? Mark() : mark;
+  return reported_marks_.contains(mark.kind) ? Mark() : mark;
 }
 
-// With two connections open, as when servers share a log, a load could be either's.
+// Whether a load belongs to the last connection. Not if two are open, as when servers share a log,
+// since it could belong to either.
 bool SpanReader::continues_connection() const {
   const auto is_open = [](const Span& span) {
     return span.has_connection && !span.loads() && !span.has_ended;
@@ -111,27 +113,28 @@ bool SpanReader::continues_connection() const {
 PlacedLine SpanReader::add(const LogLine& line) {
   PlacedLine placed;
   std::string_view text = line.text;
-  // A forum's bold marks, which `simplify` would leave after dots.
+  // Remove Markdown bold here: after dots, `simplify` would keep it as progress marks.
   if (trim(text).ends_with("**") && skip(text, "**")) text = text.substr(0, text.rfind("**"));
   simplify(text, placed.text);
   std::replace(placed.text.begin(), placed.text.end(), '\n', ' ');
   const Mark mark = mark_of(line, placed.text);
   const std::optional<TimeStamp> stamp = leading_time_stamp(placed.text);
   placed.process = process_of(std::string_view(placed.text).substr(stamp ? stamp->end : 0));
-  // A mark that the server states is noted at once, so its arrival is as good as a stamp.
-  double resolution = told_.empty() ? kArrivalJitter : 0;
+  // The server's hook reports marks without delay, so their arrival time is exact.
+  double resolution = reported_marks_.empty() ? kArrivalJitter : 0;
   const bool marks_lack_stamps = line.seen && !clock_ && spans_.size() + forgotten_ > 1;
-  if (stamp && told_.empty() && !marks_lack_stamps) {
+  if (stamp && reported_marks_.empty() && !marks_lack_stamps) {
     const double days = std::round((clock_.value_or(0) - stamp->seconds) / kSecondsInDay);
     placed.time = clock_ = stamp->seconds + days * kSecondsInDay;
     resolution = stamp->resolution;
-  } else if (!clock_ || !told_.empty()) {
+  } else if (!clock_ || !reported_marks_.empty()) {
     placed.time = line.seen;
   }
 
   const bool is_load = mark.kind == "load";
   const bool is_connection = mark.kind == "connect" || mark.kind == "wait";
-  if (is_connection || (is_load && !continues_connection())) spans_.push_back({.moves = moves_});
+  if (is_connection || (is_load && !continues_connection()))
+    spans_.push_back({.port_changes = port_changes_});
   Span& span = spans_.back();
   if (is_connection) {
     span.has_connection = true;

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 
@@ -9,7 +8,7 @@
 
 namespace tvtriage {
 
-// An error from a log, with its diagnosis, which points into its text.
+// An error from a log, with its diagnosis. The diagnoser holds views into `block`.
 struct DiagnosedError {
   explicit DiagnosedError(const Catalogue& catalogue) : message_diagnoser(catalogue) {}
 

@@ -10,7 +10,8 @@
 
 namespace tvtriage {
 
-// Hands the tuners' lines in one file to the reader of each, and collects each failure's error.
+// Passes each tuner line in one file to the AutoTVM, auto_scheduler or MetaSchedule reader, and
+// collects the error text of each failed trial.
 class TvmFileReader {
  public:
   TvmFileReader(const LogFormat& format, const LogFile& file, LogResults& results,
@@ -30,7 +31,7 @@ class TvmFileReader {
     bool ends_at_tab = false;
   };
 
-  // MetaSchedule prints a failed candidate's IR and trace, which are no evidence.
+  // Which part of MetaSchedule's dump of a failed candidate (IR, then trace) is being skipped.
   enum class Dump { kNothing, kModule, kTrace };
 
   bool skips_dump(const Line& line);
@@ -38,7 +39,7 @@ class TvmFileReader {
   void read_parts(Line line, FoundKeywords keywords, std::size_t indent);
   void read_stack();
   bool read_record(const Line& line);
-  bool divides(Keyword keyword) const;
+  bool splits_line_at(Keyword keyword) const;
   void read_text(const Line& line, const FoundKeywords& keywords);
   void act_on(const TunerLine& parsed, Line& rest);
   void add_result(const TunerLine& parsed, const Line& rest, const OpenFailure& trial);
