@@ -31,7 +31,7 @@ std::unique_ptr<Session> dial(const Lease& lease, const SessionTerms& terms) {
   } catch (const KeyRefused& error) {
     throw obstacle(error, "", kNoServer);
   } catch (const TooOld& error) {
-    throw obstacle(error, "", "rpc-version-mismatch");
+    throw obstacle(error, "", "other-release");
   } catch (const TimedOut& error) {
     throw obstacle(error,
                    is_greeted ? " after the handshake"
