@@ -5,7 +5,7 @@
 namespace tvtriage {
 namespace {
 
-ObservedEnd failed_in(Step step, std::string error, ProcessEnd process = {}) {
+ObservedEnd failed_in(Step step, std::string error, const ProcessEnd& process = {}) {
   const Diagnosis diagnosis = diagnose({step, std::move(error), "", process}, Catalogue::builtin());
   return {false, step, process, diagnosis, diagnosis};
 }

@@ -17,7 +17,7 @@ std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome,
   const Pattern* pattern = diagnosis.pattern;
   const bool is_specific = diagnosis.known() || !diagnosis.situation.empty() ||
                            (pattern != nullptr && !pattern->advice.empty());
-  const std::string own = is_specific ? diagnosis.advice : "";
+  std::string own = is_specific ? diagnosis.advice : "";
   const auto general = [&](std::string_view situation) {
     return catalogue.general_advice(situation, {}, {{"advice", own}});
   };
