@@ -77,6 +77,7 @@ class Settings : public Detail {
   using Detail::Detail;
 
   std::string python() const { return text("python"); }
+  std::string tuner_folder() const { return text("tuner_folder"); }  // its id
   // The toolchain's environment variables, which replay sets again.
   const Json& variables() const { return member(json(), "variables"); }
   void set_variables(Json variables) { set("variables", std::move(variables)); }

@@ -12,11 +12,32 @@ constexpr const char* kTunerManifest = "tuner.toml";
 
 using FolderFiles = std::map<std::string, std::string>;
 
+// The Python reads the manifest too, and could not say where a mistake in it is.
+void check_manifest(const toml::table& root, const TomlReader& reader) {
+  reader.allow_only(root, {"title", "names", "default", "module", "adapter", "hooks", "variables",
+                           "packages", "locating_variables", "compilers", "markers", "doctor",
+                           "files", "decisions", "tracebacks", "device_logs", "export"});
+  for (const char* key : {"variables", "packages", "locating_variables"}) reader.texts(root, key);
+  if (const toml::node* adapter = root.get("adapter")) reader.text(*adapter);
+  if (root.contains("adapter") || root.contains("hooks")) reader.required(root, "module");
+  for (const char* name : {"hooks", "compilers", "markers"}) {
+    for (const auto& [key, node] : reader.table(root, name)) {
+      if (node.is_table()) reader.fail(node, "a key with a dot in it needs quotes");
+      reader.text(node);
+    }
+  }
+  for (const char* name : {"decisions", "tracebacks", "device_logs", "export"}) {
+    const toml::table& lists = reader.table(root, name);
+    for (const auto& [key, node] : lists) reader.texts(lists, key.str());
+  }
+}
+
 Tuner parse_tuner(const fs::path& folder, FolderFiles files) {
   const std::string path = folder / kTunerManifest;
   const toml::table root = parse_toml(files[kTunerManifest], path);
   files.erase(kTunerManifest);
   const TomlReader reader(path);
+  check_manifest(root, reader);
   Tuner tuner{.id = folder.filename(),
               .folder = folder,
               .title = reader.text(reader.required(root, "title")),
@@ -55,6 +76,8 @@ std::deque<Tuner>& known_tuners() {
 }
 
 void add_tuner(const fs::path& folder) {
+  if (folder.filename().native().find('.') != std::string::npos)
+    throw Error("{}: a tuner's folder cannot have a dot in its name", folder.native());
   FolderFiles files;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
     const fs::path& path = entry.path();

@@ -41,6 +41,7 @@ std::string why_no_candidates(const CaptureResult& result, const Run& run,
   const RunContext context{tuner_of(run), false};
   if (std::any_of(logs.begin(), logs.end(), [](const auto& log) { return log.sessions > 0; }))
     return catalogue.general_advice("captured-a-server", context);
+  if (!run.gaps.empty()) return catalogue.general_advice("captured-with-gaps", context);
   if (!result.python_started) return catalogue.general_advice("captured-no-python", context);
   if (context.tuner != nullptr)
     return catalogue.general_advice("captured-no-build", context,

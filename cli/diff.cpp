@@ -10,9 +10,9 @@ namespace tvtriage::cli {
 int run(const DiffRequest& request, const Catalogue& catalogue) {
   const Bundle bundle = open_bundle(request.bundle);
   const Candidate first = bundle.candidate(request.number);
-  const Candidate second =
-      request.other ? bundle.candidate(*request.other) : nearest_pass(bundle, first);
   Diagnoser diagnoser(bundle, catalogue, request.device);
+  const Candidate second =
+      request.other ? bundle.candidate(*request.other) : nearest_pass(bundle, first, diagnoser);
   const Comparison comparison = compare(bundle, first, second, diagnoser);
   if (request.wants_json()) {
     print_json(diff_json(comparison));

@@ -20,10 +20,11 @@ std::uint64_t packed_size(FileRole role, std::uint64_t size) {
 
 }  // namespace
 
-ZipContents::ZipContents(const Bundle& bundle, const Triage& triage, const ExportOptions& options)
+ZipContents::ZipContents(const Bundle& bundle, const Triage& triage, const ExportOptions& options,
+                         Diagnoser&& diagnoser)
     : bundle_(bundle),
       options_(options),
-      selection_(select_examples(bundle, triage, options.numbers)) {
+      selection_(select_examples(bundle, triage, options.numbers, diagnoser)) {
   choose_records();
   withhold();
 }

@@ -22,7 +22,8 @@ class ZipContents {
     std::uint64_t size() const { return owner->at(name).size; }
   };
 
-  ZipContents(const Bundle& bundle, const Triage& triage, const ExportOptions& options);
+  ZipContents(const Bundle& bundle, const Triage& triage, const ExportOptions& options,
+              Diagnoser&& diagnoser);
 
   const Records& records() const { return records_; }
   const std::vector<std::int64_t>& examples() const { return selection_.examples; }

@@ -30,7 +30,7 @@ class Exporter {
         catalogue_(catalogue),
         redactor_(options.patterns),
         original_(triage_bundle(bundle, catalogue, options.device)),
-        contents_(bundle, original_, options) {}
+        contents_(bundle, original_, options, Diagnoser(bundle, catalogue, options.device)) {}
 
   ExportResult run(const fs::path& zip) {
     if (options_.redacts) collect();

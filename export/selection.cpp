@@ -28,13 +28,13 @@ std::int64_t small_example(const Bundle& bundle, const Finding& finding) {
   return best;
 }
 
-void add_neighbours(const Bundle& bundle, Selection& selection) {
+void add_neighbours(const Bundle& bundle, Selection& selection, Diagnoser& diagnoser) {
   const std::span examples(selection.examples);
   for (const std::int64_t number : examples.first(std::min(examples.size(), kMostNeighbours))) {
     const Candidate example = bundle.candidate(number);
     try {
       if (example.outcome == Outcome::kFailed)
-        selection.neighbours.insert(nearest_pass(bundle, example).number);
+        selection.neighbours.insert(nearest_pass(bundle, example, diagnoser).number);
     } catch (const Damaged&) {
       throw;
     } catch (const Error&) {
@@ -46,7 +46,7 @@ void add_neighbours(const Bundle& bundle, Selection& selection) {
 }  // namespace
 
 Selection select_examples(const Bundle& bundle, const Triage& triage,
-                          const std::vector<std::int64_t>& numbers) {
+                          const std::vector<std::int64_t>& numbers, Diagnoser& diagnoser) {
   Selection selection;
   for (const std::int64_t number : numbers) {
     const Candidate named = bundle.candidate(number);
@@ -68,7 +68,7 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
     }
   }
   if (selection.examples.empty() && bundle.last_number() > 0) selection.examples.push_back(1);
-  add_neighbours(bundle, selection);
+  add_neighbours(bundle, selection, diagnoser);
   return selection;
 }
 

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "bundle/bundle.h"
+#include "triage/diagnosis/diagnoser.h"
 #include "triage/diagnosis/triage_builder.h"
 
 namespace tvtriage {
@@ -24,6 +25,6 @@ struct Selection {
 
 // `numbers`, and one small example of each finding that has none among them.
 Selection select_examples(const Bundle& bundle, const Triage& triage,
-                          const std::vector<std::int64_t>& numbers);
+                          const std::vector<std::int64_t>& numbers, Diagnoser& diagnoser);
 
 }  // namespace tvtriage

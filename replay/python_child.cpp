@@ -37,8 +37,10 @@ std::string find_python(const PythonChoice& choice, const Tuner& tuner, const Ta
   for (const std::string& python : pythons) {
     if (has_module(python, tuner.module)) return python;
   }
-  throw NotRun("found no Python with {} (tried {}); activate its environment, or pass --python",
-               tuner.title, fmt::join(pythons, ", "));
+  throw NotRun(
+      "found no Python with {} (tried {}); activate its environment, pass --python, or put the "
+      "folder that holds `{}` on PYTHONPATH",
+      tuner.title, fmt::join(pythons, ", "), tuner.module);
 }
 
 const Tuner& tuner_with_adapter(const ReplayCase& replay_case) {

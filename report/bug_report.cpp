@@ -208,14 +208,14 @@ constexpr std::string_view kBundleRows =
 
 )";
 
-// The tuner's title and a space, if it is known.
-std::string tuner_prefix(const Bundle* bundle) {
+// Null if it is not known.
+const Tuner* tuner_of_report(const Bundle* bundle) {
   const Tuner* tuner = &default_tuner();
   if (bundle != nullptr) {
     const std::map<std::int64_t, Task> tasks = bundle->tasks();
     if (!tasks.empty()) tuner = tuner_of(tasks.begin()->second);
   }
-  return tuner != nullptr ? tuner->title + " " : "";
+  return tuner;
 }
 
 }  // namespace
@@ -227,12 +227,19 @@ std::string bug_report(const Triage& triage, const Bundle* bundle, const TextFil
 std::string zip_readme(const Triage& triage, const Bundle* bundle,
                        const std::vector<std::string>& left_out, bool is_redacted,
                        bool has_script) {
-  std::string text =
-      fmt::format("# A {}tuning run, exported by tvtriage\n\n", tuner_prefix(bundle));
+  const Tuner* tuner = tuner_of_report(bundle);
+  std::string text = fmt::format("# A {}tuning run, exported by tvtriage\n\n",
+                                 tuner != nullptr ? tuner->title + " " : "");
   text += bundle != nullptr
               ? fmt::format("| Path | What |\n|---|---|\n{}{}", has_script ? kScriptRows : "",
                             kBundleRows)
               : "The logs are in `runs/1/input/`. `tvtriage triage` reads the zip as it is.\n\n";
+  if (tuner != nullptr && !tuner->is_builtin) {
+    text += fmt::format(
+        "This tuner is not built into tvtriage. To get the causes below, and to replay, pass its "
+        "folder {} with `--tuners`.\n\n",
+        code(tuner->id));
+  }
   if (is_redacted)
     text += "Names such as `user1`, `host1` and `198.18.0.1` stand in for private ones.\n\n";
   if (!left_out.empty()) text += "Left out:\n\n";

@@ -17,7 +17,8 @@ CandidateParts parts_of(const Bundle& bundle, const Candidate& candidate) {
   CandidateParts parts{read_all(FileRole::kConfig), read_all(FileRole::kDeviceSource), "cpp"};
   if (parts.source.empty()) {
     parts.source = read_all(FileRole::kIr);
-    parts.source_language = "python";
+    const std::vector<std::string> names = roles.names_with(FileRole::kIr, candidate.files);
+    parts.source_language = !names.empty() && names.front().ends_with(".py") ? "python" : "text";
   }
   for (const std::string_view name :
        {file_name::kError, file_name::kBuildOutput, file_name::kRunOutput}) {

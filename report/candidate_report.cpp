@@ -13,9 +13,18 @@ namespace {
 
 constexpr std::string_view kListColumns = "{:>6}  {:<24}  {:>5}  {:<10}  {}";
 
+bool is_overruled(const CandidateView& view) {
+  return view.diagnosis && view.candidate.outcome != Outcome::kFailed;
+}
+
+std::string_view outcome_of(const CandidateView& view) {
+  return name_of(is_overruled(view) ? Outcome::kFailed : view.candidate.outcome);
+}
+
 std::string result_text(const CandidateView& view) {
   const Candidate& candidate = view.candidate;
   const std::string at = candidate.step ? fmt::format("at {}", name_of(*candidate.step)) : "";
+  if (is_overruled(view)) return view.diagnosis->cause->id + " in a replay";
   if (view.diagnosis) return fmt::format("{} {}", view.diagnosis->cause->id, at);
   if (candidate.step == Step::kBuild && artifact_of(candidate)) return "built, not run";
   return candidate.outcome == Outcome::kPassed && !candidate.run_seconds.empty()
@@ -52,8 +61,8 @@ std::string list_heading(Style style) {
 std::string list_line(const CandidateView& view) {
   const Candidate& candidate = view.candidate;
   return fmt::format(kListColumns, candidate.number, printable_line(clip(view.task.name, 60)),
-                     candidate.trial ? std::to_string(*candidate.trial) : "-",
-                     name_of(candidate.outcome), result_text(view)) +
+                     candidate.trial ? std::to_string(*candidate.trial) : "-", outcome_of(view),
+                     result_text(view)) +
          "\n";
 }
 
@@ -71,7 +80,7 @@ Json list_json(const CandidateView& view) {
 std::string candidate_text(const CandidateView& view, const Run& run, Style style) {
   const auto& [candidate, task, diagnosis, kernels] = view;
   std::string text = style.strong(fmt::format("Candidate {}: {}, {}", candidate.number,
-                                              name_of(candidate.outcome), result_text(view))) +
+                                              outcome_of(view), result_text(view))) +
                      "\n";
   if (diagnosis) text += diagnosis_text(*diagnosis);
   if (diagnosis && diagnosis->example != 0) {

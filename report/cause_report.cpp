@@ -13,7 +13,10 @@ namespace {
 constexpr std::size_t kExamplesShown = 6;
 
 std::string usual_advice(const Signature& cause) {
-  return fill_in(cause.advice_for("", RunContext()), Json::object());
+  // Someone who has added a tuner is asking about that one.
+  const Tuner& last = tuners().back();
+  const RunContext context{last.is_builtin ? &default_tuner() : &last};
+  return fill_in(cause.advice_for("", context), Json::object());
 }
 
 std::vector<std::string> fact_names(const Signature& cause) {

@@ -57,6 +57,7 @@ def settings(tuner: str) -> dict[str, Any]:
     """The settings of a task by which replay finds the run's Python and compares versions."""
     name = tuners.manifest(tuner)["module"]
     return {
+        "tuner_folder": tuner,
         "python": sys.executable,
         "python_version": platform.python_version(),
         f"{name}_version": tuners.version_of(sys.modules[name]),

@@ -61,6 +61,9 @@ class Reproduction:
         folders = {"task": _ZIP / f"tasks/{task['id']}", "candidate": self._files}
         self._case = Case(plan["tuner"], task, folders, program, server=options.server)
         self._steps = Steps(self._case)
+        for name, value in self._case.settings.get("variables", {}).items():
+            if name not in os.environ:
+                self._case.notes.append(f"{name} is not set here; the run's value was: {value}")
 
     def _failed_a_check(self) -> bool:
         """Then only a check can show its failure."""
@@ -139,6 +142,9 @@ class Reproduction:
             return self._case.doubt
         if self._lacks_device:
             return "there is no device for it here"
+        timed = self._candidate.get("step_seconds") or {}
+        if recorded == "run" and "run" in timed and "load" not in timed:
+            return ""  # This tuner loads a kernel as part of running it.
         if self._step in ("upload", "load") and _STEPS.index(self._step) < _STEPS.index(recorded):
             return f"the {self._step} step fails here, and the run got past it"
         return ""

@@ -127,3 +127,37 @@ def test_what_is_plainly_tvms_is_replayed_whatever_its_tuner_is_called(healthy, 
     assert outcome(machine.json("replay", "run.tvt", 1, *options)) == ("passed", None, "time")
     machine.run("export", "run.tvt")
     assert machine.reproduce().returncode == 0
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "reason"),
+    [
+        ("[hooks]", "[hook]", "tuner.toml:7: unknown key 'hook'"),
+        ('["TOY_FLAGS"]', '"TOY_FLAGS"', "tuner.toml:4: 'variables' must be a list"),
+        ("toytune = ", "toytune.core = ", "tuner.toml:8: a key with a dot in it needs quotes"),
+        ('module = "toytune"', "", "'module' is missing"),
+    ],
+)
+def test_a_mistake_in_the_manifest_is_named(machine, tmp_path, right, wrong, reason):
+    manifest = shutil.copytree(TOY, tmp_path / "toy") / "tuner.toml"
+    manifest.write_text(manifest.read_text().replace(right, wrong))
+    assert reason in machine.refuses("explain", "--tuners", manifest.parent)
+
+
+def test_a_reader_without_the_folder_is_told_to_pass_it(toy_user):
+    toy_user.env["TOY_FLAGS"] = "-O9"
+    toy_user.run("capture", "--tuners", TOY, "--", *TUNE)
+    del toy_user.env["TOY_FLAGS"]
+    toy_user.run("export", "--tuners", TOY, "run.tvt")
+    assert "folder 'toy'. Pass it with --tuners" in toy_user.json("triage", "bug.zip")["notes"][0]
+    assert "with `--tuners`" in (toy_user.unpacked() / "README.md").read_text()
+    done = toy_user.reproduce(only=[SCRIPTS / "toytune.py"])
+    assert "TOY_FLAGS is not set here; the run's value was: -O9" in done.stdout
+
+
+def test_a_pass_that_a_replay_shows_to_be_wrong_is_no_pass_in_any_command(toy_user):
+    toy_user.env["TVTRIAGE_TUNERS"] = str(TOY)
+    toy_user.run("capture", "--", *TUNE)
+    toy_user.run("replay", "run.tvt", WRONG, "--check", status=1)
+    assert toy_user.json("diff", "run.tvt", TOO_LARGE)["candidates"][1]["number"] == GOOD
+    assert "failed      wrong-result in a replay" in toy_user.run("list", "run.tvt").stdout

@@ -65,7 +65,7 @@ std::string file_to_compare(const FileRoles& roles, const Candidate& first,
 
 }  // namespace
 
-Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate) {
+Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate, Diagnoser& diagnoser) {
   const Features decisions = decision_features(candidate.decisions);
   std::optional<Candidate> nearest;
   std::tuple<bool, std::pair<int, double>, std::int64_t> least;
@@ -77,7 +77,7 @@ Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate) {
     const std::tuple rank(other.files.empty(),
                           distance(decisions, decision_features(other.decisions)),
                           std::abs(other.number - candidate.number));
-    if (nearest && rank >= least) return;
+    if ((nearest && rank >= least) || diagnoser.diagnose(other)) return;
     nearest = other;
     least = rank;
   });

@@ -31,7 +31,7 @@ struct Comparison {
 };
 
 // The passing candidate of the same task with the fewest different decisions. Throws Error if none.
-Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate);
+Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate, Diagnoser& diagnoser);
 
 Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,
                    Diagnoser& diagnoser);

@@ -85,6 +85,7 @@ class BundleTriage {
         builder_.findings.add({failure}, [&] { return about(prefix_ + "run", failure); });
       add_notes(run, builder_);
     }
+    note_missing_tuners();
     for (const std::string& note : diagnoser_.notes()) builder_.add_note(note);
   }
 
@@ -154,6 +155,18 @@ class BundleTriage {
     builder_.add_note(
         fmt::format("Candidate {} did not fail in the run, but did in {} of {} replays.",
                     recurrence->candidate, recurrence->failures, recurrence->attempts));
+  }
+
+  void note_missing_tuners() {
+    for (const auto& [id, state] : tasks_) {
+      const Task& task = diagnoser_.task(id);
+      const std::string folder = task.settings.tuner_folder();
+      if (folder.empty() || tuner_of(task) != nullptr) continue;
+      builder_.add_note(fmt::format(
+          "The run used the tuner's folder '{}'. Pass it with --tuners, to get its own causes and "
+          "advice, and to replay.",
+          clip(folder, 60)));
+    }
   }
 
   void check_targets() {
