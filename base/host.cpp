@@ -10,6 +10,8 @@
 #include <map>
 #include <thread>
 
+#include <iterator>
+#include <sstream>
 #include "base/process.h"
 #include "base/text.h"
 
@@ -63,14 +65,45 @@ std::string own_executable(const std::string& invoked_as) {
   return failed ? invoked_as : path.native();
 }
 
-void signal_process_tree(pid_t root, int signal) {
-  if (root <= 0) return;
+std::vector<pid_t> process_tree(pid_t root) {
+  if (root <= 0) return {};
   std::multimap<pid_t, pid_t> children = children_by_parent();
   std::vector<pid_t> tree = {root};
   for (std::size_t next = 0; next < tree.size(); ++next) {
     while (const auto child = children.extract(tree[next])) tree.push_back(child.mapped());
   }
-  for (const pid_t id : tree) ::kill(id, signal);
+  return tree;
+}
+
+double processor_seconds(const std::vector<pid_t>& processes) {
+  // proc(5): utime, stime, cutime and cstime are the 12th to 15th fields after the name.
+  constexpr std::size_t kFirstField = 11;
+  constexpr std::size_t kFields = 4;
+  double ticks = 0;
+  for (const pid_t process : processes) {
+    Json stat;
+    add_from_file(stat, "line", fmt::format("/proc/{}/stat", process).c_str(), "");
+    const std::string line = text_member(stat, "line");
+    std::istringstream after_name(line.substr(line.rfind(')') + 1));
+    const std::vector<std::string> fields(std::istream_iterator<std::string>(after_name), {});
+    for (std::size_t at = kFirstField; at < std::min(fields.size(), kFirstField + kFields); ++at)
+      ticks += std::atof(fields[at].c_str());
+  }
+  return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
+}
+
+bool has_open(pid_t process, const fs::path& file) {
+  std::error_code failed;
+  const fs::path wanted = fs::canonical(file, failed);
+  for (fs::directory_iterator entry(fmt::format("/proc/{}/fd", process), failed), end;
+       !failed && entry != end; entry.increment(failed)) {
+    if (std::error_code ignored; fs::read_symlink(entry->path(), ignored) == wanted) return true;
+  }
+  return false;
+}
+
+void signal_process_tree(pid_t root, int signal) {
+  for (const pid_t id : process_tree(root)) ::kill(id, signal);
 }
 
 bool is_running_with(pid_t process, std::string_view word) {

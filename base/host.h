@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <vector>
 #include "base/file.h"
 #include "base/json.h"
 
@@ -16,6 +17,13 @@ Json compiler_versions(const Json& paths);
 
 // The path of this program, for starting it again. `invoked_as` is argv[0].
 std::string own_executable(const std::string& invoked_as);
+
+// A process, and on Linux all its descendants, parents first. Empty for id 0.
+std::vector<pid_t> process_tree(pid_t root);
+// The processor time that they and their finished children have used; 0 if it cannot be told.
+double processor_seconds(const std::vector<pid_t>& processes);
+// False if it cannot be told.
+bool has_open(pid_t process, const fs::path& file);
 
 // Signals a process that we started, and on Linux all its descendants. Does nothing for id 0.
 void signal_process_tree(pid_t root, int signal);

@@ -24,7 +24,10 @@ std::string attempts_name(const Json& attempts) {
 
 }  // namespace
 
-fs::path attempts_beside(const fs::path& bundle) { return bundle.native() + ".attempts.jsonl"; }
+fs::path attempts_beside(const fs::path& bundle) {
+  // The folder of an unpacked export may be named with a slash at its end.
+  return (bundle.has_filename() ? bundle : bundle.parent_path()).native() + ".attempts.jsonl";
+}
 
 void add_attempts_from_beside(Bundle& bundle, const fs::path& path) {
   std::error_code ignored;

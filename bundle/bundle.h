@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "bundle/blobs.h"
+#include "bundle/bundle_file.h"
 #include "bundle/damage.h"
 #include "bundle/records.h"
 #include "bundle/sqlite.h"
@@ -23,6 +24,8 @@ class Bundle {
   // Makes later calls of `open` on `path` return only its intact parts. Call after a read has
   // thrown Damaged. False if `path` was already marked.
   static bool salvage_from_now_on(const std::string& path);
+  // Makes later calls of `open` on `path` read `unpacked` in its place, under the same name.
+  static void read_from_now_on(const std::string& path, const fs::path& unpacked);
   // `path` must be an existing empty file.
   static Bundle create(const fs::path& path);
   // Reopens an existing .tvt for writing. Throws Error for anything else, a zip included.
@@ -76,8 +79,8 @@ class Bundle {
  private:
   explicit Bundle(sqlite::Database database) : database_(std::move(database)) {}
 
-  static Bundle salvage_database(const fs::path& path, std::string_view header);
-  static Bundle open_database(const fs::path& path, std::string_view header);
+  static Bundle salvage_database(const BundleFile& file, std::string_view header);
+  static Bundle open_database(const BundleFile& file, std::string_view header);
 
   template <typename Record>
   Record parse(std::string_view kind, const sqlite::Rows& row) const;

@@ -1,4 +1,5 @@
 #include "bundle/details.h"
+#include <algorithm>
 
 namespace tvtriage {
 namespace {
@@ -36,6 +37,16 @@ Amount Detail::limit(std::string_view key) const {
 
 void Detail::set(const char* key, Json value) {
   if (json_.is_object()) json_[key] = std::move(value);
+}
+
+double Settings::build_limit() const {
+  return number_member(member(json(), "builder"), "timeout_sec", 0);
+}
+
+double Settings::run_limit() const {
+  const Json& runner = member(json(), "runner");
+  return std::max(number_member(runner, "timeout_sec", 0),
+                  number_member(member(runner, "rpc_config"), "session_timeout_sec", 0));
 }
 
 std::vector<Decision> Decisions::items() const {

@@ -78,6 +78,9 @@ class Settings : public Detail {
 
   std::string python() const { return text("python"); }
   std::string tuner_folder() const { return text("tuner_folder"); }  // its id
+  // The longest that the tuner lets one build, or one run, take. 0 if it sets no limit.
+  double build_limit() const;
+  double run_limit() const;
   // The toolchain's environment variables, which replay sets again.
   const Json& variables() const { return member(json(), "variables"); }
   void set_variables(Json variables) { set("variables", std::move(variables)); }

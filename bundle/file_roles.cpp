@@ -26,6 +26,7 @@ void FileRoles::add_common_roles() {
                                {kError, std::string(file_name::kError)},
                                {kError, std::string(file_name::kEarlierError)},
                                {kError, "rejection.txt"},
+                               {kError, std::string(file_name::kStack)},
                                {kOutput, std::string(file_name::kBuildOutput)},
                                {kOutput, std::string(file_name::kRunOutput)},
                                {kOutput, "logs/*"}});

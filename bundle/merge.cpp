@@ -52,6 +52,7 @@ class Merger {
         throw Error("{}: damaged: task {} is missing", input.label(), candidate.task);
       add_candidate(input, candidate, task_ids[candidate.task]);
     });
+    renumber_stalls();
     for (const auto& [number, example] : alike_) {
       Candidate candidate = merged_.candidate(number);
       if (!candidate.files.empty() || !renumbered_.contains(example)) continue;
@@ -65,6 +66,17 @@ class Merger {
   MergeCounts counts() const { return {std::ssize(runs_), std::ssize(numbers_), duplicates_}; }
 
  private:
+  void renumber_stalls() {
+    for (auto& [uid, run] : runs_) {
+      if (!later_runs_.contains(run.id) || run.stalls.empty()) continue;
+      for (Stall& stall : run.stalls) {
+        for (Stall::Waiter& waiter : stall.waiters)
+          waiter.candidate = renumbered_[waiter.candidate];
+      }
+      merged_.put(run);
+    }
+  }
+
   void copy(const Bundle& input, const Files& files, std::int64_t task) {
     Files& first = first_files_[task];
     for (const auto& [name, file] : files) {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include <numeric>
 #include "base/error.h"
 #include "base/text.h"
 
@@ -13,8 +14,9 @@ namespace {
 constexpr std::array<std::string_view, 9> kStepNames = {
     "build", "connect", "upload", "load", "allocate", "run", "check", "time", "cost-model"};
 constexpr std::array<std::string_view, 3> kOutcomeNames = {"unfinished", "passed", "failed"};
-constexpr std::array<std::pair<const char*, double Session::*>, 5> kMoments = {
-    {{"dialled", &Session::dialled},
+constexpr std::array<std::pair<const char*, double Session::*>, 6> kMoments = {
+    {{"built", &Session::built},
+     {"dialled", &Session::dialled},
      {"connected", &Session::connected},
      {"loading", &Session::loading},
      {"loaded", &Session::loaded},
@@ -60,6 +62,13 @@ std::vector<std::string> names_under(const Files& files, std::string_view folder
   return names;
 }
 
+std::vector<std::string> run_error_files(const Run& run) {
+  std::vector<std::string> names = names_under(run.files, file_name::kErrorFolder);
+  for (std::string& name : names_under(run.files, file_name::kStallFolder))
+    names.push_back(std::move(name));
+  return names;
+}
+
 std::optional<std::string> artifact_of(const Candidate& candidate) {
   const std::vector<std::string> names = names_under(candidate.files, file_name::kArtifactFolder);
   return names.empty() ? std::nullopt : std::optional(names.front());
@@ -67,7 +76,7 @@ std::optional<std::string> artifact_of(const Candidate& candidate) {
 
 bool is_message_file(std::string_view name) {
   return name == file_name::kError || name == file_name::kBuildOutput ||
-         name == file_name::kRunOutput || is_later_file(name);
+         name == file_name::kRunOutput || name == file_name::kStack || is_later_file(name);
 }
 
 bool is_later_file(std::string_view name) {
@@ -80,10 +89,36 @@ ProcessEnd process_end_of(ExitStatus status) {
 }
 
 std::string describe(const ProcessEnd& ending) {
-  if (ending.timeout_seconds)
-    return fmt::format("ran past its limit of {:g} s", *ending.timeout_seconds);
+  if (ending.timeout_seconds) {
+    return fmt::format("ran past its limit of {:g} s{}", *ending.timeout_seconds,
+                       ending.stuck ? " and did not stop" : "");
+  }
   if (!ending.signal.empty()) return "was killed by " + ending.signal;
   return ending.exit_code ? fmt::format("exited with status {}", *ending.exit_code) : "";
+}
+
+ProcessEnd seen_through_shell(const ProcessEnd& ending) {
+  constexpr int kSignalBase = 128;
+  constexpr int kLastNamedSignal = 31;
+  const int signal = ending.exit_code.value_or(0) - kSignalBase;
+  return signal > 0 && signal <= kLastNamedSignal ? process_end_of({.signal = signal}) : ending;
+}
+
+bool is_crash(const ProcessEnd& ending) {
+  constexpr std::array<std::string_view, 6> kCrashes = {"SIGSEGV", "SIGABRT", "SIGBUS",
+                                                        "SIGILL",  "SIGFPE",  "SIGTRAP"};
+  return std::find(kCrashes.begin(), kCrashes.end(), ending.signal) != kCrashes.end();
+}
+
+bool Run::failed() const {
+  const ProcessEnd end = seen_through_shell(ending);
+  if (!end.known() || end.exit_code == 0 || stopped_early || end.signal == "SIGINT") return false;
+  return !interrupted || is_crash(end);
+}
+
+double mean(const std::vector<double>& run_seconds) {
+  const double sum = std::accumulate(run_seconds.begin(), run_seconds.end(), 0.0);
+  return run_seconds.empty() ? 0 : sum / static_cast<double>(run_seconds.size());
 }
 
 std::string_view name_of(Step step) { return kStepNames.at(static_cast<std::size_t>(step)); }
@@ -103,12 +138,16 @@ void to_json(Json& json, const ProcessEnd& ending) {
   if (ending.exit_code) json["exit_code"] = *ending.exit_code;
   if (!ending.signal.empty()) json["signal"] = ending.signal;
   if (ending.timeout_seconds) json["timeout_seconds"] = *ending.timeout_seconds;
+  if (ending.stuck) json["stuck"] = true;
+  if (ending.ended_run) json["ended_run"] = true;
 }
 
 void from_json(const Json& json, ProcessEnd& ending) {
   read(json, "exit_code", ending.exit_code);
   read(json, "signal", ending.signal);
   read(json, "timeout_seconds", ending.timeout_seconds);
+  read(json, "stuck", ending.stuck);
+  read(json, "ended_run", ending.ended_run);
 }
 
 void to_json(Json& json, const Argument& argument) {
@@ -157,6 +196,7 @@ void to_json(Json& json, const Run& run) {
   json["ending"] = run.ending;
   json["ending_explained"] = run.ending_explained;
   json["stopped_early"] = run.stopped_early;
+  if (run.interrupted) json["interrupted"] = true;
   json["incomplete"] = run.incomplete;
   if (!run.spool.path.empty() || (!run.ended && run.spool.events > 0)) {
     json["spool"] = {
@@ -172,6 +212,7 @@ void to_json(Json& json, const Run& run) {
     json["witnesses"] = {{"key", run.witnesses.key}, {"candidates", run.witnesses.numbers}};
   json["environment"] = run.environment;
   json["gaps"] = run.gaps;
+  if (!run.stalls.empty()) json["stalls"] = run.stalls;
 }
 
 void from_json(const Json& json, Run& run) {
@@ -198,6 +239,8 @@ void from_json(const Json& json, Run& run) {
   read(member(json, "witnesses"), "candidates", run.witnesses.numbers);
   read(json, "environment", run.environment);
   read(json, "gaps", run.gaps);
+  read(json, "interrupted", run.interrupted);
+  read(json, "stalls", run.stalls);
 }
 
 void to_json(Json& json, const Task& task) {
@@ -209,6 +252,7 @@ void to_json(Json& json, const Task& task) {
   json["target"] = task.target;
   json["device_type"] = task.device_type;
   json["settings"] = task.settings;
+  if (task.announced != 0) json["announced"] = task.announced;
 }
 
 void from_json(const Json& json, Task& task) {
@@ -220,6 +264,7 @@ void from_json(const Json& json, Task& task) {
   read(json, "target", task.target);
   read(json, "device_type", task.device_type);
   read(json, "settings", task.settings);
+  read(json, "announced", task.announced);
 }
 
 void to_json(Json& json, const Candidate& candidate) {

@@ -10,6 +10,7 @@
 #include "base/json.h"
 #include "base/process.h"
 #include "bundle/details.h"
+#include "bundle/stall.h"
 
 // What a bundle holds. docs/formats.md describes each field.
 namespace tvtriage {
@@ -30,11 +31,13 @@ constexpr std::string_view kError = "error.txt";
 constexpr std::string_view kEarlierError = "earlier-error.txt";
 constexpr std::string_view kBuildOutput = "build-output.txt";
 constexpr std::string_view kRunOutput = "run-output.txt";
+constexpr std::string_view kStack = "stack.txt";  // where a worker was when its time ran out
 constexpr std::string_view kLogFolder = "logs/";
 constexpr std::string_view kAttemptFolder = "attempts/";
 constexpr std::string_view kArtifactFolder = "artifact/";
 constexpr std::string_view kInputFolder = "input/";  // the logs, in an export made from logs alone
 constexpr std::string_view kErrorFolder = "errors/";
+constexpr std::string_view kStallFolder = "stalls/";
 }  // namespace file_name
 
 // True for a relative path that stays inside its folder on every system.
@@ -66,6 +69,8 @@ struct ProcessEnd {
   std::optional<int> exit_code;
   std::string signal;
   std::optional<double> timeout_seconds;  // it was killed after this long
+  bool stuck = false;                     // it should have been, but went on
+  bool ended_run = false;  // the step ran in the tuner's own process, and its failure ended that
 
   bool known() const { return exit_code || !signal.empty() || timeout_seconds; }
 };
@@ -73,6 +78,14 @@ struct ProcessEnd {
 ProcessEnd process_end_of(ExitStatus status);
 // "was killed by SIGSEGV", "exited with status 127", "ran past its limit of 3 s".
 std::string describe(const ProcessEnd& ending);
+// Reads an exit status of 128 + N as a shell means it: its child died of signal N.
+ProcessEnd seen_through_shell(const ProcessEnd& ending);
+// Whether it died of a fault of its own. Any other signal was sent by someone.
+bool is_crash(const ProcessEnd& ending);
+
+// The gap of a run some of whose events were thrown away.
+constexpr std::string_view kLostEventsGap =
+    "all that happened while the bundle could not be written";
 
 // Where the events of an unfinished capture are, and how many bytes of each journal are stored.
 struct SpoolProgress {
@@ -109,13 +122,18 @@ struct Run {
   ProcessEnd ending;
   bool ending_explained = false;  // a failed candidate accounts for it
   bool stopped_early = false;     // by --fail-fast
+  bool interrupted = false;       // by Ctrl-C
   bool incomplete = false;        // the command or its capture was cut short
   SpoolProgress spool;
   Trimming trimming;
   Witnesses witnesses;
   Json environment = Json::object();
   std::vector<std::string> gaps;  // what could not be recorded, and why
+  std::vector<Stall> stalls;
   Files files;
+
+  // Whether the command ended badly, other than by being asked to stop.
+  bool failed() const;
 };
 
 struct Task {
@@ -127,11 +145,13 @@ struct Task {
   Target target;
   int device_type = 1;  // DLPack's number
   Settings settings;
+  double announced = 0;  // 0 if unknown
   Files files;
 };
 
 // The timing of a candidate's session on its device, by the tuner's clock. 0 means unknown.
 struct Session {
+  double built = 0;  // the end of the build that came before it
   double dialled = 0;
   double connected = 0;
   double loading = 0;
@@ -173,6 +193,11 @@ struct Candidate {
   Files files;
 };
 
+// The time by which tuners rank a candidate: the mean of those measured. 0 if there are none.
+double mean(const std::vector<double>& run_seconds);
+
+// The names of its errors, and of the stacks taken when it stalled.
+std::vector<std::string> run_error_files(const Run& run);
 std::optional<std::string> artifact_of(const Candidate& candidate);
 // Whether the file is an error, output, device log or replay, rather than code.
 bool is_message_file(std::string_view name);

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <ctime>
 
+#include <algorithm>
 #include "base/text.h"
 #include "bundle/damage.h"
 
@@ -53,7 +54,7 @@ void ZipWriter::check(bool ok) const {
   throw Error("{}: {}", path_.native(), code > 0 ? errno_text(code) : reason(archive_.get()));
 }
 
-ZipReader::ZipReader(const fs::path& path, bool may_lack_index) : path_(path) {
+ZipReader::ZipReader(BundleFile file, bool may_lack_index) : file_(std::move(file)) {
   // The seekable reader starts from the index at the end, and so notices a cut-off file.
   bool has_index = open(archive_read_support_format_zip_seekable);
   if (has_index && may_lack_index) {
@@ -64,13 +65,13 @@ ZipReader::ZipReader(const fs::path& path, bool may_lack_index) : path_(path) {
   }
   if (has_index) return;
   if (may_lack_index && open(archive_read_support_format_zip_streamable)) return;
-  throw Damaged(path.native(), "cut off or damaged: the zip has no index; copy it again");
+  throw Damaged(file_.name, "cut off or damaged: the zip has no index; copy it again");
 }
 
 bool ZipReader::open(int (*support_format)(archive*)) {
   archive_.reset(archive_read_new());
   support_format(archive_.get());
-  return archive_read_open_filename(archive_.get(), path_.c_str(), 64 * kKiB) == ARCHIVE_OK;
+  return archive_read_open_filename(archive_.get(), file_.path.c_str(), 64 * kKiB) == ARCHIVE_OK;
 }
 
 std::optional<std::string> ZipReader::next() {
@@ -79,16 +80,16 @@ std::optional<std::string> ZipReader::next() {
     if (result == ARCHIVE_EOF) return std::nullopt;
     if (result < ARCHIVE_WARN) fail();
     if (++members_ > kMaxMembers) {
-      throw Error("{}: refused: over {} members", path_.native(), kMaxMembers);
+      throw Error("{}: refused: over {} members", file_.name, kMaxMembers);
     }
     const char* name = archive_entry_pathname(entry);
     if (name == nullptr || archive_entry_filetype(entry) == AE_IFDIR) continue;
     name_ = name;
+    std::replace(name_.begin(), name_.end(), '\\', '/');  // as some Windows tools write them
     if (archive_entry_filetype(entry) != AE_IFREG)
-      throw Error("{}: refused: {} is a link or a device, not a file", path_.native(),
-                  clip(name_, 80));
+      throw Error("{}: refused: {} is a link or a device, not a file", file_.name, clip(name_, 80));
     if (name_.starts_with('/') || contains("/" + name_ + "/", "/../"))
-      throw Error("{}: refused: the name '{}' leaves its folder", path_.native(), clip(name_, 80));
+      throw Error("{}: refused: the name '{}' leaves its folder", file_.name, clip(name_, 80));
     return name_;
   }
 }
@@ -100,14 +101,14 @@ std::string ZipReader::read(std::uint64_t limit) {
     if (count < 0) fail();
     bytes.append(chunk.data(), static_cast<std::size_t>(count));
     if (bytes.size() > limit) {
-      throw Error("{}: refused: {} unpacks to over {} bytes", path_.native(), name_, limit);
+      throw Error("{}: refused: {} unpacks to over {} bytes", file_.name, name_, limit);
     }
   }
   return bytes;
 }
 
 void ZipReader::fail() const {
-  throw Damaged(path_.native(), "cut off or damaged: " + reason(archive_.get()));
+  throw Damaged(file_.name, "cut off or damaged: " + reason(archive_.get()));
 }
 
 }  // namespace tvtriage

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "base/file.h"
+#include "bundle/bundle_file.h"
 
 struct archive;
 
@@ -37,7 +38,7 @@ class ZipReader {
  public:
   // Throws Damaged if the zip has lost its index. With `may_lack_index`, reads it sequentially
   // instead.
-  ZipReader(const fs::path& path, bool may_lack_index);
+  ZipReader(BundleFile file, bool may_lack_index);
 
   // The name of the next regular file. Refuses links, and names that leave the folder.
   std::optional<std::string> next();
@@ -48,7 +49,7 @@ class ZipReader {
   bool open(int (*support_format)(archive*));
   [[noreturn]] void fail() const;
 
-  fs::path path_;
+  BundleFile file_;
   std::string name_;
   std::uint64_t members_ = 0;
   std::unique_ptr<archive, ArchiveCloser> archive_;

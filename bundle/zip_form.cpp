@@ -12,8 +12,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::string_view kFormatName = "tvtriage-bundle";
-constexpr std::string_view kManifest = "manifest.json";
 constexpr std::uint64_t kMaxManifestSize = 512 * kMiB;
 constexpr std::uint64_t kMaxTotalSize = 32 * kKiB * kMiB;
 
@@ -28,13 +26,6 @@ Files members_of(const Records& contents) {
   for (const Task& task : contents.tasks) add("tasks", task.id, task.files);
   for (const Candidate& each : contents.candidates) add("candidates", each.number, each.files);
   return members;
-}
-
-// The unpacked size allowed for a zip, against zip bombs. Real data stays far below deflate's best
-// ratio of about 1,000.
-std::uint64_t most_unpacked(const fs::path& zip, std::uint64_t always_allowed) {
-  constexpr std::uint64_t kMaxRatio = 300;
-  return std::max(always_allowed, kMaxRatio * fs::file_size(zip));
 }
 
 // One record to a line: compact, and still fit for grep.
@@ -78,27 +69,28 @@ struct Manifest {
   Json json;
 };
 
-Manifest find_manifest(const fs::path& path, bool salvages) {
-  ZipReader zip(path, salvages);
+Manifest find_manifest(const BundleFile& zip_file, bool salvages) {
+  ZipReader zip(zip_file, salvages);
   while (const std::optional<std::string> name = zip.next()) {
     const std::string folder = name->substr(0, name->find('/') + 1);
     if (*name != folder + std::string(kManifest)) continue;
-    const std::string text = zip.read(std::min(kMaxManifestSize, most_unpacked(path, 32 * kMiB)));
+    const std::string text =
+        zip.read(std::min(kMaxManifestSize, most_unpacked(zip_file.path, 32 * kMiB)));
     try {
       Json json = parse_json(text);
       if (text_member(json, "format") == kFormatName) return {folder, std::move(json)};
     } catch (const Error& error) {
-      throw Error("{}: damaged: {}: {}", path.native(), kManifest, error.what());
+      throw Error("{}: damaged: {}: {}", zip_file.name, kManifest, error.what());
     }
   }
   if (salvages)
-    throw Damaged(path.native(), "cut off before the end of its manifest; copy it again");
-  throw Error("{}: not a tvtriage bundle (a zip without its {})", path.native(), kManifest);
+    throw Damaged(zip_file.name, "cut off before the end of its manifest; copy it again");
+  throw Error("{}: not a tvtriage bundle (a zip without its {})", zip_file.name, kManifest);
 }
 
-Records parse_contents(const fs::path& path, const Json& manifest) {
+Records parse_contents(const BundleFile& zip_file, const Json& manifest) {
   const Json& version = member(manifest, "version");
-  check_format_version(path.native(),
+  check_format_version(zip_file.name,
                        version.is_number_integer() ? version.get<std::int64_t>() : 0);
   try {
     Records contents{parse_records<Run>(manifest, "runs"), parse_records<Task>(manifest, "tasks"),
@@ -110,31 +102,31 @@ Records parse_contents(const fs::path& path, const Json& manifest) {
     }
     return contents;
   } catch (const Error& error) {
-    throw Error("{}: damaged: {}: {}", path.native(), kManifest, error.what());
+    throw Error("{}: damaged: {}: {}", zip_file.name, kManifest, error.what());
   }
 }
 
-void check_sizes(const fs::path& path, const Files& members) {
+void check_sizes(const BundleFile& zip_file, const Files& members) {
   std::uint64_t total = 0;
   for (const auto& [name, file] : members) {
     if (file.size > kMaxFileSize) {
-      throw Error("{}: refused: {} is over {} MiB", path.native(), name, kMaxFileSize / kMiB);
+      throw Error("{}: refused: {} is over {} MiB", zip_file.name, name, kMaxFileSize / kMiB);
     }
     total += file.size;
   }
-  const std::uint64_t limit = std::min(kMaxTotalSize, most_unpacked(path, 256 * kMiB));
+  const std::uint64_t limit = most_unpacked(zip_file.path);
   if (total > limit) {
     throw Error("{}: refused: it unpacks to {}, over the limit of {} for a zip of its size",
-                path.native(), size_text(total), size_text(limit));
+                zip_file.name, size_text(total), size_text(limit));
   }
 }
 
 // Returns the hashes of the files that were loaded.
-std::set<std::string> load_members(const fs::path& path, const std::string& folder, Files wanted,
-                                   bool salvages, Bundle& bundle) {
+std::set<std::string> load_members(const BundleFile& zip_file, const std::string& folder,
+                                   Files wanted, bool salvages, Bundle& bundle) {
   constexpr int kMostFaultsInARow = 100;
   std::set<std::string> loaded;
-  ZipReader zip(path, salvages);
+  ZipReader zip(zip_file, salvages);
   for (int faults = 0; faults < kMostFaultsInARow;) {
     try {
       const std::optional<std::string> name = zip.next();
@@ -144,7 +136,7 @@ std::set<std::string> load_members(const fs::path& path, const std::string& fold
       if (found == wanted.end()) continue;
       const FileRef stated = wanted.extract(found).mapped();
       if (bundle.put_file(zip.read(stated.size)) != stated)
-        throw Error("{}: refused: {} does not match its hash in the manifest", path.native(),
+        throw Error("{}: refused: {} does not match its hash in the manifest", zip_file.name,
                     *name);
       loaded.insert(stated.sha256);
       faults = 0;
@@ -154,11 +146,16 @@ std::set<std::string> load_members(const fs::path& path, const std::string& fold
     }
   }
   if (!salvages && !wanted.empty())
-    throw Damaged(path.native(), fmt::format("damaged: {} is missing", wanted.begin()->first));
+    throw Damaged(zip_file.name, fmt::format("damaged: {} is missing", wanted.begin()->first));
   return loaded;
 }
 
 }  // namespace
+
+std::uint64_t most_unpacked(const fs::path& archive, std::uint64_t always_allowed) {
+  constexpr std::uint64_t kMaxRatio = 300;
+  return std::clamp(kMaxRatio * fs::file_size(archive), always_allowed, kMaxTotalSize);
+}
 
 std::vector<std::pair<std::string, std::uint64_t>> write_zip(const Bundle& bundle,
                                                              const std::vector<ZipPage>& pages,
@@ -181,15 +178,15 @@ std::vector<std::pair<std::string, std::uint64_t>> write_zip(const Bundle& bundl
   return members;
 }
 
-Bundle read_zip(const fs::path& path, bool salvages) {
-  const Manifest manifest = find_manifest(path, salvages);
-  Records contents = parse_contents(path, manifest.json);
+Bundle read_zip(const BundleFile& zip_file, bool salvages) {
+  const Manifest manifest = find_manifest(zip_file, salvages);
+  Records contents = parse_contents(zip_file, manifest.json);
   const Files members = members_of(contents);
-  check_sizes(path, members);
-  Bundle bundle = Bundle::create_temporary(path);
+  check_sizes(zip_file, members);
+  Bundle bundle = Bundle::create_temporary(zip_file.name);
   bundle.transaction([&] {
     const std::set<std::string> loaded =
-        load_members(path, manifest.folder, members, salvages, bundle);
+        load_members(zip_file, manifest.folder, members, salvages, bundle);
     if (salvages) return store_salvaged(std::move(contents), loaded, {}, bundle);
     for (const Run& run : contents.runs) bundle.put(run);
     for (const Task& task : contents.tasks) bundle.put(task);

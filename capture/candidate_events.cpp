@@ -26,16 +26,11 @@ void copy_details(const CandidateDetails& given, Candidate& candidate) {
   from_json(given.session, candidate.session);
 }
 
-void end_step(Candidate& candidate, double began, double now) {
-  if (began == 0 || !candidate.step) return;
-  candidate.step_seconds[std::string(name_of(*candidate.step))] =
-      std::max(0.0, std::round((now - began) * 1e6) / 1e6);
-  if (candidate.step == Step::kLoad) candidate.session.loaded = now;
-  if (candidate.step != Step::kBuild) candidate.session.ended = now;
-}
-
 // A worker pool's job gives a provisional outcome, in case the tuner's own result never arrives.
 void apply_job(const Event& event, Candidate& candidate) {
+  // A stuck worker ends only because someone kills it, which is not why it failed.
+  if (candidate.worker.stuck && event.worker.known()) return;
+  if (candidate.worker.stuck) candidate.outcome = Outcome::kUnfinished;
   candidate.worker = event.worker;
   if (event.error() != nullptr) {
     if (!looks_interrupted(candidate.worker)) candidate.outcome = Outcome::kFailed;
@@ -46,13 +41,23 @@ void apply_job(const Event& event, Candidate& candidate) {
 
 void apply_result(const Event& event, Candidate& candidate) {
   candidate.outcome = event.error() != nullptr ? Outcome::kFailed : Outcome::kPassed;
-  if (candidate.step == Step::kCostModel || event.worker.known()) candidate.worker = event.worker;
+  if (candidate.step == Step::kCostModel || event.worker.known() ||
+      (candidate.worker.stuck && candidate.outcome == Outcome::kPassed))
+    candidate.worker = event.worker;
   if (!event.details.step && candidate.step.value_or(Step::kBuild) == Step::kBuild) {
     candidate.step = Step::kRun;  // a custom runner, whose steps are not seen
   }
 }
 
 }  // namespace
+
+void end_step(Candidate& candidate, double began, double now) {
+  if (began == 0 || !candidate.step) return;
+  candidate.step_seconds[std::string(name_of(*candidate.step))] =
+      std::max(0.0, std::round((now - began) * 1e6) / 1e6);
+  if (candidate.step == Step::kLoad) candidate.session.loaded = now;
+  (candidate.step == Step::kBuild ? candidate.session.built : candidate.session.ended) = now;
+}
 
 void apply_event(const Event& event, Candidate& candidate, double& step_began) {
   using enum Event::Kind;

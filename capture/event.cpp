@@ -8,9 +8,9 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::array<std::string_view, 13> kEventKinds = {
-    "environment", "error",  "gap",   "task",   "settings", "candidate", "step",
-    "detail",      "result", "batch", "upload", "job",      "load-error"};
+constexpr std::array<std::string_view, 16> kEventKinds = {
+    "environment", "error", "gap",    "task", "settings",   "candidate", "step",  "detail",
+    "result",      "batch", "upload", "job",  "load-error", "uncaught",  "blame", "wait"};
 
 // DLPack's DLDeviceType, by number.
 constexpr std::array<std::string_view, 19> kDeviceTypes = {
@@ -40,12 +40,15 @@ class EventParser {
     event_.time = number_member(json_, "time", 0);
     const auto is = [&](auto... kinds) { return ((event_.kind == kinds) || ...); };
     if (is(kTask, kSettings, kCandidate, kUpload)) event_.task_key = key("task_key");
-    if (is(kCandidate, kUpload, kStep, kDetail, kJob, kResult)) read_details();
+    if (is(kCandidate, kUpload, kStep, kDetail, kJob, kResult, kBlame)) read_details();
+    if (is(kStep, kDetail, kWait)) read_process();
+    if (is(kWait)) read_wait();
     if (is(kTask)) read_task();
     if (is(kTask, kSettings)) read("settings", event_.task.settings);
     if (is(kError, kJob, kResult)) read_worker();
     if (!is(kEnvironment, kGap, kSettings, kBatch)) read_files();
-    if (is(kError, kLoadError) && event_.error() == nullptr) throw BadEvent("it has no error.txt");
+    if (is(kError, kLoadError, kUncaught) && event_.error() == nullptr)
+      throw BadEvent("it has no error.txt");
     if (is(kGap, kLoadError)) event_.text = text_member(json_, is(kGap) ? "text" : "sha256");
     if (is(kEnvironment)) read_environment();
     if (is(kBatch)) {
@@ -107,6 +110,18 @@ class EventParser {
       value.get<Session>();  // throws if it is not valid
       details.session = value;
     });
+  }
+
+  void read_process() {
+    read("process", event_.process);
+    read("in_worker", event_.in_worker);
+    read("limit_seconds", event_.limit_seconds);
+  }
+
+  void read_wait() {
+    event_.candidate = text_member(json_, "candidate");
+    event_.wait = {key("wait"), text_member(json_, "tracker"), text_member(json_, "device_key"),
+                   member(json_, "over") == true, member(json_, "granted") == true};
   }
 
   // Python gives a death by signal as the signal's negative.

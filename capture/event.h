@@ -35,6 +35,14 @@ struct CandidateDetails {
   Json session;  // a valid part of a Session
 };
 
+struct WaitDetails {
+  std::string id;
+  std::string tracker;  // HOST:PORT; empty for a call of the tuner
+  std::string device_key;
+  bool is_over = false;
+  bool is_granted = false;
+};
+
 // Only the members that its kind has are set.
 struct Event {
   enum class Kind {
@@ -52,6 +60,9 @@ struct Event {
     kUpload,     // a module goes to a server: a new candidate, or one that is known by its artifact
     kJob,        // a worker pool has finished a step, before the tuner gives its result
     kLoadError,  // a server could not load a module
+    kUncaught,   // a Python died of this error, which counts only if the command fails
+    kBlame,      // the error of this candidate has ended the script
+    kWait,       // a process begins or ends a wait for a tracker, or a call of the tuner
   };
 
   Kind kind = Kind::kGap;
@@ -62,6 +73,10 @@ struct Event {
   Task task;  // of `task`; of `settings`, only those
   CandidateDetails details;
   ProcessEnd worker;
+  int process = 0;           // the id of the one that takes a step, or waits; 0 if not given
+  bool in_worker = false;    // that is not the tuner's own
+  double limit_seconds = 0;  // from now, after which the tuner should end the step
+  WaitDetails wait;
   std::vector<std::string> batch;
   std::string text;  // a gap's, or the SHA-256 of the module that did not load
   Json environment;

@@ -17,8 +17,9 @@ constexpr std::size_t kMaxGaps = 20;
 constexpr std::size_t kMaxRunErrors = 20;
 constexpr std::size_t kMaxInFlight = 4096;
 constexpr int kPiecesPerTransaction = 4;
-constexpr std::string_view kLostEventsGap =
-    "all that happened while the bundle could not be written";
+constexpr std::size_t kMaxStalls = 20;
+constexpr std::size_t kStandInBatch = 8;
+constexpr std::string_view kUncaughtError = "uncaught.txt";  // until the command has ended
 constexpr int kShellsSignalBase = 128;
 
 }  // namespace
@@ -131,12 +132,80 @@ void Recorder::finish() {
                     (!run_.gaps.empty() && run_.gaps.front() == kLostEventsGap);
   if (run_.ending.known()) run_.ended = seconds_since_1970();
   run_.spool.path.clear();
-  commit([&] { add_unfinished_output(); });
+  commit([&] {
+    add_unfinished_output();
+    settle_ending();
+  });
   if (!run_.trimming.any()) return;
   try {
     bundle_.compact();
   } catch (const Error&) {  // compacting needs room for a copy, and is optional
   }
+}
+
+void Recorder::settle_ending() {
+  const auto uncaught = run_.files.extract(std::string(kUncaughtError));
+  if (!run_.ended) return;
+  const ProcessEnd ending = seen_through_shell(run_.ending);
+  const bool is_explained =
+      run_.ending_explained || !names_under(run_.files, file_name::kErrorFolder).empty();
+  if (uncaught && run_.failed() && ending.exit_code && !is_explained)
+    add_run_error(uncaught.mapped());
+  if (is_crash(ending) && !run_.ending_explained) blame_for_crash(ending);
+  // A command that ends well was only slow, but it may also have given up on a tracker.
+  if (ending.exit_code == 0 && !run_.stopped_early && !run_.interrupted && !run_.stalls.empty() &&
+      run_.stalls.back().kind == Stall::Kind::kSilence && !run_.stalls.back().ended)
+    run_.stalls.back().ended = run_.ended;
+  while (!activity_.steps.empty()) close_step(activity_.steps.begin()->first, *run_.ended);
+}
+
+void Recorder::blame_for_crash(const ProcessEnd& crash) {
+  std::int64_t number = activity_.candidate_in_tuner();
+  // A tuner that announces no steps is working on its only unfinished candidate.
+  if (number == 0 && std::count(finished_.begin(), finished_.end(), false) == 1) {
+    number = std::find(finished_.begin(), finished_.end(), false) - finished_.begin();
+    if (candidate_to_change(number).step) return;
+  }
+  if (number == 0) return;
+  Candidate& culprit = candidate_to_change(number);
+  culprit.outcome = Outcome::kFailed;
+  culprit.step = culprit.step.value_or(Step::kRun);
+  culprit.worker = crash;
+  culprit.worker.ended_run = run_.ending_explained = true;
+}
+
+void Recorder::close_step(std::int64_t number, double now) {
+  activity_.steps.erase(number);
+  Candidate& candidate = candidate_to_change(number);
+  // Only a later step shows that a load has succeeded.
+  const double loaded = candidate.session.loaded;
+  const double began = std::exchange(candidates_.at(candidate.key).step_began, 0);
+  // No event ends a build in the tuner's own process, so its length is not known.
+  if (candidate.step != Step::kBuild) end_step(candidate, began, now);
+  candidate.session.loaded = loaded;
+}
+
+void Recorder::add_stall(Stall stall, std::string_view stack) {
+  commit([&] {
+    if (run_.stalls.size() >= kMaxStalls) run_.stalls.pop_back();
+    if (!stack.empty()) {
+      stall.stack_file =
+          fmt::format("{}{:02}.txt", file_name::kStallFolder, run_.stalls.size() + 1);
+      run_.files[stall.stack_file] = bundle_.put_file(stack);
+    }
+    if (stall.kind == Stall::Kind::kPastLimit) {
+      Candidate& stuck = candidate_to_change(stall.waiters.front().candidate);
+      stuck.outcome = Outcome::kFailed;
+      stuck.worker = {.timeout_seconds = activity_.steps.at(stuck.number).limit, .stuck = true};
+      if (!stack.empty()) stuck.files[std::string(file_name::kStack)] = bundle_.put_file(stack);
+    }
+    run_.stalls.push_back(std::move(stall));
+  });
+}
+
+void Recorder::end_stall() {
+  if (run_.stalls.empty() || run_.stalls.back().ended) return;
+  commit([&] { run_.stalls.back().ended = seconds_since_1970(); });
 }
 
 void Recorder::apply(const Event& event) {
@@ -155,6 +224,11 @@ void Recorder::apply(const Event& event) {
   if (event.kind == kUpload) return add_upload(event);
   if (event.kind == kBatch) return add_batch(event);
   if (event.kind == kLoadError) return files_.note_load_error(event);
+  if (event.kind == kWait) return add_wait(event);
+  if (event.kind == kUncaught) {
+    run_.files[std::string(kUncaughtError)] = bundle_.put_file(files_.content_of(*event.error()));
+    return;
+  }
   update_candidate(event);
 }
 
@@ -173,8 +247,17 @@ void Recorder::add_error(const Event& event) {
   if (count >= kMaxRunErrors) return add_gap(fmt::format("errors after the first {}", count));
   std::string text = files_.content_of(*event.error());
   if (event.worker.known()) text += fmt::format("the worker {}\n", describe(event.worker));
-  run_.files[fmt::format("{}{:02}.txt", file_name::kErrorFolder, count + 1)] =
-      bundle_.put_file(text);
+  add_run_error(bundle_.put_file(text));
+}
+
+void Recorder::add_run_error(const FileRef& text) {
+  const std::size_t count = names_under(run_.files, file_name::kErrorFolder).size();
+  run_.files[fmt::format("{}{:02}.txt", file_name::kErrorFolder, count + 1)] = text;
+}
+
+void Recorder::add_wait(const Event& event) {
+  const auto found = candidates_.find(event.candidate);
+  activity_.note_wait(event, found == candidates_.end() ? 0 : found->second.number);
 }
 
 void Recorder::add_task(const Event& event) {
@@ -182,6 +265,8 @@ void Recorder::add_task(const Event& event) {
   task.id = static_cast<std::int64_t>(tasks_.size()) + 1;
   task.run = run_.id;
   task.key = event.task_key;
+  task.announced = event.time;
+  ++activity_.moves;
   // Replay restores these variables, so store them in the settings, which the seal covers.
   const Json& variables = member(run_.environment, "variables");
   if (!variables.empty()) task.settings.set_variables(variables);
@@ -216,6 +301,7 @@ void Recorder::add_candidate(const Event& event) {
   apply_event(event, candidate, known.step_began);
   files_.store(event, candidate);
   candidates_.emplace(candidate.key, known);
+  ++activity_.moves;
   finished_.push_back(false);
   first_of_task_.try_emplace(candidate.task, candidate.number);
   changed_.emplace(candidate.number, std::move(candidate));
@@ -266,6 +352,10 @@ std::vector<std::vector<std::int64_t>> Recorder::take_finished_batches() {
     if (is_done) finished.push_back(batch);
     return is_done;
   });
+  if (unbatched_.size() == kStandInBatch) {
+    finished.emplace_back(unbatched_.begin(), unbatched_.end());
+    unbatched_.clear();
+  }
   return finished;
 }
 
@@ -273,10 +363,21 @@ void Recorder::update_candidate(const Event& event) {
   const auto found = candidates_.find(event.candidate);
   if (found == candidates_.end()) throw BadEvent("its candidate was not announced");
   Known& known = found->second;
-  if (known.is_alias && event.kind == Event::Kind::kResult)
-    return;  // the tuner's own result counts
+  if (known.is_alias && event.kind == Event::Kind::kResult) {  // the tuner's own result counts
+    activity_.steps.erase(known.number);
+    return;
+  }
   Candidate& candidate = candidate_to_change(known.number);
 
+  if (event.kind == Event::Kind::kBlame) {
+    candidate.worker.ended_run = run_.ending_explained = true;
+    return;
+  }
+  // A process works on one candidate at a time.
+  if (event.kind == Event::Kind::kStep && event.process != 0) {
+    if (const std::int64_t other = activity_.other_candidate_in(event.process, known.number))
+      close_step(other, event.time);
+  }
   // The cost model also sees candidates that have already failed. Its error is the one that ends
   // the run, so it becomes error.txt and the earlier error is kept under another name.
   const auto error = candidate.files.find(file_name::kError);
@@ -285,12 +386,16 @@ void Recorder::update_candidate(const Event& event) {
   }
   const bool had_artifact = artifact_of(candidate).has_value();
   apply_event(event, candidate, known.step_began);
+  activity_.note_candidate_event(event, candidate, tasks_.at(candidate.task));
   files_.store(event, candidate);
   if (!had_artifact && artifact_of(candidate)) {
     if (built_by_hash_.size() >= kMaxInFlight) built_by_hash_.clear();
     built_by_hash_[artifact_hash(candidate)].push_back(candidate.number);
   }
-  if (candidate.outcome == Outcome::kPassed) candidate.files.erase(std::string(file_name::kError));
+  if (candidate.outcome == Outcome::kPassed) {
+    for (const std::string_view name : {file_name::kError, file_name::kStack})
+      candidate.files.erase(std::string(name));
+  }
   if (candidate.step == Step::kCostModel && candidate.worker.known()) run_.ending_explained = true;
 }
 
@@ -309,6 +414,10 @@ void Recorder::note_state(const Candidate& candidate) {
   const bool is_finished = candidate.outcome != Outcome::kUnfinished;
   if (is_finished && !finished_[candidate.number] && run_.trimming.max_size != 0)
     size_limit_.note_finished(candidate);
+  if (is_finished && !finished_[candidate.number] && candidate.batch == 0) {
+    unbatched_.push_back(candidate.number);
+    if (unbatched_.size() > kStandInBatch) unbatched_.pop_front();
+  }
   finished_[candidate.number] = is_finished;
 }
 

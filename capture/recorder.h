@@ -8,6 +8,7 @@
 
 #include "bundle/bundle.h"
 #include "bundle/seal.h"
+#include "capture/activity.h"
 #include "capture/event_files.h"
 #include "capture/size_limit.h"
 #include "capture/spool.h"
@@ -33,9 +34,21 @@ class Recorder {
   void drain(bool writers_gone = false);
   // The same for log lines, which are then matched to candidates.
   void drain_logs(bool writers_gone = false);
-  // The candidate numbers of each batch that has finished since the last call.
+  // The candidate numbers of each batch that has finished since the last call. The last few
+  // candidates that belong to none count as one.
   std::vector<std::vector<std::int64_t>> take_finished_batches();
   void note_stopped_early() { run_.stopped_early = true; }
+  void note_interrupted() { run_.interrupted = true; }
+  const Activity& current_activity() {
+    activity_.forget_dead_processes();
+    return activity_;
+  }
+  bool has_tasks() const { return !tasks_.empty(); }
+  bool has_candidates() const { return finished_.size() > 1; }
+  // A step that is past its limit fails its candidate, until the tuner says otherwise.
+  void add_stall(Stall stall, std::string_view stack);
+  // Does nothing unless the last stall is still open.
+  void end_stall();
   void add_gap(const std::string& text);
   const Run& run() const { return run_; }
   // Records that events were lost while the bundle could not be written.
@@ -55,12 +68,17 @@ class Recorder {
   void apply(const Event& event);
   void add_environment(const Event& event);
   void add_error(const Event& event);
+  void add_run_error(const FileRef& text);
+  void add_wait(const Event& event);
   void add_task(const Event& event);
   void add_settings(const Event& event);
   void add_candidate(const Event& event);
   void add_upload(const Event& event);
   void add_batch(const Event& event);
   void add_unfinished_output();
+  void settle_ending();
+  void blame_for_crash(const ProcessEnd& crash);
+  void close_step(std::int64_t number, double now);
   void update_candidate(const Event& event);
   Task& task_of(const Event& event);
   Candidate& candidate_to_change(std::int64_t number);
@@ -87,6 +105,8 @@ class Recorder {
   std::map<std::int64_t, std::int64_t> first_of_task_;
   std::map<std::int64_t, Candidate> changed_;
   std::vector<std::vector<std::int64_t>> open_batches_;
+  std::deque<std::int64_t> unbatched_;  // the last few that finished
+  Activity activity_;
   // Built candidates by artifact hash, for matching uploads to them.
   std::unordered_map<std::string, std::deque<std::int64_t>> built_by_hash_;
 };

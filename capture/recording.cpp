@@ -4,7 +4,10 @@
 #include "base/text.h"
 #include "base/time_stamp.h"
 #include "bundle/digest.h"
+#include "bundle/log_lines.h"
+#include "bundle/tuner.h"
 #include "capture/crash_probe.h"
+#include "capture/python_stacks.h"
 #include "capture/wrapped_command.h"
 
 namespace tvtriage {
@@ -40,7 +43,7 @@ bool was_stopped_on_purpose(ExitStatus status) {
 }  // namespace
 
 Recording::Recording(OutputBundle& output, const RecordingOptions& options)
-    : output_(output), options_(options) {
+    : output_(output), options_(options), stall_watch_(options.stall_seconds) {
   Run run = new_run(options);
   spool_.claim(run.uid, output.path());
   recorder_.emplace(output.bundle(), spool_, std::move(run), Sealer::load_or_create(),
@@ -61,6 +64,7 @@ void Recording::finish(ExitStatus status) {
     drain();
     if (!recorder_->run().stopped_early && !was_stopped_on_purpose(status))
       find_cost_model_culprits();
+    if (WrappedCommand::was_interrupted()) recorder_->note_interrupted();
     recorder_->note_ending(process_end_of(status));
     for (const Deadline grace(1); spool_.has_living_owner() && !grace.passed();)
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -115,6 +119,42 @@ bool Recording::is_stop_wanted() {
   return wanted;
 }
 
+// Returns true if the command should be stopped.
+bool Recording::watch_for_stall(double seconds) {
+  // What a run does on its way out is no sign that it has recovered.
+  if (WrappedCommand::is_being_stopped()) return false;
+  const Activity& activity = recorder_->current_activity();
+  const Run& run = recorder_->run();
+  const bool is_tuning = !activity.steps.empty() || !activity.tuner_calls.empty() ||
+                         (recorder_->has_tasks() && !recorder_->has_candidates());
+  // A server, a notebook or a prompt may stand idle.
+  const bool is_starting = !recorder_->has_tasks() && tuner_of(run) != nullptr && !has_logs(run) &&
+                           member(member(run.environment, "python"), "interactive") != true;
+  const auto use = [this] { return processor_seconds(process_tree(command_)); };
+  std::optional<Stall> stall =
+      stall_watch_.check({activity, is_tuning || is_starting, is_tuning, use}, seconds);
+  if (!stall_watch_.is_stalled()) recorder_->end_stall();
+  if (!stall) return false;
+  record_stall(std::move(*stall));
+  try {
+    return options_.on_stall(output_.bundle(), run);
+  } catch (const std::exception& error) {
+    recorder_->add_gap(fmt::format("the warning of a stall ({})", error.what()));
+    return false;
+  }
+}
+
+void Recording::record_stall(Stall stall) {
+  stall.since = seconds_since_1970() - stall.seconds;
+  const std::string stack = python_stack(spool_, command_, stall.process);
+  try {
+    if (!stall.tracker.empty()) stall.pools = options_.ask_tracker(recorder_->run(), stall.tracker);
+  } catch (const Error& error) {
+    stall.tracker_error = error.what();
+  }
+  recorder_->add_stall(std::move(stall), stack);
+}
+
 // SIGINT first, as from Ctrl-C, so that the script's own clean-up runs.
 void Recording::stop_command() {
   recorder_->note_stopped_early();
@@ -136,6 +176,7 @@ void Recording::drain_until_stopped() {
   const Deadline whole_run(0);
   Deadline next_match(kLeastMatchInterval);
   Deadline next_try(0);
+  Deadline since_watch(0);
   bool has_warned = false;
   while (stop_signal_.wait_for(kDrainInterval) == std::future_status::timeout) {
     if (!next_try.passed()) continue;
@@ -150,7 +191,9 @@ void Recording::drain_until_stopped() {
         next_match = Deadline(std::max({kLeastMatchInterval, kRestPerMatchTime * matching.elapsed(),
                                         whole_run.elapsed() / kRestPerMatchTime}));
       }
-      if (!recorder_->run().stopped_early && is_stop_wanted()) stop_command();
+      const double seconds = std::exchange(since_watch, Deadline(0)).elapsed();
+      if (!recorder_->run().stopped_early && (is_stop_wanted() || watch_for_stall(seconds)))
+        stop_command();
     } catch (const std::exception& error) {
       spool_.close();
       recorder_.reset();

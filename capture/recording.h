@@ -6,6 +6,7 @@
 
 #include "capture/output_bundle.h"
 #include "capture/recorder.h"
+#include "capture/stall_watch.h"
 
 namespace tvtriage {
 
@@ -18,6 +19,12 @@ struct RecordingOptions {
   std::uint64_t max_size = 0;  // 0 for none
   OutputBundle::Notify notify;
   BatchListener on_batch;
+  std::optional<double> stall_seconds;  // --stall
+  // Called on another thread with the run, whose last stall has just begun. Returns true to stop
+  // the command.
+  std::function<bool(const Bundle&, const Run&)> on_stall;
+  // Throws Error if the tracker at that address gives no answer.
+  std::function<DevicePools(const Run&, const std::string& address)> ask_tracker;
   Analysis analysis;
   Json environment = Json::object();  // what is known before the command starts
 };
@@ -43,6 +50,8 @@ class Recording {
   void resume();
   void check_room() const;
   bool is_stop_wanted();
+  bool watch_for_stall(double seconds);
+  void record_stall(Stall stall);
   void stop_command();
   void drain_until_stopped();
   void find_cost_model_culprits();
@@ -52,6 +61,7 @@ class Recording {
   std::atomic<pid_t> command_ = 0;
   Spool spool_;
   std::optional<Recorder> recorder_;  // empty after a failed write
+  StallWatch stall_watch_;
   bool stopped_ = false;
   std::promise<void> stop_;
   std::future<void> stop_signal_ = stop_.get_future();

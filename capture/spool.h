@@ -21,6 +21,7 @@ namespace tvtriage {
 //   output/       what each has printed for it so far
 //   extractions/  the batch that the cost model is scoring
 //   owners/       the ids of the processes that may yet write
+//   stacks.txt    where a Python writes its stack when capture asks for it
 //   claim         the run's uid and its bundle's path; locked by whoever reads the spool
 class Spool {
  public:

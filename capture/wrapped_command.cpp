@@ -7,14 +7,21 @@
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <thread>
+#include "base/time_stamp.h"
 
 namespace tvtriage {
 namespace {
 
 constexpr std::array kRelayed = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                  SIGUSR2, SIGALRM, SIGTSTP, SIGXCPU};
+
+constexpr double kSecondsToEnd = 10;
+
+std::atomic<bool> has_had_ctrl_c = false;
+std::atomic<double> last_request_to_end = 0;
 
 void forbid_core_dump() {
   const rlimit none{0, 0};
@@ -80,7 +87,16 @@ bool WrappedCommand::stop_requested() {
   return is_pending(SIGINT) || is_pending(SIGTERM) || is_pending(SIGQUIT);
 }
 
+bool WrappedCommand::was_interrupted() { return has_had_ctrl_c; }
+
+bool WrappedCommand::is_being_stopped() {
+  return seconds_since_1970() < last_request_to_end + kSecondsToEnd;
+}
+
 void WrappedCommand::relay(int signal) {
+  if (signal == SIGINT) has_had_ctrl_c = true;
+  if (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT)
+    last_request_to_end = seconds_since_1970();
   // The probe cannot detect these two, but they are harmless if delivered twice.
   const bool repeatable = signal == SIGCONT || signal == SIGWINCH;
   if (repeatable || !probe_received(signal) || ::getpgid(child_) != ::getpgrp())

@@ -23,6 +23,10 @@ class WrappedCommand {
 
   // Whether someone has asked us to stop since the command ended.
   static bool stop_requested();
+  // Whether the command has ever had a Ctrl-C.
+  static bool was_interrupted();
+  // Whether it has been asked to end in the last few seconds. Any thread may call this.
+  static bool is_being_stopped();
 
  private:
   void relay(int signal);

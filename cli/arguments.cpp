@@ -123,7 +123,12 @@ class CommandLine {
     command->add_option("-o,--output", request->output,
                         "The bundle to write (run.tvt), or the next free name");
     command->add_flag("--fail-fast", request->fail_fast,
-                      "Stop the command once a whole batch fails for one set-up cause");
+                      "Stop the command at the first warning: everything fails, or it stalls");
+    command
+        ->add_option("--stall", request->stall,
+                     "Warn after this long without progress, beyond the run's own limits; 0: never")
+        ->type_name("SECONDS")
+        ->check(CLI::Range(0.0, 1e7).description(""));
     command
         ->add_option("--remote-log", request->remote_logs,
                      "Follow a device's log, as in phone='adb logcat'; may be repeated")
@@ -144,13 +149,24 @@ class CommandLine {
         add<TriageRequest>("triage", "Name the cause of each failure", "tune.log");
     command
         ->add_option("INPUT", request->inputs,
-                     "Bundles, logs, record files or folders; - for standard input")
+                     "Bundles, logs, record files, folders or archives; - for standard input")
         ->required();
     command->add_flag("--all", request->all, "Show every finding in full, not one screen");
     command
         ->add_option("--fail-on", request->fail_on,
-                     "Exit with 1 on a set-up fault, or on any unexpected failure")
-        ->check(CLI::IsMember({"setup", "any"}));
+                     "Exit with 1 on a set-up fault, any failure, no verdict, or a task with no "
+                     "pass; may be repeated")
+        ->check(CLI::IsMember({"setup", "any", "inconclusive", "empty-task"}))
+        ->allow_extra_args(false);
+    CLI::Option* cause =
+        command->add_option("--cause", request->cause, "Write the Markdown report on this cause")
+            ->type_name("ID");
+    command
+        ->add_option("--candidate", request->candidate,
+                     "Write the Markdown report on this candidate")
+        ->type_name("N")
+        ->transform(candidate_number())
+        ->excludes(cause);
     add_privacy_options(command, *request);
   }
 
@@ -160,6 +176,11 @@ class CommandLine {
     command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
     command->add_flag("--failed", request->failed, "Only those that failed");
     command->add_option("--cause", request->cause, "Only those with this cause")->type_name("ID");
+    command->add_option("--task", request->task, "Only those of this task")->type_name("NAME");
+    command->add_flag("--best", request->best, "Only the fastest of each task")
+        ->excludes("--failed", "--cause");
+    command->add_option("--sort", request->sort, "The fastest kernel first, or the slowest build")
+        ->check(CLI::IsMember({"time", "build"}));
   }
 
   void add_show() {
@@ -168,7 +189,7 @@ class CommandLine {
     command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
     command
         ->add_option("N", request->number,
-                     "The candidate's number; with none, --logs prints all logs")
+                     "The candidate's number; with none, --error and --logs are the run's own")
         ->transform(candidate_number());
     CLI::Option_group* parts = command->add_option_group("part");
     parts->require_option(0, 1);

@@ -6,24 +6,25 @@
 #include "cli/terminal.h"
 #include "report/log_report.h"
 #include "triage/device_logs/device_logs.h"
+#include "triage/inputs/input_files.h"
 
 namespace tvtriage::cli {
 namespace {
 
-std::string attach_file(Bundle& bundle, const std::string& path) {
-  const bool piped = path == "-";
-  if (!piped && Bundle::is_database(path))
-    throw Error("{}: a bundle, not a log; `tvtriage merge` joins bundles", path);
-  const Fd file = piped ? Fd() : open_file(path, O_RDONLY);
+std::string attach_file(Bundle& bundle, const InputFile& file) {
+  if (file.is_bundle)
+    throw Error("{}: a bundle, not a log; `tvtriage merge` joins bundles", file.name);
+  Source bytes = file.open();
   try {
     bool damaged = false;
-    std::string source =
-        attach_log(bundle, piped ? "pasted" : fs::path(path).stem().native(),
-                   source_of_descriptor(piped ? STDIN_FILENO : file.get(), [](auto) {}), damaged);
-    if (damaged) warn(fmt::format("{} is cut off or damaged; only its start was attached", path));
+    std::string source = attach_log(
+        bundle, file.path == kStandardInput ? "pasted" : fs::path(file.name).stem().native(),
+        std::move(bytes), damaged);
+    if (damaged)
+      warn(fmt::format("{} is cut off or damaged; only its start was attached", file.name));
     return source;
   } catch (const Error& error) {
-    throw Error("{}: {}", piped ? "standard input" : path, error.what());
+    throw Error("{}: {}", file.name, error.what());
   }
 }
 
@@ -34,7 +35,11 @@ int run(const AttachRequest& request, const Catalogue& /*catalogue*/) {
   Bundle bundle = Bundle::resume(request.bundle);
   std::set<std::string> sources;
   bundle.transaction([&] {
-    for (const std::string& path : request.logs) sources.insert(attach_file(bundle, path));
+    for (const std::string& input : request.logs) {
+      const InputFiles logs = files_in_input(input);
+      for (const std::string& sentence : logs.unread) warn(sentence);
+      for (const InputFile& file : logs.files) sources.insert(attach_file(bundle, file));
+    }
   });
   std::vector<LogSummary> logs = match_logs(bundle);
   std::erase_if(logs, [&](const LogSummary& log) { return !sources.contains(log.source); });

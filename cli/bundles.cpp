@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 
+#include <fmt/format.h>
 #include "base/text.h"
 #include "bundle/salvage.h"
 #include "capture/recovery.h"
 #include "cli/terminal.h"
 #include "triage/device_logs/device_logs.h"
+#include "triage/inputs/input_files.h"
 #include "triage/inspection/kernel_resources.h"
 
 namespace tvtriage::cli {
@@ -23,9 +25,24 @@ void recover_if_killed(const std::string& path) {
   }
 }
 
-Bundle open_bundle(const std::string& path) {
-  recover_if_killed(path);
-  return Bundle::open(path);
+std::vector<Bundle> open_bundles(const std::string& input) {
+  recover_if_killed(input);
+  std::vector<Bundle> bundles;
+  for (const std::string& name : files_in_input(input).bundles())
+    bundles.push_back(Bundle::open(name));
+  // Opening it says what it is instead.
+  if (bundles.empty())
+    bundles.push_back(Bundle::open(input == kStandardInput ? "/dev/stdin" : input));
+  return bundles;
+}
+
+Bundle open_bundle(const std::string& input) {
+  std::vector<Bundle> bundles = open_bundles(input);
+  if (bundles.size() > 1) {
+    throw Error("{}: it holds {} bundles; `tvtriage merge {}` makes one of them all", input,
+                bundles.size(), shell_quote(input));
+  }
+  return std::move(bundles.front());
 }
 
 void go_on_after(const Damaged& damage) {
@@ -35,14 +52,6 @@ void go_on_after(const Damaged& damage) {
   for (const std::string& gap : runs.at(0).gaps) {
     if (gap.starts_with(kLostToDamage)) warn(gap);
   }
-}
-
-bool is_bundle_file(const std::string& path) {
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return false;
-  std::string start(4, '\0');
-  read_fully(open_file(path, O_RDONLY).get(), start.data(), start.size());
-  return start == "PK\3\4" || start == "PK\5\6" || Bundle::is_database(path);
 }
 
 void require_finished(const Bundle& bundle) {

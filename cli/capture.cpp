@@ -5,12 +5,12 @@
 #include "base/text.h"
 #include "capture/wrapped_command.h"
 #include "cli/commands.h"
+#include "cli/live_warnings.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
 #include "report/log_report.h"
 #include "triage/device_logs/device_logs.h"
 #include "triage/diagnosis/bundle_triage.h"
-#include "triage/diagnosis/early_warning.h"
 #include "triage/inspection/given_device.h"
 
 namespace tvtriage::cli {
@@ -69,7 +69,11 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
   std::optional<Witnesses> witnesses;
   Triage triage = triage_bundle(bundle, catalogue, request.device, &witnesses);
   if (witnesses) store_witnesses(*result.bundle, run, std::move(*witnesses));
-  if (triage.counts.total == 0) {
+  // A finding already says why, unless it is only that the command failed.
+  const bool is_explained =
+      std::any_of(triage.findings.begin(), triage.findings.end(),
+                  [](const Finding& each) { return !each.diagnosis.lacks_message; });
+  if (triage.counts.total == 0 && !is_explained && (!run.failed() || !result.python_started)) {
     triage.notes.push_back("Capture saw no candidates: " +
                            why_no_candidates(result, run, logs, catalogue));
   }
@@ -87,19 +91,6 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
     print_aside("\ntvtriage: " +
                 triage_text(triage, result.bundle->native(), style_of(STDERR_FILENO)));
   }
-}
-
-void print_early_warning(const Finding& finding, const CaptureRequest& request) {
-  if (request.wants_json()) {
-    Json report = new_report();
-    report["early_warning"] = findings_json({finding}).front();
-    print_aside("\n" + dump_json(report) + "\n");
-    return;
-  }
-  print_aside(fmt::format(
-      "\ntvtriage: a whole batch failed for one set-up cause; {}{}\n",
-      request.fail_fast ? "stopping the run." : "the run goes on (--fail-fast would stop it).",
-      finding_text(finding, style_of(STDERR_FILENO))));
 }
 
 // A server that is not Python has no hooks, so its output is all that can be recorded.
@@ -131,18 +122,15 @@ CaptureOptions options_of(const CaptureRequest& request) {
 int run(const CaptureRequest& request, const Catalogue& catalogue) {
   if (request.command.empty())
     throw Error("capture needs a command, as in `tvtriage capture -- python tune.py`");
-  EarlyWarning early_warning(catalogue, request.device);
+  LiveWarnings warnings(request, catalogue);
   CaptureOptions options = options_of(request);
+  warnings.listen_to(options.recording);
   std::vector<LogSummary> logs;
   options.recording.analysis = {measure_resources,
                                 [&](Bundle& bundle) { logs = match_logs(bundle); }};
   if (const std::string option = isolating_option(request.command); !option.empty())
     warn(fmt::format("python {} keeps the hooks out, so its candidates are not recorded", option));
-  options.recording.on_batch = [&](const Bundle& bundle, const std::vector<std::int64_t>& numbers) {
-    const std::optional<Finding> finding = early_warning.check(bundle, numbers);
-    if (finding) print_early_warning(*finding, request);
-    return finding && request.fail_fast;
-  };
+
   CaptureResult result;
   try {
     result = capture(options);

@@ -32,6 +32,7 @@ struct CaptureRequest : Request {
   std::string output = "run.tvt";
   std::vector<std::string> command;
   bool fail_fast = false;
+  std::optional<double> stall;
   std::vector<std::string> remote_logs;
   bool log_output = false;
   std::optional<std::string> max_size;
@@ -50,18 +51,23 @@ struct MergeRequest : Request {
 struct TriageRequest : Request, Privacy {
   std::vector<std::string> inputs;
   bool all = false;
-  std::string fail_on;
+  std::vector<std::string> fail_on;
+  std::string cause;  // these two narrow the Markdown report
+  std::optional<std::int64_t> candidate;
 };
 
 struct ListRequest : Request {
   std::string bundle;
   bool failed = false;
   std::string cause;
+  std::optional<std::string> task;
+  bool best = false;
+  std::string sort;
 };
 
 struct ShowRequest : Request {
   std::string bundle;
-  std::optional<std::int64_t> number;  // only --logs does without
+  std::optional<std::int64_t> number;  // only --logs and --error do without
   std::string part;                    // config, ir, source, error or logs
   std::string file;
 };

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
+#include "triage/inputs/input_files.h"
 
 namespace tvtriage::cli {
 namespace {
@@ -116,10 +117,11 @@ int run(const ExportRequest& request, const Catalogue& catalogue) {
     throw Error("{}: {}", request.output, failed ? failed.message() : "No such folder");
   const TempDir aside(request.dry_run ? temporary_root() : folder);
   const fs::path draft = aside.path() / "bug.zip";
+  const InputFiles input = files_in_input(request.input);
   const ExportResult result =
-      request.input != "-" && is_bundle_file(request.input)
-          ? export_bundle(open_bundle(request.input), options, catalogue, draft)
-          : export_logs(request.input, options, catalogue, draft);
+      input.bundles().empty()
+          ? export_logs(request.input, input, options, catalogue, draft)
+          : export_bundle(open_bundle(request.input), options, catalogue, draft);
   const std::uint64_t size = fs::file_size(draft);
   const fs::path path = request.dry_run ? wanted : create_at_free_name(wanted);
   if (!request.dry_run) fs::rename(draft, path);

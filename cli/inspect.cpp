@@ -38,7 +38,7 @@ int run(const InspectRequest& request, const Catalogue& catalogue) {
   }
   FindingCollector collector;
   for (const Diagnosis& fault : faults_of(artifact, device, catalogue)) {
-    collector.add({fault}, [&] { return fault; });
+    collector.add_of_run(fault);
   }
   if (request.wants_json()) {
     print_json(inspection_json(artifact, collector.take(catalogue)));

@@ -3,6 +3,7 @@
 
 #include <exception>
 
+#include <clocale>
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "replay/driver/child.h"
@@ -21,6 +22,7 @@ void occupy_closed_streams() {
 
 int main(int argc, char** argv) {
   occupy_closed_streams();
+  std::setlocale(LC_CTYPE, "C.UTF-8");  // libarchive gives names in this encoding
   try {
     if (argc == 3 && argv[1] == tvtriage::kDriverChildCommand) tvtriage::run_driver_child(argv[2]);
     return tvtriage::cli::dispatch(argc, argv);

@@ -18,7 +18,9 @@ std::vector<Bundle> open_inputs(const MergeRequest& request, bool output_exists)
       throw Error("{}: it exists and is not a .tvt; give another name with -o", request.output);
     require_finished(inputs.emplace_back(open_bundle(request.output)));
   }
-  for (const std::string& path : request.bundles) inputs.push_back(open_bundle(path));
+  for (const std::string& path : request.bundles) {
+    for (Bundle& bundle : open_bundles(path)) inputs.push_back(std::move(bundle));
+  }
   return inputs;
 }
 

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/candidate_report.h"
+#include "triage/comparison/decision_labels.h"
 #include "triage/diagnosis/diagnoser.h"
 
 namespace tvtriage::cli {
@@ -79,14 +80,33 @@ void print_whole_logs(const Bundle& bundle, const ShowRequest& request) {
   }
 }
 
+void print_run_errors(const Bundle& bundle, const ShowRequest& request) {
+  Contents contents;
+  for (const Run& run : bundle.runs()) {
+    for (const std::string& name : run_error_files(run))
+      contents.emplace_back(fmt::format("runs/{}/{}", run.id, name), bundle.read(run.files, name));
+  }
+  if (request.wants_json()) {
+    Json report = new_report();
+    report["contents"] = Json::object();
+    for (const auto& [name, bytes] : contents) report["contents"][name] = bytes;
+    print_json(report);
+  } else if (contents.empty()) {
+    warn(fmt::format("{}: the run itself has no error; for a candidate's, give its number",
+                     bundle.label()));
+  } else {
+    print_files(contents, request);
+  }
+}
+
 }  // namespace
 
 int run(const ShowRequest& request, const Catalogue& catalogue) {
-  if (!request.number && request.part != "logs")
+  if (!request.number && request.part != "logs" && request.part != "error")
     throw Error("N is required; see `tvtriage show --help`");
   const Bundle bundle = open_bundle(request.bundle);
   if (!request.number) {
-    print_whole_logs(bundle, request);
+    (request.part == "logs" ? print_whole_logs : print_run_errors)(bundle, request);
     return 0;
   }
   const Candidate candidate = bundle.candidate(*request.number);
@@ -100,6 +120,7 @@ int run(const ShowRequest& request, const Catalogue& catalogue) {
   }
   view.diagnosis = Diagnoser(bundle, catalogue, request.device).diagnose(candidate);
   view.kernels = kernels_of(bundle, task, candidate);
+  view.decision_labels = labels_in_order(candidate.decisions, decision_labels(bundle, candidate));
   if (request.wants_json()) {
     Json report = candidate_json(view, run_of(bundle, task));
     report["contents"] = Json::object();

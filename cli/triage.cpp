@@ -12,6 +12,7 @@
 #include "export/private_report.h"
 #include "report/findings_report.h"
 #include "report/html_report.h"
+#include "triage/diagnosis/focus.h"
 #include "triage/diagnosis/inputs.h"
 
 namespace tvtriage::cli {
@@ -42,10 +43,18 @@ std::string name_of_inputs(const std::vector<std::string>& inputs) {
   return inputs.front() == "-" ? "standard input" : inputs.front();
 }
 
-std::string page_for(const TriageRequest& request, const Triage& triage,
-                     const Catalogue& catalogue) {
+std::string page_for(const TriageRequest& request, Triage triage, const Catalogue& catalogue) {
   std::optional<Bundle> bundle;
-  if (triage.of_one_bundle) bundle.emplace(Bundle::open(request.inputs.front()));
+  if (triage.of_one_bundle) bundle.emplace(Bundle::open(triage.bundle));
+  if (!request.cause.empty()) keep_only_cause(triage, catalogue.cause(request.cause));
+  if (request.candidate) {
+    if (!bundle) throw Error("--candidate needs one bundle; a log keeps too little of a candidate");
+    Diagnoser diagnoser(*bundle, catalogue, request.device);
+    focus_on_candidate(triage, bundle->candidate(*request.candidate), diagnoser);
+    std::erase_if(triage.findings, [&](const Finding& each) {
+      return each.candidates.empty() || each.example() != triage.subject;
+    });
+  }
   if (request.format == "markdown")
     return private_bug_report(triage, bundle ? &*bundle : nullptr, request.inputs,
                               !request.no_redact, request.patterns);
@@ -55,11 +64,23 @@ std::string page_for(const TriageRequest& request, const Triage& triage,
   return triage_html(triage, name, &*bundle, &diagnoser);
 }
 
+bool meets(const Triage& triage, std::string_view condition) {
+  if (condition == "any") return triage.status == Status::kFailures;
+  if (condition == "inconclusive") return triage.status == Status::kInconclusive;
+  if (condition == "empty-task")
+    return std::any_of(triage.tasks.begin(), triage.tasks.end(),
+                       std::mem_fn(&TaskSummary::is_empty));
+  return std::any_of(triage.findings.begin(), triage.findings.end(),
+                     [](const Finding& each) { return each.diagnosis.scope == Scope::kSetup; });
+}
+
 }  // namespace
 
 int run(const TriageRequest& request, const Catalogue& catalogue) {
   if (!request.patterns.empty() && request.format != "markdown")
     throw Error("--redact applies to --format markdown; for the others, export first");
+  if ((!request.cause.empty() || request.candidate) && request.format != "markdown")
+    throw Error("--cause and --candidate apply to --format markdown; see `list` and `show`");
   const bool reads_twice = request.format == "markdown" &&
                            std::count(request.inputs.begin(), request.inputs.end(), "-") > 0;
   if (reads_twice) make_input_seekable();
@@ -73,11 +94,8 @@ int run(const TriageRequest& request, const Catalogue& catalogue) {
     print(triage_text(triage, name_of_inputs(request.inputs), style_of(STDOUT_FILENO),
                       request.all ? Length::kAll : Length::kOneScreen));
   }
-  const auto trips = [&](const Finding& finding) {
-    const Scope scope = finding.diagnosis.scope;
-    return request.fail_on == "any" ? scope != Scope::kExpected : request.fail_on == name_of(scope);
-  };
-  return std::any_of(triage.findings.begin(), triage.findings.end(), trips) ? kFailed : 0;
+  const auto is_met = [&](const std::string& condition) { return meets(triage, condition); };
+  return std::any_of(request.fail_on.begin(), request.fail_on.end(), is_met) ? kFailed : 0;
 }
 
 }  // namespace tvtriage::cli

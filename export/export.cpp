@@ -13,6 +13,7 @@
 #include "report/findings_report.h"
 #include "report/run_report.h"
 #include "triage/diagnosis/bundle_triage.h"
+#include "triage/diagnosis/focus.h"
 
 namespace tvtriage {
 namespace {
@@ -114,6 +115,10 @@ class Exporter {
       }
     });
     result_.triage = triage_bundle(copy, catalogue_, std::nullopt);
+    if (!options_.numbers.empty()) {
+      Diagnoser diagnoser(copy, catalogue_, std::nullopt);
+      focus_on_candidate(result_.triage, copy.candidate(options_.numbers.front()), diagnoser);
+    }
     std::vector<std::string> left_out = all_left_out();
     for (std::string& line : left_out) line = cleaned(line);
     const FileTexts kit =

@@ -3,6 +3,7 @@
 #include "bundle/bundle.h"
 #include "export/redactor.h"
 #include "triage/diagnosis/triage_builder.h"
+#include "triage/inputs/input_files.h"
 #include "triage/inspection/device.h"
 
 namespace tvtriage {
@@ -36,8 +37,9 @@ struct ExportResult {
 // These write `zip`, and throw Error if it cannot be made to fit.
 ExportResult export_bundle(const Bundle& bundle, const ExportOptions& options,
                            const Catalogue& catalogue, const fs::path& zip);
-// `input` is a log, a record file, a folder of those, or "-".
-ExportResult export_logs(const std::string& input, const ExportOptions& options,
-                         const Catalogue& catalogue, const fs::path& zip);
+// `files` are those of `input`, which holds no bundle.
+ExportResult export_logs(const std::string& input, const InputFiles& files,
+                         const ExportOptions& options, const Catalogue& catalogue,
+                         const fs::path& zip);
 
 }  // namespace tvtriage

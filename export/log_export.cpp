@@ -51,10 +51,11 @@ Bundle bundle_of(const std::vector<LogText>& logs) {
 
 }  // namespace
 
-ExportResult export_logs(const std::string& input, const ExportOptions& options,
-                         const Catalogue& catalogue, const fs::path& zip) {
+ExportResult export_logs(const std::string& input, const InputFiles& files,
+                         const ExportOptions& options, const Catalogue& catalogue,
+                         const fs::path& zip) {
   ExportResult result;
-  std::vector<LogText> logs = read_logs(input, kMostLogText, result.left_out);
+  std::vector<LogText> logs = read_logs(input, files, kMostLogText, result.left_out);
   if (!options.numbers.empty()) throw Error("{}: only a bundle has candidates to pick", input);
   if (!options.with_weights) withhold_tensors(logs, input, result);
   if (options.redacts) clean_logs(logs, options, result);

@@ -6,7 +6,6 @@
 #include <array>
 
 #include "bundle/log_lines.h"
-#include "triage/diagnosis/inputs.h"
 #include "triage/logs/decompression.h"
 #include "triage/logs/encoding.h"
 
@@ -23,14 +22,9 @@ bool looks_binary(std::string_view text) {
   return odd > 16 && odd * 200 > std::ssize(text) - std::count(text.begin(), text.end(), '\0');
 }
 
-LogText read_log(const fs::path& path, std::size_t limit) {
-  const bool piped = path == "-";
-  const Fd file = piped ? Fd() : open_file(path, O_RDONLY);
+LogText read_log(Source bytes, std::size_t limit) {
   bool damaged = false;
-  Source source =
-      decompressed(source_of_descriptor(piped ? STDIN_FILENO : file.get(), [](auto) {}), damaged);
-  if (is_bundle(*source)) throw Error("a bundle is read only if you name it, uncompressed");
-  source = as_utf8(std::move(source));
+  const Source source = as_utf8(decompressed(std::move(bytes), damaged));
   LogText log;
   std::array<char, 64 * kKiB> chunk;
   while (const std::size_t count = source->read(chunk.data(), chunk.size())) {
@@ -51,16 +45,15 @@ std::string plain_name(fs::path relative) {
   return name;
 }
 
-LogText read_named_log(const std::string& input, std::size_t limit) {
-  if (input != "-" && ::access(input.c_str(), R_OK) != 0)
-    throw Error("{}: {}", input, errno_text());
+LogText read_named_log(const InputFile& file, std::size_t limit) {
+  Source bytes = file.open();
   try {
-    LogText log = read_log(input, limit);
+    LogText log = read_log(std::move(bytes), limit);
     if (log.text.empty()) throw Error("the file is empty");
-    log.name = input == "-" ? "pasted.log" : plain_name(fs::path(input).filename());
+    log.name = file.path == kStandardInput ? "pasted.log" : plain_name(file.path.filename());
     return log;
   } catch (const Error& error) {
-    throw Error("{}: {}", input == "-" ? "standard input" : input, error.what());
+    throw Error("{}: {}", file.name, error.what());
   }
 }
 
@@ -75,20 +68,21 @@ void LogText::keep_ends(std::size_t size) {
   is_cut = true;
 }
 
-std::vector<LogText> read_logs(const std::string& input, std::size_t limit,
+std::vector<LogText> read_logs(const std::string& input, const InputFiles& files, std::size_t limit,
                                std::vector<std::string>& skipped) {
-  std::error_code ignored;
-  if (input == "-" || !fs::is_directory(input, ignored)) return {read_named_log(input, limit)};
-  TriageBuilder unused;
-  const std::vector<fs::path> paths = logs_under(input, unused);
+  const InputFile& first = files.files.front();
+  if (first.is_named && !first.is_bundle) return {read_named_log(first, limit)};
+  skipped.insert(skipped.end(), files.unread.begin(), files.unread.end());
   std::vector<LogText> logs;
-  for (const fs::path& path : paths) {
+  for (const InputFile& file : files.files) {
+    const fs::path member =
+        fs::path(file.name).lexically_relative(input == kStandardInput ? "standard input" : input);
     try {
-      logs.push_back(read_log(path, limit / paths.size()));
-      logs.back().name = plain_name(path.lexically_relative(input));
+      if (file.is_bundle) throw Error("it is a bundle");
+      logs.push_back(read_log(file.open(), limit / files.files.size()));
+      logs.back().name = plain_name(member);
     } catch (const Error& error) {
-      skipped.push_back(
-          fmt::format("{}: {}", path.lexically_relative(input).native(), error.what()));
+      skipped.push_back(fmt::format("{}: {}", member.native(), error.what()));
     }
   }
   if (logs.empty())

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <vector>
+#include "triage/inputs/input_files.h"
 
 namespace tvtriage {
 
@@ -14,9 +15,9 @@ struct LogText {
   void keep_ends(std::size_t size);
 };
 
-// Reads a file, a folder or "-", keeping about `limit` bytes in all. A folder's unreadable or
-// binary files are listed in `skipped`. Throws Error if there is no log.
-std::vector<LogText> read_logs(const std::string& input, std::size_t limit,
+// Reads the logs among the `files` of `input`, keeping about `limit` bytes in all. A folder's
+// unreadable or binary files are listed in `skipped`. Throws Error if there is no log.
+std::vector<LogText> read_logs(const std::string& input, const InputFiles& files, std::size_t limit,
                                std::vector<std::string>& skipped);
 
 }  // namespace tvtriage

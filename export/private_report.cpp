@@ -13,7 +13,8 @@ void collect_input(const std::string& input, Redactor& redactor) {
   constexpr std::size_t kMostCollected = 32 * kMiB;
   try {
     std::vector<std::string> skipped;
-    for (const LogText& log : read_logs(input, kMostCollected, skipped)) redactor.collect(log.text);
+    for (const LogText& log : read_logs(input, files_in_input(input), kMostCollected, skipped))
+      redactor.collect(log.text);
   } catch (const Error&) {
     return;  // it is a bundle
   }

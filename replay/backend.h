@@ -76,6 +76,8 @@ class ServerProtocol {
   virtual ~ServerProtocol() = default;
   // Contacts nothing yet. Throws Error if the request is not valid.
   virtual std::unique_ptr<ReplayBackend> make(const ServerRequest& request) const = 0;
+  // Asks the tracker at HOST:PORT what it has, and takes no device. Throws Error.
+  virtual DevicePools pools_of(const std::string& tracker, const Deadline& deadline) const = 0;
 };
 
 // What each tuner that has servers made of the request, by its id. Empty if none was named.

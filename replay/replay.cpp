@@ -183,6 +183,7 @@ void Replayer::judge(const Preparation& shared, Attempt& attempt, const ReplayEn
   const ObservedEnd recorded = run_.recorded_end(replay_case);
   const ObservedEnd replayed = run_.replayed_end(replay_case, attempt);
   attempt.recorded = recorded.diagnosis;
+  if (!recorded.diagnosis) attempt.recorded_seconds = replay_case.candidate.run_seconds;
   attempt.diagnosis = replayed.diagnosis;
   attempt.verdict = replay_verdict(
       recorded, replayed,

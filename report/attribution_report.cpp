@@ -24,7 +24,7 @@ std::string condition_text(const Condition& condition, bool singular) {
       condition.test == Condition::Test::kAbove) {
     return fmt::format("{} more than {} bytes of shared memory", singular ? "uses" : "use", value);
   }
-  return fmt::format("{} {} {} {}", singular ? "has" : "have", condition.feature,
+  return fmt::format("{} {} {} {}", singular ? "has" : "have", condition.shown_name(),
                      symbol_of(condition.test), value);
 }
 
@@ -88,6 +88,7 @@ Json attribution_json(const Attribution& attribution) {
             {"join", attribution.either ? "or" : "and"}};
     for (const Condition& condition : attribution.conditions) {
       json["conditions"].push_back({{"feature", condition.feature},
+                                    {"label", condition.shown_name()},
                                     {"test", symbol_of(condition.test)},
                                     {"value", condition.text.empty() ? number_json(condition.number)
                                                                      : Json(condition.text)}});

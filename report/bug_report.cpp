@@ -7,6 +7,7 @@
 #include "report/markdown.h"
 #include "report/recurrence_report.h"
 #include "report/run_report.h"
+#include "report/task_report.h"
 
 namespace tvtriage {
 namespace {
@@ -28,17 +29,19 @@ class BugReport {
       : triage_(triage), bundle_(bundle), filter_(filter), has_script_(has_script) {}
 
   std::string write() {
-    const auto first = std::find_if(triage_.findings.begin(), triage_.findings.end(),
-                                    [](const Finding& each) { return !each.candidates.empty(); });
-    if (bundle_ != nullptr && first != triage_.findings.end()) {
-      shown_ = &*first;
-      example_ = bundle_->candidate(first->example());
-    }
+    // A report whose first finding is the run's own shows no candidate of another.
+    if (!triage_.findings.empty() && !triage_.findings.front().candidates.empty() &&
+        (triage_.subject == 0 || triage_.subject == triage_.findings.front().example()))
+      shown_ = &triage_.findings.front();
+    if (bundle_ != nullptr && (triage_.subject != 0 || shown_ != nullptr))
+      example_ = bundle_->candidate(shown_ != nullptr ? shown_->example() : triage_.subject);
     add_behaviour();
     add_environment();
     add_steps();
     add_findings();
+    add_tasks();
     if (example_) add_example();
+    if (!example_ && bundle_ != nullptr) add_run_errors();
     return text_ + "Written by tvtriage " TVTRIAGE_VERSION ".\n";
   }
 
@@ -53,11 +56,43 @@ class BugReport {
     return true;
   }
 
+  std::string title() const {
+    if (example_ && shown_ == nullptr) {
+      return fmt::format("Candidate {} {}", example_->number,
+                         example_->outcome == Outcome::kPassed ? "passed" : "did not finish");
+    }
+    return shown_ != nullptr ? shown_->diagnosis.cause->title : verdict_text(triage_);
+  }
+
+  void add_tasks() {
+    constexpr std::size_t kRows = 12;
+    Triage cleaned{
+        .tasks = triage_.tasks, .wall_time = triage_.wall_time, .run_seconds = triage_.run_seconds};
+    for (TaskSummary& task : cleaned.tasks) task.name = filter_(task.name);
+    const std::string table = task_table(cleaned, Style(), kRows);
+    if (!table.empty())
+      add("### Tasks\n\n" + markdown::code_block(table.substr(1)), kFindingsLimit + 3000);
+  }
+
+  void add_run_errors() {
+    constexpr std::size_t kLongestError = 4000;
+    for (const Run& run : bundle_->runs()) {
+      for (const std::string& name : run_error_files(run)) {
+        add(fmt::format(
+            "### {}\n\n{}",
+            name.starts_with(file_name::kStallFolder) ? "Where it stood still" : "The run's error",
+            markdown::code_block(
+                excerpt(printable(filter_(bundle_->read(run.files, name))), kLongestError))));
+      }
+    }
+  }
+
   void add_behaviour() {
     add(fmt::format(
         "## {}\n\n### Expected behaviour\n\nCandidates build, run on the device and are timed.\n\n"
-        "### Actual behaviour\n\n{}.\n\n",
-        escaped(clip(verdict_text(triage_), 200)), counts_text(triage_)));
+        "### Actual behaviour\n\n{}. {}\n\n",
+        escaped(clip(title(), 200)), counts_text(triage_),
+        markdown::with_code(own(status_text(triage_), 800))));
     for (const Finding& finding :
          std::span(triage_.findings).first(std::min(triage_.findings.size(), kFindingsInFull)))
       add(fmt::format("- {}: {}\n", code(finding.diagnosis.cause->id), share_of(finding)));
@@ -133,6 +168,7 @@ class BugReport {
                     name_of(diagnosis.confidence));
     if (diagnosis.symptom != nullptr)
       text += fmt::format(" Seen as {}.", code(diagnosis.symptom->id));
+    if (finding.safe_to_ignore) text += fmt::format(" {}", kSafeToIgnore);
     text += "\n\n";
     std::string evidence;
     for (const Evidence& each : diagnosis.evidence)
@@ -164,7 +200,8 @@ class BugReport {
 
   void add_example() {
     const CandidateParts parts = parts_of(*bundle_, *example_);
-    const std::vector<Evidence>& evidence = shown_->diagnosis.evidence;
+    const std::vector<Evidence> evidence =
+        shown_ != nullptr ? shown_->diagnosis.evidence : std::vector<Evidence>();
     const std::string deciding = evidence.empty() ? "" : filter_(evidence.front().text);
     add(fmt::format("### Candidate {}\n\n", example_->number));
     // A part that needs less than its share leaves more to the later ones.

@@ -21,7 +21,7 @@ CandidateParts parts_of(const Bundle& bundle, const Candidate& candidate) {
     parts.source_language = !names.empty() && names.front().ends_with(".py") ? "python" : "text";
   }
   for (const std::string_view name :
-       {file_name::kError, file_name::kBuildOutput, file_name::kRunOutput}) {
+       {file_name::kError, file_name::kStack, file_name::kBuildOutput, file_name::kRunOutput}) {
     const std::string text = read(name);
     if (!trim(text).empty()) parts.error += text + (text.ends_with('\n') ? "" : "\n");
   }

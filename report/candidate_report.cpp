@@ -11,7 +11,7 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::string_view kListColumns = "{:>6}  {:<24}  {:>5}  {:<10}  {}";
+constexpr std::string_view kListColumns = "{:>6}  {:<24}  {:>5}  {:<10}  {}{}";
 
 bool is_overruled(const CandidateView& view) {
   return view.diagnosis && view.candidate.outcome != Outcome::kFailed;
@@ -28,7 +28,7 @@ std::string result_text(const CandidateView& view) {
   if (view.diagnosis) return fmt::format("{} {}", view.diagnosis->cause->id, at);
   if (candidate.step == Step::kBuild && artifact_of(candidate)) return "built, not run";
   return candidate.outcome == Outcome::kPassed && !candidate.run_seconds.empty()
-             ? duration(median(candidate.run_seconds))
+             ? duration(mean(candidate.run_seconds))
              : at;
 }
 
@@ -53,23 +53,31 @@ std::string steps_text(const Candidate& candidate) {
 
 }  // namespace
 
-std::string list_heading(Style style) {
-  return style.strong(fmt::format(kListColumns, "N", "Task", "Trial", "Outcome", "Time or cause")) +
+std::string list_heading(Style style, bool with_build) {
+  return style.strong(fmt::format(kListColumns, "N", "Task", "Trial", "Outcome",
+                                  with_build ? "    Build  " : "", "Time or cause")) +
          "\n";
 }
 
-std::string list_line(const CandidateView& view) {
+std::string list_line(const CandidateView& view, bool with_build) {
   const Candidate& candidate = view.candidate;
+  std::string build;
+  if (with_build) {
+    const auto seconds = candidate.step_seconds.find("build");
+    build = fmt::format("{:>9}  ",
+                        seconds == candidate.step_seconds.end() ? "-" : duration(seconds->second));
+  }
   return fmt::format(kListColumns, candidate.number, printable_line(clip(view.task.name, 60)),
                      candidate.trial ? std::to_string(*candidate.trial) : "-", outcome_of(view),
-                     result_text(view)) +
+                     build, result_text(view)) +
          "\n";
 }
 
 Json list_json(const CandidateView& view) {
   const Json record = view.candidate;
   Json json;
-  for (const char* key : {"number", "task", "trial", "outcome", "step", "run_seconds"})
+  for (const char* key :
+       {"number", "task", "trial", "outcome", "step", "run_seconds", "step_seconds"})
     json[key] = record[key];
   json["task_name"] = view.task.name;
   json["cause"] = view.diagnosis ? Json(view.diagnosis->cause->id) : Json();
@@ -78,7 +86,7 @@ Json list_json(const CandidateView& view) {
 }
 
 std::string candidate_text(const CandidateView& view, const Run& run, Style style) {
-  const auto& [candidate, task, diagnosis, kernels] = view;
+  const auto& [candidate, task, diagnosis, kernels, labels] = view;
   std::string text = style.strong(fmt::format("Candidate {}: {}, {}", candidate.number,
                                               outcome_of(view), result_text(view))) +
                      "\n";
@@ -97,8 +105,9 @@ std::string candidate_text(const CandidateView& view, const Run& run, Style styl
                                       candidate.origin->bundle));
   }
   text += row("Target", dump_json(task.target));
-  text += prose_row("Decisions", listed(candidate.decisions.items(), [](const Decision& each) {
-                      return (each.name.empty() ? "" : each.name + "=") + dump_json(each.value);
+  auto label = labels.begin();
+  text += prose_row("Decisions", listed(candidate.decisions.items(), [&](const Decision& each) {
+                      return *label++ + "=" + dump_json(each.value);
                     }));
   text += prose_row("Arguments", listed(candidate.arguments, [](const Argument& each) {
                       return fmt::format("{}[{}]", each.dtype, fmt::join(each.shape, ","));
@@ -114,11 +123,20 @@ std::string candidate_text(const CandidateView& view, const Run& run, Style styl
 Json candidate_json(const CandidateView& view, const Run& run) {
   Json report = new_report();
   report["candidate"] = json_with_files(view.candidate);
+  auto label = view.decision_labels.begin();
+  for (Json& decision : report["candidate"]["decisions"]) {
+    if (decision.is_object()) decision["label"] = *label;
+    ++label;
+  }
   report["task"] = json_with_files(view.task);
   report["run"] = json_with_files(run);
   report["kernels"] = kernels_json(view.kernels);
   std::vector<Finding> findings;
-  if (view.diagnosis) findings.push_back({*view.diagnosis, {view.candidate.number}, 1});
+  if (view.diagnosis)
+    findings.push_back({.diagnosis = *view.diagnosis,
+                        .candidates = {view.candidate.number},
+                        .count = 1,
+                        .tasks = {view.task.name}});
   report["findings"] = findings_json(findings);
   return report;
 }

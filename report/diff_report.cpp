@@ -12,13 +12,13 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMaxLines = 20000;
-constexpr std::string_view kColumns = "  {:<20} {:>14} {:>14}";
+constexpr std::string_view kColumns = "  {:<30} {:>14} {:>14}";
 
 std::string outcome_text(const Comparison::Side& side) {
   const Candidate& candidate = side.candidate;
   if (side.diagnosis) return "failed: " + side.diagnosis->cause->id;
   return candidate.outcome == Outcome::kPassed
-             ? "passed in " + duration(median(candidate.run_seconds))
+             ? "passed in " + duration(mean(candidate.run_seconds))
              : "is unfinished";
 }
 
@@ -70,11 +70,11 @@ std::string table(std::string_view title, const std::vector<Contrast>& contrasts
   if (contrasts.empty()) return "";
   std::string text =
       "\n" +
-      style.strong(fmt::format("{:<22} {:>14} {:>14}", title, comparison.first.candidate.number,
+      style.strong(fmt::format("{:<32} {:>14} {:>14}", title, comparison.first.candidate.number,
                                comparison.second.candidate.number)) +
       "\n";
   for (const Contrast& contrast : contrasts) {
-    text += fmt::format(kColumns, printable_line(contrast.name), value_text(contrast.first),
+    text += fmt::format(kColumns, printable_line(contrast.label), value_text(contrast.first),
                         value_text(contrast.second)) +
             "\n";
   }
@@ -85,6 +85,7 @@ Json contrasts_json(const std::vector<Contrast>& contrasts) {
   Json all = Json::array();
   for (const Contrast& contrast : contrasts) {
     all.push_back({{"name", contrast.name},
+                   {"label", contrast.label},
                    {"values", {value_json(contrast.first), value_json(contrast.second)}},
                    {"differs", contrast.first != contrast.second}});
   }

@@ -5,10 +5,11 @@
 #include <algorithm>
 #include <span>
 
+#include <fmt/format.h>
 #include "base/text.h"
-#include "bundle/salvage.h"
 #include "report/attribution_report.h"
 #include "report/recurrence_report.h"
+#include "report/task_report.h"
 
 namespace tvtriage {
 namespace {
@@ -17,6 +18,9 @@ namespace {
 constexpr std::size_t kLinesInFull = 40;
 constexpr std::size_t kMaxBrief = 7;
 constexpr std::size_t kMaxPatterns = 2;
+constexpr std::size_t kTaskRows = 6;
+constexpr std::size_t kTaskRowsAlone = 35;
+constexpr std::size_t kMostTasksNamed = 6;
 
 Json finding_json(const Finding& finding) {
   const Diagnosis& diagnosis = finding.diagnosis;
@@ -29,6 +33,8 @@ Json finding_json(const Finding& finding) {
   if (diagnosis.cut_off) json["cut_off"] = true;
   json["count"] = finding.count;
   json["candidates"] = finding.candidates;
+  json["tasks"] = finding.tasks;
+  if (finding.safe_to_ignore) json["safe_to_ignore"] = true;
   json["facts"] = diagnosis.facts;
   json["evidence"] = Json::array();
   for (const Evidence& evidence : diagnosis.evidence) {
@@ -47,10 +53,22 @@ std::string heading(const Finding& finding, const Triage& triage, Style style) {
   const Diagnosis& diagnosis = finding.diagnosis;
   const std::string& id = diagnosis.cause->id;
   return fmt::format(
-      "{}: {} ({}, {})", diagnosis.scope == Scope::kExpected ? style.strong(id) : style.bad(id),
+      "{}: {} ({}, {}{})",
+      diagnosis.scope == Scope::kExpected || finding.safe_to_ignore ? style.strong(id)
+                                                                    : style.bad(id),
       finding.count == 0 ? "the run itself"
                          : counted(finding.count, triage.counts_errors ? "error" : "candidate"),
-      name_of(diagnosis.scope), name_of(diagnosis.confidence));
+      name_of(diagnosis.scope), name_of(diagnosis.confidence),
+      finding.safe_to_ignore ? ", safe to ignore" : "");
+}
+
+std::string tasks_text(const std::vector<std::string>& tasks) {
+  std::vector<std::string> names;
+  for (const std::string& name : std::span(tasks).first(std::min(tasks.size(), kMostTasksNamed)))
+    names.push_back(clip(name, 60));
+  const std::size_t more = tasks.size() - names.size();
+  return fmt::format("{}{}", fmt::join(names, ", "),
+                     more > 0 ? fmt::format(" and {} more", more) : "");
 }
 
 std::string patterns_text(std::span<const Attribution> attributions, Length length) {
@@ -76,8 +94,16 @@ std::string finding_text(const Finding& finding, const Triage& triage, std::stri
     text += row("Candidates",
                 number_ranges(finding.candidates, finding.count - finding.candidates.size()));
   }
+  if (triage.tasks.size() != 1) text += prose_row("Tasks", tasks_text(finding.tasks));
   text += patterns_text(finding.attributions, length) + recurrence_rows(finding.recurrences);
-  text += diagnosis_text(diagnosis);
+  Diagnosis shown = diagnosis;
+  if (finding.safe_to_ignore)
+    shown.advice = fmt::format("{} To look into it: {}", kSafeToIgnore, shown.advice);
+  constexpr std::string_view kPlaceholder = "show BUNDLE";
+  if (const std::size_t at = shown.advice.find(kPlaceholder);
+      at != std::string::npos && triage.of_one_bundle)
+    shown.advice.replace(at, kPlaceholder.size(), "show " + shell_quote(input));
+  text += diagnosis_text(shown);
   if (finding.count > 0 && triage.of_one_bundle) {
     text += row("Look closer", fmt::format("tvtriage show {0} {1}; tvtriage replay {0} {1}",
                                            shell_quote(input), finding.example()));
@@ -110,13 +136,25 @@ Json findings_json(const std::vector<Finding>& findings) {
 }
 
 std::string verdict_text(const Triage& triage) {
-  if (!triage.findings.empty()) return triage.findings.front().diagnosis.cause->title;
-  const bool is_damaged =
-      std::any_of(triage.notes.begin(), triage.notes.end(),
-                  [](const auto& note) { return note.starts_with(kLostToDamage); });
-  if (is_damaged) return "The bundle is damaged, and what is left of it shows no failure";
-  return triage.of_one_bundle && triage.counts.total == 0 ? "No candidate was recorded"
-                                                          : "No failure was found";
+  if (triage.status == Status::kFailures) return triage.findings.front().diagnosis.cause->title;
+  return triage.status == Status::kHealthy ? "The run is healthy"
+                                           : "There is too little evidence to call the run healthy";
+}
+
+std::string status_text(const Triage& triage) {
+  std::string reason = triage.why_inconclusive;
+  if (triage.status == Status::kHealthy) {
+    reason = triage.counts.failed == 0 ? "Every candidate passed."
+                                       : "The only failures are a normal part of a search.";
+  }
+  const bool is_all_ignorable =
+      triage.status == Status::kFailures &&
+      std::all_of(triage.findings.begin(), triage.findings.end(), [](const Finding& each) {
+        return each.safe_to_ignore || each.diagnosis.scope == Scope::kExpected;
+      });
+  if (is_all_ignorable) reason = "They are all rare, and safe to ignore.";
+  const std::string details(trim(reason + " " + idle_tasks_text(triage)));
+  return std::string(trim(fmt::format("Status: {}. {}", name_of(triage.status), details)));
 }
 
 std::string counts_text(const Triage& triage) {
@@ -139,7 +177,11 @@ Json counts_json(const Counts& counts) {
 
 Json triage_json(const Triage& triage) {
   Json report = new_report();
+  report["status"] = name_of(triage.status);
+  if (triage.status == Status::kInconclusive) report["reason"] = triage.why_inconclusive;
   report["candidates"] = counts_json(triage.counts);
+  report["tasks"] = tasks_json(triage.tasks);
+  report["wall_seconds"] = wall_time_json(triage);
   report["findings"] = findings_json(triage.findings);
   report["notes"] = triage.notes;
   report["incomplete"] = triage.incomplete;
@@ -166,21 +208,20 @@ std::string finding_text(const Finding& finding, Style style) {
 
 std::string triage_text(const Triage& triage, std::string_view input, Style style, Length length) {
   std::string text = style.strong(fmt::format("{}: {}", input, counts_text(triage))) + "\n";
+  text += paragraph(status_text(triage));
   for (const std::string& note : triage.notes) text += paragraph(note);
-  if (triage.findings.empty() && (triage.counts.total > 0 || !triage.of_one_bundle)) {
-    text += style.good(triage.counts.passed() == triage.counts.total && triage.counts.total > 0
-                           ? "No failures."
-                           : "No failures found.") +
-            "\n";
-  }
+  const std::string table = task_table(triage, style,
+                                       length == Length::kAll    ? triage.tasks.size()
+                                       : triage.findings.empty() ? kTaskRowsAlone
+                                                                 : kTaskRows);
   std::span<const Finding> left = triage.findings;
   for (; !left.empty(); left = left.subspan(1)) {
     const std::string full = finding_text(left.front(), triage, input, style, length);
-    const bool fits = length == Length::kAll || lines_in(text) + lines_in(full) <= kLinesInFull;
+    const bool fits = length == Length::kAll || lines_in(text + full + table) <= kLinesInFull;
     if (!fits && left.size() < triage.findings.size()) break;
     text += full;
   }
-  return text + brief_text(left, triage, style);
+  return text + brief_text(left, triage, style) + table;
 }
 
 }  // namespace tvtriage

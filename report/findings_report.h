@@ -12,6 +12,12 @@ Json findings_json(const std::vector<Finding>& findings);
 Json counts_json(const Counts& counts);
 // The first finding's title, or a sentence on why there is no finding.
 std::string verdict_text(const Triage& triage);
+// "Status: inconclusive. 2 candidates did not finish."
+std::string status_text(const Triage& triage);
+// The sentence for a finding that is safe to ignore.
+constexpr std::string_view kSafeToIgnore =
+    "It is rare, in a task that otherwise passes, so it is safe to ignore: the search goes on "
+    "without these candidates.";
 // "9 candidates, 3 passed, 6 failed".
 std::string counts_text(const Triage& triage);
 Json triage_json(const Triage& triage);

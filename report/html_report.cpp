@@ -9,6 +9,7 @@
 #include "report/findings_report.h"
 #include "report/recurrence_report.h"
 #include "report/run_report.h"
+#include "report/task_report.h"
 #include "triage/comparison/features.h"
 
 namespace tvtriage {
@@ -28,6 +29,7 @@ struct Plot {
   std::string feature;
   double bound = 0;
   bool is_limit = false;
+  std::string label;  // what the feature is
   Json numbers = Json::array();
   Json values = Json::array();
 };
@@ -42,7 +44,10 @@ std::optional<Plot> plot_for(const Finding& finding) {
   for (const Attribution& rule : finding.attributions) {
     for (const Condition& condition : rule.conditions) {
       if (condition.text.empty())
-        return Plot{.task = rule.task, .feature = condition.feature, .bound = condition.number};
+        return Plot{.task = rule.task,
+                    .feature = condition.feature,
+                    .bound = condition.number,
+                    .label = condition.label};
     }
   }
   return std::nullopt;
@@ -54,6 +59,9 @@ class PageData {
     data_ = {{"input", printable_line(input)},
              {"headline", counts_text(triage)},
              {"verdict", verdict_text(triage)},
+             {"status", status_text(triage)},
+             {"summary", tasks_json(triage.tasks)},
+             {"wall_time", wall_time_text(triage)},
              {"unit", triage.counts_errors ? "error" : "candidate"},
              {"counts", counts_json(triage.counts)},
              {"notes", triage.notes},
@@ -62,10 +70,15 @@ class PageData {
              {"tasks", Json::object()},
              {"plots", Json::array()},
              {"details", Json::object()}};
+    for (std::size_t index = 0; index < triage.tasks.size(); ++index) {
+      data_["summary"][index].update(
+          {{"id", triage.tasks[index].id}, {"remark", task_remark(triage.tasks[index])}});
+    }
     for (std::size_t index = 0; index < triage.findings.size(); ++index) {
       const Finding& finding = triage.findings[index];
       Json& shown = data_["findings"][index];
       shown.erase("candidates");
+      if (finding.safe_to_ignore) shown["safe_to_ignore"] = kSafeToIgnore;
       shown["recurrence"] = recurrence_rows(finding.recurrences);
       if (!finding.candidates.empty()) shown["example"] = finding.example();
       for (const std::int64_t number : finding.candidates)
@@ -94,11 +107,14 @@ class PageData {
       if (!start) start = each.proposed;
       rows_.push_back(
           {each.number, each.task, outcome, std::round((moment - *start) * 100) / 100,
-           each.run_seconds.empty() ? Json() : Json(static_cast<float>(median(each.run_seconds)))});
+           each.run_seconds.empty() ? Json() : Json(static_cast<float>(mean(each.run_seconds)))});
       if (outcome < 0) others.push_back(each.number);
     });
     for (const Finding& finding : triage_.findings) {
       if (!finding.candidates.empty()) add_details(bundle, diagnoser, finding.example());
+    }
+    for (const TaskSummary& task : triage_.tasks) {
+      if (task.best.candidate != 0) add_details(bundle, diagnoser, task.best.candidate);
     }
     for (const auto& [number, finding] : finding_of_) add_details(bundle, diagnoser, number);
     for (const std::int64_t number : others) add_details(bundle, diagnoser, number);
@@ -159,7 +175,7 @@ class PageData {
     for (Plot& plot : plots) {
       if (plot.numbers.empty()) continue;
       data_["plots"].push_back({{"finding", plot.finding},
-                                {"feature", plot.feature},
+                                {"feature", plot.label.empty() ? plot.feature : plot.label},
                                 {"bound", plot.bound},
                                 {"is_limit", plot.is_limit},
                                 {"numbers", std::move(plot.numbers)},

@@ -71,12 +71,6 @@ std::string duration(double seconds) {
   return fmt::format("{:.3g} us", seconds * 1e6);
 }
 
-double median(std::vector<double> values) {
-  if (values.empty()) return 0;
-  std::sort(values.begin(), values.end());
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
 Json number_json(std::optional<double> number) {
   if (!number) return nullptr;
   const bool is_whole = std::abs(*number) < 1e18 && *number == std::trunc(*number);

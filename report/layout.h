@@ -30,7 +30,6 @@ std::string paragraph(std::string_view text, std::size_t indent = 0);
 std::string number_ranges(const std::vector<std::int64_t>& numbers, std::size_t unlisted = 0);
 // "12.3 us".
 std::string duration(double seconds);
-double median(std::vector<double> values);
 // The number as JSON: an integer if it is whole, null if it is absent.
 Json number_json(std::optional<double> number);
 // "32,768", "0.5", or "-" if absent.

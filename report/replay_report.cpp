@@ -28,8 +28,10 @@ std::string verdict_detail(const Attempt& attempt) {
   }
   const std::string time = attempt.run_seconds.empty()
                                ? "nothing was run"
-                               : duration(median(attempt.run_seconds)) + " per run";
-  return attempt.recorded ? fmt::format("{}; {}", time, before) : time;
+                               : duration(mean(attempt.run_seconds)) + " per run";
+  if (attempt.recorded) return fmt::format("{}; {}", time, before);
+  if (attempt.recorded_seconds.empty()) return time;
+  return fmt::format("{}; the run recorded {}", time, duration(mean(attempt.recorded_seconds)));
 }
 
 std::string verdict_words(const Attempt& attempt, Style style) {

@@ -43,12 +43,14 @@ def report(tuner: str, tuning: bool = True, **details: Any) -> None:
     if any(path):
         variables["PYTHONPATH"] = os.pathsep.join(path)
     location = module.__path__[0] if hasattr(module, "__path__") else module.__file__
-    environment = {
+    environment: dict[str, dict[str, Any]] = {
         module.__name__: {"version": tuners.version_of(module), "path": location, **details},
         "python": {"version": platform.python_version(), "executable": sys.executable},
         "packages": _package_versions(manifest.get("packages", [])),
         "variables": variables,
     }
+    if hasattr(sys, "ps1") or sys.flags.interactive:
+        environment["python"]["interactive"] = True
     compilers = _compilers(manifest.get("compilers", {}))
     emit("environment", environment=environment, compilers=compilers, tuning=tuning)
 

@@ -21,8 +21,9 @@ def traceback_of(error: BaseException) -> str:
     return "".join(traceback.format_exception(type(error), error, error.__traceback__))
 
 
-def mark_reported(error: BaseException) -> None:
-    setattr(error, _REPORTED, True)
+def mark_reported(error: BaseException, candidate: str = "") -> None:
+    """`candidate` is the one that has been blamed for it, if any."""
+    setattr(error, _REPORTED, candidate)
 
 
 def is_reported(error: BaseException) -> bool:
@@ -33,7 +34,7 @@ def attach_last_words(error: BaseException, output: bytes, return_code: int | No
     setattr(error, _LAST_WORDS, (output, return_code))
 
 
-def report_error(error: BaseException | None) -> None:
+def report_error(error: BaseException | None, event: str = "error") -> None:
     """An error of the run itself, unless it is Ctrl-C or a candidate has been blamed for it."""
     if type(error) is RuntimeError and not str(error):
         return  # What is left of KeyboardInterrupt once it has passed through C++.
@@ -41,12 +42,20 @@ def report_error(error: BaseException | None) -> None:
         mark_reported(error)
         output, return_code = getattr(error, _LAST_WORDS, (b"", None))
         text = output + traceback_of(error).encode("utf-8", "replace")
-        emit("error", {"error.txt": text}, return_code=return_code)
+        emit(event, {"error.txt": text}, return_code=return_code)
 
 
 def uncaught_error() -> BaseException | None:
     """At a prompt or in a notebook, the last error is only the user's last typo."""
     return None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
+
+
+def offer_uncaught_error() -> None:
+    """For any Python of the run. Its error counts only if the whole command fails."""
+    error = uncaught_error()
+    if getattr(error, _REPORTED, ""):
+        emit("blame", candidate=getattr(error, _REPORTED))
+    report_error(error, "uncaught")
 
 
 def _report_uncaught_error() -> None:

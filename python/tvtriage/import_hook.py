@@ -5,6 +5,7 @@ Every Python process of the run loads this file, so it imports nothing until the
 
 from __future__ import annotations
 
+import atexit
 import os
 import sys
 
@@ -13,6 +14,9 @@ from . import FOLDER, SPOOL
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+# High, so that the descriptors of the script get their usual numbers.
+_UNUSUAL_DESCRIPTOR = 200
 
 # By module: each tuner that hooks it, and the dotted name of the function to call.
 _hooks: dict[str, list[tuple[str, str]]] = {}
@@ -61,6 +65,31 @@ class _Finder:
         return None
 
 
+def _offer_stack() -> None:
+    """Lets capture ask where this process is, by a signal that is otherwise ignored."""
+    import _signal  # type: ignore[import-not-found]  # `signal` itself would import `enum`
+    import faulthandler
+    import fcntl
+
+    opened = os.open(os.path.join(SPOOL, "stacks.txt"), os.O_CREAT | os.O_WRONLY | os.O_APPEND)
+    try:
+        descriptor = fcntl.fcntl(opened, fcntl.F_DUPFD_CLOEXEC, _UNUSUAL_DESCRIPTOR)
+    finally:
+        os.close(opened)
+    # Reading the stacks of threads that are running can crash the process.
+    faulthandler.register(_signal.SIGURG, descriptor, all_threads=False)
+
+
+def _save_uncaught_error() -> None:
+    if hasattr(sys, "last_value"):
+        try:
+            from . import errors
+
+            errors.offer_uncaught_error()
+        except Exception:  # The spool is gone: this process has outlived capture.
+            pass
+
+
 def install() -> None:
     if not any(isinstance(finder, _Finder) for finder in sys.meta_path):
         # Plain text, since importing json would slow down every Python of the run.
@@ -70,3 +99,5 @@ def install() -> None:
                 _hooks.setdefault(module, []).append((tuner, hook))
         sys.meta_path.insert(0, _Finder())
         os.close(os.open(os.path.join(SPOOL, "python-started"), os.O_CREAT | os.O_WRONLY, 0o600))
+        atexit.register(_save_uncaught_error)
+        _offer_stack()

@@ -7,8 +7,21 @@ function extent(values) {
                        [Infinity, -Infinity]);
 }
 
+function drawBestSoFar(pen, points, xOf, yOf, colour) {
+  let best = Infinity;
+  pen.strokeStyle = colour;
+  pen.beginPath();
+  for (const {x, y, row} of points) {
+    if (y === null || y >= best || row[OUTCOME] !== PASSED) continue;
+    if (best < Infinity) pen.lineTo(xOf(x), yOf(best));
+    pen.lineTo(xOf(x), yOf(best = y));
+  }
+  if (best < Infinity) pen.lineTo(xOf(points.at(-1).x), yOf(best));
+  pen.stroke();
+}
+
 // A point is {x, y, row}. One with no y goes into a lane above the others.
-function draw({canvas, points, xLabel, yLabel, logarithmic, line}) {
+function draw({canvas, points, xLabel, yLabel, logarithmic, line, showsBest}) {
   const [width, height, ratio] = [canvas.clientWidth, canvas.clientHeight, devicePixelRatio];
   [canvas.width, canvas.height] = [width * ratio, height * ratio];
   const pen = canvas.getContext("2d");
@@ -41,6 +54,8 @@ function draw({canvas, points, xLabel, yLabel, logarithmic, line}) {
   pen.fillText(xLabel(last), width, height - 7);
   pen.textAlign = "left";
   pen.fillText(xLabel(first), MARGIN.left, height - 7);
+
+  if (showsBest) drawBestSoFar(pen, points, xOf, yOf, colour("--text"));
 
   // Failures are squares and passes are discs, for readers who cannot tell the colours apart.
   const radius = points.length > 5000 ? 1 : points.length > 300 ? 2 : 4;
@@ -83,6 +98,8 @@ function chartOf(description, options) {
     const nearest = options.points.reduce((a, b) => (distance(b) < distance(a) ? b : a));
     if (distance(nearest) < 12) showCandidate(nearest.row[NUMBER]);
   };
+  // With no times there is only the lane of failures to show.
+  if (options.points.every((point) => point.y === null)) canvas.className = "low";
   charts.push({canvas, ...options});
   watcher.observe(canvas);
   return canvas;

@@ -14,12 +14,35 @@ function shareOf(finding) {
   return `${withCommas(finding.count)} of ${withCommas(data.counts.total)}`;
 }
 
+function adviceOf(finding) {
+  return finding.safe_to_ignore ? `${finding.safe_to_ignore} To look into it: ${finding.advice}` : finding.advice;
+}
+
+function addTasks() {
+  const cell = (tag, content, className = "") => element(tag, {className}, content);
+  const figure = (tag, content) => cell(tag, content, "figure");
+  const bestOf = ({candidate, seconds}) => element("span", {}, `${duration(seconds)}, `,
+    detailsOf.has(candidate) ? opener(candidate, `candidate ${candidate}`) : `candidate ${candidate}`);
+  const timeOf = (uses) => element("span", {title: Object.entries(uses).map(([use, seconds]) => `${use} ${clock(seconds)}`).join(", ")},
+    clock(Object.values(uses).reduce((sum, each) => sum + each)));
+  const rows = data.summary.map((task) => element("tr", {className: task.passed === 0 && task.total === task.failed ? "idle" : ""},
+    cell("td", task.name), ...[task.total, task.passed, task.failed].map((count) => figure("td", withCommas(count))),
+    cell("td", task.best ? bestOf(task.best) : "none", "whole"), figure("td", task.wall_seconds ? timeOf(task.wall_seconds) : ""),
+    cell("td", task.remark)));
+  const head = element("tr", {}, cell("th", "Task"), ...["Trials", "Passed", "Failed"].map((title) => figure("th", title)),
+    cell("th", "Best"), figure("th", "Wall time"), cell("th", "Failures by cause"));
+  section("tasks", element("div", {className: "scrolling", tabIndex: 0},
+    element("table", {}, element("thead", {}, head), element("tbody", {}, ...rows))),
+    ...(data.wall_time ? [element("p", {className: "quiet"}, data.wall_time)] : []));
+}
+
 function addVerdict() {
   const [first] = data.findings;
   document.title = `${data.input}: ${data.headline}`;
   section("verdict", element("p", {className: "quiet"}, document.title),
     element("h1", {}, data.verdict),
-    ...(first ? [prose(first.advice)] : []),
+    prose(data.status),
+    ...(first ? [prose(adviceOf(first))] : []),
     ...data.notes.map((note) => prose(note, {className: "quiet"})));
 }
 
@@ -32,10 +55,11 @@ function causeOf(finding, index) {
     element("summary", {}, element("span", {}, labelled(index), element("span", {className: "track"}, bar),
       element("span", {className: "quiet"}, `${shareOf(finding)}, ${finding.confidence}`))),
     prose(`${index > 0 ? finding.title + ". " : ""}Scope: ${finding.scope}${seen}.`, {className: "quiet"}),
+    ...(data.summary.length > 1 && finding.tasks.length ? [element("p", {className: "quiet"}, `Tasks: ${finding.tasks.slice(0, 20).join(", ")}.`)] : []),
     evidenceOf(finding),
     ...finding.attribution.slice(0, 5).map(({text}) => element("p", {}, `Pattern: ${text}.`)),
     ...(finding.recurrence ? [element("pre", {}, finding.recurrence)] : []),
-    ...(index > 0 ? [prose(finding.advice)] : []),
+    ...(index > 0 ? [prose(adviceOf(finding))] : []),
     ...(detailsOf.has(finding.example) ? [opener(finding.example, `Open candidate ${finding.example}`)] : []));
 }
 
@@ -48,21 +72,25 @@ function addPlot({finding, feature, bound, is_limit: isLimit, numbers, values}) 
 }
 
 function addTrials(outcomes) {
-  byId("legend").append(...outcomes.slice(0, 12).map(labelled));
+  byId("legend").append(...outcomes.slice(0, 12).map(labelled), element("span", {}, "line: best so far"));
   const byTask = new Map();
   for (const row of data.rows) {
     if (!byTask.has(row[TASK])) byTask.set(row[TASK], []);
-    byTask.get(row[TASK]).push({x: row[MOMENT], y: row[SECONDS] > 0 ? row[SECONDS] : null, row});
+    const points = byTask.get(row[TASK]);
+    points.push({x: points.length + 1, y: row[SECONDS] > 0 ? row[SECONDS] : null, row});
   }
   for (const [task, points] of byTask) {
+    if (points.length < 2) continue;
     const failed = points.filter((point) => point.row[OUTCOME] >= 0).length;
-    const title = `Task ${task}, ${data.tasks[task]}: ${withCommas(failed)} of ${withCommas(points.length)} failed`;
-    section("trials", element("h3", {}, title), chartOf(title, {points, logarithmic: true, xLabel: clock, yLabel: duration}));
+    const title = `${data.tasks[task] || `Task ${task}`}: ${withCommas(failed)} of ${withCommas(points.length)} failed`;
+    section("trials", element("h3", {}, title), chartOf(title,
+      {points, logarithmic: true, showsBest: true, xLabel: (x) => `trial ${withCommas(x)}`, yLabel: duration}));
   }
 }
 
 const outcomes = [...new Set(data.rows.map((row) => row[OUTCOME]))].sort((a, b) => a - b);
 addVerdict();
+if (data.summary.length) addTasks();
 if (data.findings.length) section("causes", ...data.findings.map(causeOf));
 data.plots.forEach(addPlot);
 if (data.environment && data.rows.length) addTrials(outcomes);

@@ -33,9 +33,10 @@ def farm(tmp_path):
     """A real tracker with one server, and a server of its own with a key, all on loopback."""
     host = Machine(tmp_path / "farm")
     command = [sys.executable, SCRIPTS / "farm.py"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
     with host.in_background(*command, **pipes) as process:
-        yield SimpleNamespace(**json.loads(process.stdout.readline()))
+        ports = json.loads(process.stdout.readline())
+        yield SimpleNamespace(**ports, kill_tracked=lambda: process.stdin.write(b"\n"))
 
 
 @pytest.fixture

@@ -41,7 +41,7 @@ class Transcript:
 
     def add(self, *words, status=0, drop=()):
         report = self.machine.json(*words, status=status)
-        self.reports[" ".join(map(str, words))] = without(report, set(drop))
+        self.reports[" ".join(map(str, words))] = without(report, {"wall_seconds", *drop})
         return report
 
     def add_reading_of(self, bundle, drop=()):
@@ -93,7 +93,9 @@ def test_a_capture_of_recorded_events(transcript, machine, archive):
         'cat events.jsonl >>"$TVTRIAGE_SPOOL/events.jsonl"'
     )
     done = machine.run("capture", "--format", "json", "--", "sh", "-c", script)
-    transcript.reports["capture"] = json.loads(done.stderr.splitlines()[-1])
+    transcript.reports["capture"] = without(
+        json.loads(done.stderr.splitlines()[-1]), {"wall_seconds"}
+    )
     transcript.add_reading_of("run.tvt", drop=OF_THIS_CAPTURE)
     transcript.check(archive.removesuffix(".tar.xz"))
 

@@ -99,7 +99,8 @@ TEST(Signatures, EveryProofHasOneCause) {
     claimed.insert(cause.proofs.begin(), cause.proofs.end());
   for (const std::string_view each :
        {kSharedMemory, kThreads, kGrid, kMachine, kObjectFormat, kOverstatedTarget, kNoDevice,
-        kNoServer, kUnreachable, kMissingPackage, kMissingTool})
+        kNoServer, kUnreachable, kMissingPackage, kMissingTool, kFailedCommand, kLostRecords,
+        kNoProgress})
     EXPECT_EQ(claimed.count(each), 1) << each;
 }
 

@@ -46,7 +46,17 @@ class DiagnoserTest : public testing::Test {
       candidate.batch = numbers.front();
       bundle.put(candidate);
     }
-    return warning->check(bundle, numbers);
+    std::optional<EarlyWarning::Warning> given = warning->check(bundle, numbers);
+    failures_in_a_row = given ? given->failures_in_a_row : 0;
+    return given && failures_in_a_row == 0 ? std::optional(given->finding) : std::nullopt;
+  }
+
+  // The length of the streak that a batch of failures is warned of, or 0.
+  std::int64_t streak_after_failing(int candidates, const std::string& error) {
+    std::vector<std::int64_t> numbers(candidates);
+    for (std::int64_t& number : numbers) number = add(8, error);
+    finish_batch(numbers);
+    return failures_in_a_row;
   }
 
   Triage triage() const { return triage_bundle(bundle, Catalogue::builtin()); }
@@ -60,8 +70,30 @@ class DiagnoserTest : public testing::Test {
   Json device = {{"max_shared_memory_per_block", 32768}, {"max_threads_per_block", 256}};
   Bundle bundle = Bundle::create_temporary("test");
   std::int64_t count = 0;
+  std::int64_t failures_in_a_row = 0;
   std::optional<EarlyWarning> warning{std::in_place, Catalogue::builtin(), std::nullopt};
 };
+
+TEST_F(DiagnoserTest, EverythingFailingIsWarnedOfOnceWhateverTheCause) {
+  EXPECT_EQ(streak_after_failing(2, "KeyError: 3"), 0);
+  EXPECT_EQ(streak_after_failing(2, "KeyError: 3"), 4);
+  EXPECT_EQ(streak_after_failing(8, "KeyError: 3"), 0);
+}
+
+TEST_F(DiagnoserTest, AStreakThatTheRunsFailureRateExplainsIsNoWarning) {
+  for (int each = 0; each < 20; ++each) {
+    add(8, "KeyError: 3");
+    add(8);
+  }
+  EXPECT_EQ(streak_after_failing(8, "KeyError: 3"), 0);
+  EXPECT_EQ(streak_after_failing(8, "KeyError: 3"), 16);
+}
+
+TEST_F(DiagnoserTest, ASearchMayRejectManyConfigsBeforeItIsWarnedOf) {
+  const std::string rejected = "InstantiationError: Skipped because of invalid gpu kernel";
+  EXPECT_EQ(streak_after_failing(64, rejected), 0);
+  EXPECT_EQ(streak_after_failing(192, rejected), 256);
+}
 
 TEST_F(DiagnoserTest, ATargetsLimitIsNeverTheDevices) {
   device = Json::object();

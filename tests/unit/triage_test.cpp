@@ -51,10 +51,12 @@ TEST(Triage, DifferentSymbolsAreDifferentFindings) {
   EXPECT_EQ(triage.findings[0].diagnosis.facts["symbol"], "g");
 }
 
-TEST(Triage, ATunerThatCrashedIsAFindingAndOneThatWasStoppedIsNot) {
+TEST(Triage, ATunerThatCrashedIsAFindingAndOneThatTheUserStoppedIsNot) {
   tvtriage::Run run{.ended = 1, .ending = {.signal = "SIGSEGV"}, .environment = {{"tvm", "any"}}};
   EXPECT_THAT(causes_of(triage_of({}, run)), ElementsAre("worker-crash"));
   run.ending.signal = "SIGTERM";
+  EXPECT_THAT(causes_of(triage_of({}, run)), ElementsAre("command-failed"));
+  run.ending.signal = "SIGINT";
   EXPECT_THAT(causes_of(triage_of({}, run)), ElementsAre());
 }
 

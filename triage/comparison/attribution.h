@@ -13,7 +13,10 @@ struct Condition {
   std::string feature;
   Test test = Test::kAbove;
   double number = 0;
-  std::string text;  // if not empty, the value to compare with instead of `number`
+  std::string text;   // if not empty, the value to compare with instead of `number`
+  std::string label;  // what the feature is, if that is known
+
+  const std::string& shown_name() const { return label.empty() ? feature : label; }
 };
 
 // What sets the failures of one finding apart from the candidates that passed.

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "triage/comparison/decision_labels.h"
 #include "triage/comparison/features.h"
 #include "triage/inspection/kernel_resources.h"
 
@@ -96,9 +97,20 @@ Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate
     return Comparison::Side{candidate, diagnoser.diagnose(candidate),
                             bundle.read(candidate.files, file)};
   };
-  return {side(first), side(second),
-          side_by_side(decision_features(first.decisions), decision_features(second.decisions)),
-          side_by_side(resources_of(bundle, first), resources_of(bundle, second)), file};
+  Comparison comparison{
+      side(first), side(second),
+      side_by_side(decision_features(first.decisions), decision_features(second.decisions)),
+      side_by_side(resources_of(bundle, first), resources_of(bundle, second)), file};
+  const DecisionLabels of_first = decision_labels(bundle, first);
+  const DecisionLabels of_second = decision_labels(bundle, second);
+  for (Contrast& each : comparison.resources) each.label = each.name;
+  for (Contrast& each : comparison.decisions) {
+    const std::string one = label_of(each.name, of_first);
+    const std::string other = label_of(each.name, of_second);
+    each.label = one == each.name ? other : one;
+    if (each.label != other && other != each.name) each.label += " / " + other;
+  }
+  return comparison;
 }
 
 }  // namespace tvtriage

@@ -14,6 +14,7 @@ struct Contrast {
   std::string name;
   Json first;
   Json second;
+  std::string label;  // what it is, where that is known; otherwise its name
 };
 
 struct Comparison {

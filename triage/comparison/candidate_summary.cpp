@@ -48,6 +48,7 @@ class SummaryReader {
     summary_.task = as(record["task"], std::int64_t{0});
     summary_.batch = as(record["batch"], std::int64_t{0});
     read_result(record);
+    read_times(record);
     read_device(record["device"]);
     summary_.kernels.clear();
     summary_.features.clear();
@@ -77,6 +78,22 @@ class SummaryReader {
       summary_.worker = worker.size() > 2 ? parse_json(worker).get<ProcessEnd>() : ProcessEnd();
     } catch (const Error& error) {
       throw Error("{}: damaged: candidate {}: {}", bundle_.label(), summary_.number, error.what());
+    }
+  }
+
+  void read_times(Value record) {
+    summary_.run_seconds = fast_json::mean_of(record["run_seconds"]);
+    const Value session = record["session"];
+    summary_.built = as(session["built"], 0.0);
+    summary_.ended = as(session["ended"], 0.0);
+    summary_.build_seconds = summary_.connect_seconds = summary_.device_seconds = 0;
+    simdjson::dom::object steps;
+    if (record["step_seconds"].get(steps) != simdjson::SUCCESS) return;
+    for (auto [step, seconds] : steps) {
+      (step == "build"     ? summary_.build_seconds
+       : step == "connect" ? summary_.connect_seconds
+                           : summary_.device_seconds) +=
+          as(Value(std::move(seconds)), 0.0);  // NOLINT(performance-move-const-arg)
     }
   }
 

@@ -18,6 +18,13 @@ struct CandidateSummary {
   std::optional<Step> step;
   std::int64_t like = 0;
   bool has_load_step = false;
+  double run_seconds = 0;  // their mean
+  // When its build and its session ended, and how long its steps took. 0 means unknown.
+  double built = 0;
+  double ended = 0;
+  double build_seconds = 0;
+  double connect_seconds = 0;
+  double device_seconds = 0;  // all the steps after `connect`
   ProcessEnd worker;
   const DeviceRecord* device =
       nullptr;  // equal ones share an address, within one `for_each_summary`

@@ -34,6 +34,17 @@ inline std::string json_of(Value value) {
 }
 inline bool exists(Value value) { return value.error() == simdjson::SUCCESS; }
 
+// 0 for an empty list.
+inline double mean_of(Value list) {
+  double sum = 0;
+  double count = 0;
+  for_each_in(list, [&](Value number) {
+    sum += as(number, 0.0);
+    ++count;
+  });
+  return count == 0 ? 0 : sum / count;
+}
+
 inline void add_split(std::string_view name, Value list, Features& config) {
   static thread_local std::vector<double> factors;
   factors.clear();

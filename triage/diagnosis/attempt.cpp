@@ -55,6 +55,7 @@ Json attempt_json(const Attempt& attempt) {
         {{"name", name_of(step.step)}, {"ok", step.ok}, {"seconds", step.seconds}});
   }
   json["run_seconds"] = attempt.run_seconds;
+  json["recorded_run_seconds"] = attempt.recorded_seconds;
   if (!attempt.driver.empty()) {
     json["build_log"] = attempt.build_log;
     json["kernels"] = attempt.kernels;

@@ -55,7 +55,8 @@ struct Attempt {
   DeviceRecord device;       // its answers, under the keys of a candidate's record
   std::vector<StepResult> steps;
   std::vector<double> run_seconds;
-  std::string build_log;  // the driver's
+  std::vector<double> recorded_seconds;  // the run's own times for the candidate
+  std::string build_log;                 // the driver's
   std::vector<KernelFigures> kernels;
   std::optional<Failure> failure;
   std::optional<Diagnosis> diagnosis;

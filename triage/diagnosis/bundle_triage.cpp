@@ -7,9 +7,11 @@
 #include "base/text.h"
 #include "bundle/salvage.h"
 #include "triage/comparison/attribute.h"
+#include "triage/comparison/decision_labels.h"
 #include "triage/comparison/features.h"
 #include "triage/comparison/rule_search.h"
 #include "triage/diagnosis/saved_replays.h"
+#include "triage/diagnosis/stall_diagnosis.h"
 
 namespace tvtriage {
 namespace {
@@ -19,12 +21,20 @@ std::string why_incomplete(const Run& run) {
   if (!run.ended && run.spool.path.empty())
     return "The run is incomplete: capture did not record its end.";
   if (!run.ended) return "The run is incomplete: it is still running, or capture was killed.";
+  if (run.interrupted && !run.failed()) return "The run is incomplete: it was stopped with Ctrl-C.";
   if (run.ending.exit_code == 0) return "The run is incomplete: a part of it was not recorded.";
   return fmt::format("The run is incomplete: the command {}.", describe(run.ending));
 }
 
 void add_notes(const Run& run, TriageBuilder& builder) {
   builder.incomplete = builder.incomplete || run.incomplete;
+  builder.has_unread_parts = builder.has_unread_parts || !run.gaps.empty();
+  for (const Stall& stall : run.stalls) {
+    if (!stall.ended) continue;
+    builder.add_note(fmt::format(
+        "The run stood still for {:.0f} s{}, and then went on.", *stall.ended - stall.since,
+        stall.kind == Stall::Kind::kTracker ? ", waiting for a device" : ""));
+  }
   if (run.incomplete || run.stopped_early) {
     builder.add_note(why_incomplete(run));
   } else if (!run.ending.signal.empty() || run.ending.exit_code.value_or(0) != 0) {
@@ -72,6 +82,8 @@ class BundleTriage {
         samples_(prefix_ + "candidate") {}
 
   void run() {
+    builder_.has_bundles = true;
+    for (const auto& [id, task] : bundle_.tasks()) task_state(id);
     for (const Entry& entry :
          diagnoser_.survey().entries(std::bind_front(&BundleTriage::note, this))) {
       const std::optional<Kind> kind = diagnoser_.kind_of(entry);
@@ -81,8 +93,11 @@ class BundleTriage {
     check_targets();
     if (!kinds_.empty()) compare_candidates();
     for (const Run& run : bundle_.runs()) {
-      for (const Diagnosis& failure : diagnoser_.diagnose(run))
-        builder_.findings.add({failure}, [&] { return about(prefix_ + "run", failure); });
+      for (const Diagnosis& failure : diagnoser_.diagnose(run)) {
+        Finding& finding = builder_.findings.add_of_run(about(prefix_ + "run", failure));
+        finding.ended_run = finding.ended_run || run.failed() || run.incomplete;
+      }
+      add_wall_time(run);
       add_notes(run, builder_);
     }
     note_missing_tuners();
@@ -95,17 +110,34 @@ class BundleTriage {
   struct TaskState {
     std::string key;
     std::string name;
+    std::int64_t number = 0;          // in the builder
     std::int64_t best_described = 0;  // the candidate that says most of its device
     std::size_t device_facts = 0;
   };
 
+  TaskState& task_state(std::int64_t id) {
+    const auto [found, is_new] = tasks_.try_emplace(id);
+    if (is_new) {
+      const std::string& name = diagnoser_.task(id).name;
+      found->second = {std::to_string(id), name, builder_.new_task(name)};
+      if (found->second.number <= TriageBuilder::kMaxTasks)
+        builder_.task(found->second.number).id = id;
+    }
+    return found->second;
+  }
+
   void note(const CandidateSummary& each, const Entry& entry) {
-    const auto [found, is_new] = tasks_.try_emplace(each.task);
-    TaskState& task = found->second;
-    if (is_new) task = {std::to_string(each.task), diagnoser_.task(each.task).name};
-    if (is_new || each.device->json().size() > task.device_facts) {
+    TaskState& task = task_state(each.task);
+    if (task.best_described == 0 || each.device->json().size() > task.device_facts) {
       task.best_described = each.number;
       task.device_facts = each.device->json().size();
+    }
+    timelines_[diagnoser_.task(each.task).run].add(each);
+    if (each.outcome == Outcome::kPassed) {
+      // A replay may have shown it to be wrong, which cannot be asked during the survey.
+      if (entry.group != RunSurvey::kNoGroup) replayed_seconds_[each.number] = each.run_seconds;
+      if (entry.group == RunSurvey::kNoGroup)
+        builder_.task(task.number).best.offer(offset_ + each.number, each.run_seconds);
     }
     if (each.outcome == Outcome::kUnfinished) return;
     samples_.add(each.number, entry.group == RunSurvey::kNoGroup ? Row::kPassed : entry.group,
@@ -133,15 +165,35 @@ class BundleTriage {
 
   void count(const Entry& entry, const std::optional<Kind>& kind) {
     note_group(entry, kind);
-    ++builder_.counts.total;
-    if (!kind && entry.outcome != Outcome::kPassed) ++builder_.counts.unfinished;
+    const std::int64_t task = tasks_.at(entry.task).number;
+    const bool is_unfinished = !kind && entry.outcome != Outcome::kPassed;
+    builder_.count({1, kind ? 1 : 0, is_unfinished ? 1 : 0}, task);
+    if (!kind && replayed_seconds_.contains(entry.number))
+      builder_.task(task).best.offer(offset_ + entry.number, replayed_seconds_[entry.number]);
     if (!kind) return;
-    ++builder_.counts.failed;
-    builder_.findings.add_diagnosed(*kind, offset_ + entry.number, [&] {
+    Finding& finding = builder_.findings.add_diagnosed(*kind, offset_ + entry.number, task, [&] {
       Diagnosis diagnosis = diagnosis_of(entry.number);
       const std::int64_t read = diagnosis.example != 0 ? diagnosis.example : entry.number;
       return about(fmt::format("{}candidate {}", prefix_, read), std::move(diagnosis));
     });
+    finding.ended_run =
+        finding.ended_run || entry.ended_run || finding.diagnosis.facts.contains("stuck");
+  }
+
+  void add_wall_time(const Run& run) {
+    double began = 0;
+    for (const auto& [id, state] : tasks_) {
+      const Task& task = diagnoser_.task(id);
+      if (task.run == run.id && began == 0) began = task.announced;
+    }
+    double total = 0;
+    for (const auto& [id, seconds] : timelines_[run.id].wall_times(began)) {
+      if (!tasks_.contains(id)) continue;
+      std::optional<WallTime>& sum = builder_.task(tasks_.at(id).number).wall_time;
+      sum = sum.value_or(WallTime()) += seconds;
+      total += seconds.total();
+    }
+    if (total > 0) builder_.run_seconds += std::max(total, run.ended.value_or(0) - run.started);
   }
 
   void add_recurrence(const Entry& entry, const std::optional<Kind>& kind) {
@@ -171,6 +223,7 @@ class BundleTriage {
 
   void check_targets() {
     for (const auto& [task, state] : tasks_) {
+      if (state.best_described == 0) continue;
       const Candidate candidate = bundle_.candidate(state.best_described);
       const std::optional<Diagnosis> fault = diagnoser_.check_target(candidate);
       if (!fault) continue;
@@ -180,7 +233,7 @@ class BundleTriage {
         continue;
       }
       const std::string subject = fmt::format("{}task {}", prefix_, task);
-      builder_.findings.add({*fault}, [&] { return about(subject, *fault); });
+      builder_.findings.add_of_run(about(subject, *fault)).tasks.push_back(state.name);
     }
   }
 
@@ -190,7 +243,11 @@ class BundleTriage {
     for (int outcome = 0; outcome < std::ssize(kinds_); ++outcome) {
       std::vector<Attribution> rules;
       if (limits_[outcome]) rules = rules_from_limit(samples_, outcome, *limits_[outcome]);
-      builder_.findings.attach(kinds_[outcome], rules.empty() ? found[outcome] : rules);
+      if (rules.empty()) rules = std::move(found[outcome]);
+      label_rules(rules, samples_, outcome, [&](std::int64_t number) {
+        return decision_labels(bundle_, bundle_.candidate(number));
+      });
+      builder_.findings.attach(kinds_[outcome], rules);
     }
     if (samples_.is_full()) builder_.add_note(std::string(Samples::kFullNote));
   }
@@ -203,7 +260,9 @@ class BundleTriage {
   std::int64_t offset_;  // the candidates of earlier inputs
   Samples samples_;
   std::map<std::int64_t, TaskState> tasks_;
-  std::vector<int> outcome_of_group_;  // an index into the next two, or Row::kPassed
+  std::map<std::int64_t, RunTimeline> timelines_;    // by run
+  std::map<std::int64_t, double> replayed_seconds_;  // of passes that failed in a replay
+  std::vector<int> outcome_of_group_;                // an index into the next two, or Row::kPassed
   std::vector<Kind> kinds_;
   std::vector<std::optional<ExceededLimit>> limits_;
 };

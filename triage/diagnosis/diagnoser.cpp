@@ -11,13 +11,6 @@
 namespace tvtriage {
 namespace {
 
-// Any other signal was sent by someone, and is no failure of the run.
-bool is_crash(std::string_view signal) {
-  constexpr std::array<std::string_view, 6> kCrashes = {"SIGSEGV", "SIGABRT", "SIGBUS",
-                                                        "SIGILL",  "SIGFPE",  "SIGTRAP"};
-  return std::find(kCrashes.begin(), kCrashes.end(), signal) != kCrashes.end();
-}
-
 Diagnosis diagnose_messages(const Bundle& bundle, const Task& task, const Candidate& candidate,
                             const Catalogue& catalogue) {
   return diagnose(failure_of(bundle, task, candidate.step, candidate.worker, candidate.files),
@@ -155,32 +148,6 @@ Diagnosis Diagnoser::diagnose(const Attempt& attempt, const Candidate& candidate
   for (const StepResult& each : attempt.steps)
     replayed.step_seconds[std::string(name_of(each.step))] = each.seconds;
   return artifact_rules_.refine(std::move(reported), replayed);
-}
-
-std::vector<Diagnosis> Diagnoser::diagnose(const Run& run) {
-  RunContext context{tuner_of(run), false};
-  bool has_tuned = context.tuner != nullptr;
-  for (const auto& [id, each] : bundle_.tasks()) {
-    has_tuned = has_tuned || each.run == run.id;
-    if (each.run == run.id && context.tuner == nullptr) context = context_of(each);
-  }
-  std::vector<Diagnosis> failures;
-  for (const std::string& name : names_under(run.files, file_name::kErrorFolder)) {
-    Diagnosis& failure = failures.emplace_back(tvtriage::diagnose(
-        {.error = bundle_.read(run.files, name), .context = context}, catalogue_));
-    if (failure.known()) continue;
-    failure.advice = catalogue_.general_advice("unknown-run-error", context,
-                                               {{"file", fmt::format("runs/{}/{}", run.id, name)}});
-  }
-  if (is_crash(run.ending.signal) && !run.ending_explained && has_tuned) {
-    failures.push_back(tvtriage::diagnose(
-        {.ending = run.ending, .process = "tuner", .context = context}, catalogue_));
-  }
-  // What ends a run before its first candidate would end every run.
-  for (Diagnosis& failure : failures) {
-    if (bundle_.last_number() == 0) failure.scope = Scope::kSetup;
-  }
-  return failures;
 }
 
 const std::optional<Kind>& Diagnoser::kind_alone(const RunSurvey::Entry& entry) {

@@ -39,6 +39,10 @@ class Diagnoser {
   Diagnosis diagnose(const Attempt& attempt, const Candidate& candidate);
   // The failures of the run itself, which no candidate accounts for.
   std::vector<Diagnosis> diagnose(const Run& run);
+  // Not for a step that is past its limit, which is its candidate's failure.
+  Diagnosis diagnose(const Stall& stall, const Run& run);
+  // The unfinished candidate of the run that had got furthest, if any had begun a step.
+  std::optional<RunSurvey::Entry> furthest_unfinished(const Run& run);
   // If its task's target claims more than its device has.
   std::optional<Diagnosis> check_target(const Candidate& candidate) {
     return artifact_rules_.check_target(candidate);
@@ -64,6 +68,8 @@ class Diagnoser {
   const std::optional<Kind>& kind_alone(const RunSurvey::Entry& entry);
   const WholeRun& whole_run();
   std::optional<OutageKind> outage_of(std::int64_t task, std::int64_t batch);
+  RunContext context_of_run(const Run& run);
+  Result diagnose_ending(const Run& run, bool has_errors);
   Result shown_by(const Attempt& attempt, const Candidate& candidate, const Result& recorded);
 
   // The rules. `apply_rules` has their order.

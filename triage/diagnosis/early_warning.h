@@ -14,11 +14,24 @@ class EarlyWarning {
   EarlyWarning(const Catalogue& catalogue, std::optional<Device> device)
       : catalogue_(catalogue), device_(std::move(device)) {}
 
-  // The set-up finding that accounts for a whole finished batch, the first time that it does.
-  // Every call must pass the same bundle.
-  std::optional<Finding> check(const Bundle& bundle, const std::vector<std::int64_t>& numbers);
+  struct Warning {
+    Finding finding;
+    std::int64_t failures_in_a_row = 0;  // 0 if one set-up cause accounts for the batch
+  };
+
+  // Warns once of each set-up cause that fails a whole finished batch, and once of any other run
+  // of failures that is too long to be chance. Every call must pass the same bundle.
+  std::optional<Warning> check(const Bundle& bundle, const std::vector<std::int64_t>& numbers);
 
  private:
+  // The finished candidates since the last pass.
+  struct Streak {
+    std::int64_t last_pass = 0;
+    std::int64_t length = 0;
+    bool is_alarming = false;
+  };
+
+  Streak current_streak();
   std::optional<Finding> overstated_target(const std::vector<Finding>& findings,
                                            const std::vector<Candidate>& batch);
 
@@ -27,6 +40,7 @@ class EarlyWarning {
   // It is kept between batches, so that each candidate is read once and not once for each batch.
   std::optional<Diagnoser> diagnoser_;
   std::vector<Kind> reported_;
+  std::optional<std::int64_t> reported_streak_;  // by its `last_pass`
 };
 
 }  // namespace tvtriage

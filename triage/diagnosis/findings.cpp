@@ -10,6 +10,7 @@ namespace {
 constexpr std::size_t kMaxEvidence = 3;
 constexpr std::size_t kAlwaysListed = 10;
 constexpr std::size_t kMaxAttributions = 200;
+constexpr std::size_t kMaxTaskCounts = 100000;
 constexpr std::uint64_t kOtherVariants = ~std::uint64_t{0};
 
 int urgency(const Diagnosis& diagnosis) {
@@ -73,6 +74,12 @@ Finding& FindingCollector::add_to_finding(const Occurrence& occurrence,
                                           const std::function<Diagnosis()>& explain) {
   Finding& finding = groups_[group_of(occurrence.kind, explain)].finding;
   finding.count += occurrence.count;
+  if (occurrence.count > 0 &&
+      (task_counts_ < kMaxTaskCounts || finding.count_by_task.contains(occurrence.task))) {
+    const auto [of_task, is_new] = finding.count_by_task.try_emplace(occurrence.task);
+    of_task->second += occurrence.count;
+    task_counts_ += is_new ? 1 : 0;
+  }
   for (std::int64_t i = 0; i < occurrence.count; ++i, ++listed_) {
     if (listed_ >= kMaxListedCandidates && finding.candidates.size() >= kAlwaysListed) break;
     finding.candidates.push_back(occurrence.first + i);
@@ -86,9 +93,13 @@ void FindingCollector::add(Occurrence occurrence, const std::function<Diagnosis(
   history_.add_failure(occurrence);
 }
 
-void FindingCollector::add_diagnosed(const Kind& kind, std::int64_t number,
-                                     const std::function<Diagnosis()>& explain) {
-  add_to_finding({kind, number, 1}, explain);
+Finding& FindingCollector::add_diagnosed(const Kind& kind, std::int64_t number, std::int64_t task,
+                                         const std::function<Diagnosis()>& explain) {
+  return add_to_finding({kind, number, 1, task}, explain);
+}
+
+Finding& FindingCollector::add_of_run(const Diagnosis& diagnosis) {
+  return add_to_finding({diagnosis}, [&] { return diagnosis; });
 }
 
 void FindingCollector::attach(const Kind& kind, const std::vector<Attribution>& attributions) {

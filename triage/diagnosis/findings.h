@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include <map>
 #include "triage/comparison/attribution.h"
 #include "triage/diagnosis/attempt.h"
 #include "triage/diagnosis/run_history.h"
@@ -20,7 +21,11 @@ struct Finding {
   std::vector<std::int64_t> candidates;  // may list fewer than `count`
   std::int64_t count = 0;
   std::vector<Attribution> attributions;
-  std::vector<Recurrence> recurrences;  // of those that were replayed repeatedly
+  std::vector<Recurrence> recurrences;                 // of those that were replayed repeatedly
+  std::map<std::int64_t, std::int64_t> count_by_task;  // by the TriageBuilder's number for it
+  std::vector<std::string> tasks;                      // their names
+  bool ended_run = false;
+  bool safe_to_ignore = false;
 
   // The candidate to show as an example. `candidates` must not be empty.
   std::int64_t example() const {
@@ -40,8 +45,10 @@ class FindingCollector {
   void add(Occurrence occurrence, const std::function<Diagnosis()>& explain);
   void add_pass(std::int64_t task) { history_.add_pass(task); }
   // For a candidate to which the Diagnoser has applied those rules already.
-  void add_diagnosed(const Kind& kind, std::int64_t number,
-                     const std::function<Diagnosis()>& explain);
+  Finding& add_diagnosed(const Kind& kind, std::int64_t number, std::int64_t task,
+                         const std::function<Diagnosis()>& explain);
+  // For a failure that no candidate accounts for.
+  Finding& add_of_run(const Diagnosis& diagnosis);
   // Adds a finding of another collector, whose kind must be new here.
   void adopt(Finding finding);
 
@@ -73,6 +80,7 @@ class FindingCollector {
   RunHistory history_;
   std::bitset<1 << 15> hashes_;  // of the kinds, to skip most look-ups that would miss
   std::size_t listed_ = 0;
+  std::size_t task_counts_ = 0;  // the entries of all `count_by_task`
   bool overflowed_ = false;
 };
 

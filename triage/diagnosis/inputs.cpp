@@ -9,51 +9,12 @@
 
 #include "base/error.h"
 #include "triage/diagnosis/bundle_triage.h"
+#include "triage/inputs/input_files.h"
+#include "triage/logs/encoding.h"
 #include "triage/logs/log_triage.h"
 
 namespace tvtriage {
 namespace {
-
-constexpr std::string_view kStandardInput = "-";
-constexpr std::size_t kMaxFilesInFolder = 100000;
-
-struct InputFile {
-  fs::path path;
-  bool named = true;  // by the user, not found in a folder
-};
-
-std::vector<fs::path> files_under(const fs::path& folder, TriageBuilder& builder) {
-  std::vector<fs::path> files;
-  std::vector<fs::path> folders = {folder};
-  while (!folders.empty()) {
-    const fs::path current = std::move(folders.back());
-    folders.pop_back();
-    std::error_code failed;
-    for (const fs::directory_entry& entry : fs::directory_iterator(current, failed)) {
-      std::error_code ignored;
-      if (entry.path().filename().native().starts_with('.')) continue;
-      if (entry.is_regular_file(ignored)) files.push_back(entry.path());
-      if (entry.is_directory(ignored) && !entry.is_symlink(ignored))
-        folders.push_back(entry.path());
-      if (files.size() > kMaxFilesInFolder) {
-        throw Error("{}: over the limit of {} files", folder.native(), kMaxFilesInFolder);
-      }
-    }
-    if (failed && current == folder) throw Error("{}: {}", folder.native(), failed.message());
-    if (failed)
-      builder.add_note(fmt::format("Skipped {}: {}.", current.native(), failed.message()));
-  }
-  if (files.empty()) throw Error("{}: the folder has no files", folder.native());
-  std::sort(files.begin(), files.end());
-  return files;
-}
-
-// Source files are skipped: they contain error messages as strings, which are not failures.
-bool is_source_code(const fs::path& path) {
-  static const std::set<fs::path> extensions = {".py", ".c",  ".cc", ".cpp", ".h",   ".cu",
-                                                ".cl", ".ll", ".sh", ".md",  ".toml"};
-  return extensions.contains(path.extension());
-}
 
 // False if the bundle holds no exported logs.
 bool read_exported_logs(const Bundle& bundle, LogTriage& logs) {
@@ -81,15 +42,16 @@ class InputReader {
 
   Triage read(const std::vector<std::string>& inputs) {
     for (const std::string& input : inputs) list(input);
-    several_ = files_.size() > 1 || (!files_.empty() && !files_.front().named);
+    several_ = files_.size() > 1 || !files_.front().is_named;
     bool read_any = false;
     for (const InputFile& file : files_) {
       try {
-        read_file(file);
+        file.is_bundle ? read_bundle_or_salvage(file.name) : read_log(file);
         read_any = true;
       } catch (const Error& error) {
-        if (file.named) throw;
+        if (file.is_named) throw;
         builder_.add_note(fmt::format("Skipped {}.", error.what()));
+        builder_.has_unread_parts |= dynamic_cast<const NotText*>(&error) == nullptr;
       }
     }
     if (!read_any)
@@ -99,59 +61,57 @@ class InputReader {
       builder_.add_note("--device was not used: only a bundle has the kernels.");
     Triage triage = logs_.finish();
     triage.of_one_bundle = read_bundle_ && !several_;
+    if (triage.of_one_bundle) triage.bundle = files_.front().name;
     return triage;
   }
 
  private:
-  void list(const std::string& input) {
-    std::error_code ignored;
-    if (input == kStandardInput || !fs::is_directory(input, ignored)) {
-      add({input});
-      return;
-    }
-    for (fs::path& path : logs_under(input, builder_)) add({std::move(path), false});
-  }
-
   // A file that is named twice is read once.
-  void add(InputFile file) {
+  bool is_new(const fs::path& path) {
     struct stat status {};
-    const bool piped = file.path == kStandardInput;
-    if ((piped ? ::fstat(STDIN_FILENO, &status) : ::stat(file.path.c_str(), &status)) != 0) {
-      throw Error("{}: {}", file.path.native(), errno_text());
-    }
-    if (!seen_.emplace(status.st_dev, status.st_ino).second) return;
-    total_known_ = total_known_ && S_ISREG(status.st_mode);
-    total_ += status.st_size;
-    files_.push_back(std::move(file));
+    const bool piped = path == kStandardInput;
+    if ((piped ? ::fstat(STDIN_FILENO, &status) : ::stat(path.c_str(), &status)) != 0)
+      throw Error("{}: {}", path.native(), errno_text());
+    return seen_.emplace(status.st_dev, status.st_ino).second;
   }
 
-  void read_file(const InputFile& file) {
-    const bool piped = file.path == kStandardInput;
-    const std::string name = piped ? "standard input" : file.path.native();
-    const Fd opened = piped ? Fd() : open_file(file.path, O_RDONLY);
-    Source bytes = source_of_descriptor(piped ? STDIN_FILENO : opened.get(), [this](auto count) {
-      listeners_.on_progress(read_ += count, total_known_ ? total_ : 0);
-    });
-    try {
-      if (bytes->peek(1).empty() && file.named && !several_) throw Error("the file is empty");
-      if (!is_bundle(*bytes)) {
-        logs_.read(std::move(bytes), several_ ? name : "", file.path);
-        return;
-      }
-      if (!file.named) throw Error("a bundle or an archive is read only if you name it");
-      if (piped) throw Error("a bundle cannot be piped; give its file's name");
-    } catch (const Error& error) {
-      throw Error("{}: {}", name, error.what());
+  void list(const std::string& input) {
+    if (!is_new(input)) return;
+    InputFiles found = files_in_input(input);
+    for (std::string& sentence : found.unread) builder_.add_note(std::move(sentence));
+    builder_.has_unread_parts |= !found.unread.empty();
+    total_ += found.size;
+    for (InputFile& file : found.files) {
+      total_known_ = total_known_ && !file.pipe;
+      if (file.path == input || is_new(file.path)) files_.push_back(std::move(file));
     }
-    // After damage, retry only this input: an earlier one may be a pipe, which cannot be read
-    // twice.
+  }
+
+  void read_log(const InputFile& file) {
+    Source bytes = file.open(
+        [this](auto count) { listeners_.on_progress(read_ += count, total_known_ ? total_ : 0); });
+    try {
+      const bool is_empty = bytes->peek(1).empty();
+      if (is_empty && file.is_named && !several_) throw Error("the file is empty");
+      const bool is_tuners = logs_.read(std::move(bytes), several_ ? file.name : "", file.name);
+      // A folder holds all sorts of files, but the user named this one for a reason.
+      builder_.has_unread_parts |= file.is_named && !is_tuners;
+    } catch (const NotText& error) {
+      throw NotText("{}: {}", file.name, error.what());
+    } catch (const Error& error) {
+      throw Error("{}: {}", file.name, error.what());
+    }
+  }
+
+  // After damage, retry only this input: an earlier one may be a pipe, which cannot be read twice.
+  void read_bundle_or_salvage(const std::string& name) {
     const TriageBuilder before = builder_;
     try {
-      read_bundle(file.path, several_ ? name : "");
+      read_bundle(name, several_ ? name : "");
     } catch (const Damaged& damage) {
       listeners_.on_damage(damage);
       builder_ = before;
-      read_bundle(file.path, several_ ? name : "");
+      read_bundle(name, several_ ? name : "");
     }
   }
 
@@ -178,21 +138,6 @@ class InputReader {
 };
 
 }  // namespace
-
-bool is_bundle(ByteSource& bytes) {
-  const std::string_view start = bytes.peek(15);
-  return start.starts_with("PK\3\4") || start.starts_with("PK\5\6") || start == "SQLite format 3";
-}
-
-std::vector<fs::path> logs_under(const fs::path& folder, TriageBuilder& builder) {
-  std::vector<fs::path> paths = files_under(folder, builder);
-  std::erase_if(paths, is_source_code);
-  if (paths.empty()) {
-    throw Error("{}: the folder has only source code and Markdown; name a file to have it read",
-                folder.native());
-  }
-  return paths;
-}
 
 Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue) {
   TriageBuilder builder;

@@ -20,16 +20,11 @@ struct InputListeners {
   std::function<void(const Damaged&)> on_damage;
 };
 
-bool is_bundle(ByteSource& bytes);
-
-// The files of a folder that may be logs, in order. Notes what it skips. Throws Error for none.
-std::vector<fs::path> logs_under(const fs::path& folder, TriageBuilder& builder);
-
 // Triages a bundle that `export` made from logs alone.
 Triage triage_exported_logs(const Bundle& bundle, const Catalogue& catalogue);
 
-// Each input is a bundle, a log or record file, a folder of those, or "-" for standard input.
-// Throws Error, starting with the input's name, if one cannot be read.
+// Each input is a bundle, a log or record file, a folder or archive of those, or "-" for standard
+// input. Throws Error, starting with the input's name, if one cannot be read.
 Triage triage_inputs(const std::vector<std::string>& inputs, const Catalogue& catalogue,
                      const std::optional<Device>& device, const InputListeners& listeners);
 

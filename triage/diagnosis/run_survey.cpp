@@ -34,7 +34,7 @@ RunSurvey::Message RunSurvey::message_of(const CandidateSummary& failure) {
   const Task& task = setup_.task(failure.task);
   const ProcessEnd& worker = failure.worker;
   std::uint64_t key = combined_hash(0, task.tuner, failure.step, worker.exit_code, worker.signal,
-                                    worker.timeout_seconds);
+                                    worker.timeout_seconds, worker.stuck, worker.ended_run);
   for (const auto& [name, file] : files) {
     if (!name.starts_with(file_name::kAttemptFolder)) key = combined_hash(key, name, file.sha256);
   }
@@ -79,7 +79,9 @@ const std::deque<RunSurvey::Entry>& RunSurvey::entries(const Visitor& visit) {
   const std::int64_t first = entries_.empty() ? 1 : entries_.back().number + 1;
   read({{first, bundle_.last_number()}}, [&](const CandidateSummary& each, std::uint64_t key) {
     Entry& entry =
-        entries_.emplace_back(Entry{each.number, each.task, each.batch, each.outcome, each.step});
+        entries_.emplace_back(Entry{each.number, each.task, each.batch, each.outcome, each.step,
+                                    each.outcome == Outcome::kFailed &&
+                                        (each.worker.ended_run || each.step == Step::kCostModel)});
     const bool is_replayed = failed_again.contains(each.number);
     if (is_replayed) key = combined_hash(key, each.number);
     if (is_replayed || each.outcome == Outcome::kFailed)

@@ -22,7 +22,8 @@ class RunSurvey {
     std::int64_t batch = 0;
     Outcome outcome = Outcome::kUnfinished;
     std::optional<Step> step;
-    int group = kNoGroup;  // a failure has one, and so has any candidate that failed in a replay
+    bool ended_run = false;  // its failure did
+    int group = kNoGroup;    // a failure has one, and so has any candidate that failed in a replay
   };
   static constexpr int kNoGroup = -1;
   using Visitor = std::function<void(const CandidateSummary&, const Entry&)>;

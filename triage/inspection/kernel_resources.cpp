@@ -76,6 +76,7 @@ Failure failure_of(const Bundle& bundle, const Task& task, std::optional<Step> s
   Failure failure{.step = step,
                   .error = bundle.read(files, file_name::kError),
                   .ending = worker,
+                  .stack = bundle.read(files, file_name::kStack),
                   .context = context_of(task, step)};
   if (step == Step::kCostModel) return failure;
   failure.output =

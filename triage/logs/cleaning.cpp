@@ -5,6 +5,7 @@
 #include <charconv>
 
 #include "base/scanning.h"
+#include "base/text.h"
 #include "triage/logs/plain_bytes.h"
 
 namespace tvtriage {
@@ -85,7 +86,9 @@ std::size_t copy_stars(std::string_view text, std::string& out) {
   const bool among_marks =
       std::any_of(kPairs.begin(), kPairs.end(), [&](auto pair) { return out.ends_with(pair); }) ||
       marks.size() > 4 || marks.starts_with("***") || (marks.size() > 2 && ends_line);
-  if (!among_marks) return 2;
+  // Two stars that start a line and are never closed may be marks too, which their reader decides.
+  const bool is_unpaired = out.empty() && !contains(text.substr(marks.size()), "**");
+  if (!among_marks && !is_unpaired) return 2;
   out += marks;
   return marks.size();
 }
@@ -140,6 +143,8 @@ void unescape(std::string_view line, std::string& out) {
     // A run of backslashes counts as one, since each nested repr doubles them.
     line.remove_prefix(std::min(line.find_first_not_of('\\', at), line.size()));
     if (line.empty() || continues_windows_path(out, line) || !take_escape(line, out)) out += '\\';
+    // A list of lines, as a notebook saved on one line has, continues with the next string.
+    if (out.ends_with('\n') && !skip(line, "\", \"") && !skip(line, "\",\"")) skip(line, "', '");
   }
   out += line;
 }

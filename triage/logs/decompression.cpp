@@ -165,20 +165,36 @@ class Unzstd : public Decompressor {
   ZSTD_DStream* stream_;
 };
 
+enum class Compression { kNone, kGzip, kZstd, kXz, kBzip2 };
+
+Compression compression_of(ByteSource& source) {
+  const std::string_view magic = source.peek(6);
+  if (magic.starts_with("\x1F\x8B")) return Compression::kGzip;
+  // The second is a skippable frame, which pzstd writes first.
+  if (magic.starts_with("\x28\xB5\x2F\xFD") || magic.starts_with("\x50\x2A\x4D\x18"))
+    return Compression::kZstd;
+  if (magic.starts_with("\3757zXZ")) return Compression::kXz;
+  return magic.starts_with("BZh") && magic.ends_with("1A") ? Compression::kBzip2
+                                                           : Compression::kNone;
+}
+
 }  // namespace
 
+bool is_compressed(ByteSource& source) { return compression_of(source) != Compression::kNone; }
+
 Source decompressed(Source source, bool& damaged) {
-  const std::string_view magic = source->peek(6);
-  if (magic.starts_with("\x1F\x8B")) return std::make_unique<Gunzip>(std::move(source), damaged);
-  // The second is a skippable frame, which pzstd writes first.
-  if (magic.starts_with("\x28\xB5\x2F\xFD") || magic.starts_with("\x50\x2A\x4D\x18")) {
-    return std::make_unique<Unzstd>(std::move(source), damaged);
+  switch (compression_of(*source)) {
+    case Compression::kGzip:
+      return std::make_unique<Gunzip>(std::move(source), damaged);
+    case Compression::kZstd:
+      return std::make_unique<Unzstd>(std::move(source), damaged);
+    case Compression::kXz:
+      return std::make_unique<Unxz>(std::move(source), damaged);
+    case Compression::kBzip2:
+      return std::make_unique<Bunzip2>(std::move(source), damaged);
+    default:
+      return source;
   }
-  if (magic.starts_with("\3757zXZ")) return std::make_unique<Unxz>(std::move(source), damaged);
-  if (magic.starts_with("BZh") && magic.ends_with("1A")) {
-    return std::make_unique<Bunzip2>(std::move(source), damaged);
-  }
-  return source;
 }
 
 }  // namespace tvtriage

@@ -4,6 +4,8 @@
 
 namespace tvtriage {
 
+bool is_compressed(ByteSource& source);
+
 // Expands gzip, bzip2, xz and zstd, and passes anything else through. Truncated or corrupt data
 // yields what precedes the damage, and sets `damaged`. Reading throws Error on a decompression
 // bomb.

@@ -52,8 +52,9 @@ Diagnosis DiagnosedError::explain(std::string_view file, std::string_view subjec
         fmt::format("{}{}{}{}", subject, subject.empty() ? "" : ", ",
                     file.empty() ? "line " : std::string(file) + ":", block.line_of(evidence.text));
   }
-  diagnosis.advice = advice_for_log(diagnosis, only_an_outcome || diagnosis.evidence.empty(),
-                                    message_diagnoser.catalogue());
+  diagnosis.lacks_message = only_an_outcome || diagnosis.evidence.empty();
+  diagnosis.advice =
+      advice_for_log(diagnosis, diagnosis.lacks_message, message_diagnoser.catalogue());
   return diagnosis;
 }
 

@@ -98,7 +98,8 @@ Source as_utf8(Source source) {
   source = converted(std::move(source));
   if (source->peek(3) == "\uFEFF") source->discard(3);
   if (is_binary(source->peek(kSampleSize))) {
-    throw Error("not a tvtriage bundle or a log: binary data (over the limit of 4% control bytes)");
+    throw NotText(
+        "not a tvtriage bundle or a log: binary data (over the limit of 4% control bytes)");
   }
   return source;
 }

@@ -1,5 +1,6 @@
 #include "triage/logs/line_keywords.h"
 
+#include "triage/logs/error_lines.h"
 #include "triage/logs/log_format.h"
 #include "triage/matching/traceback.h"
 
@@ -20,6 +21,7 @@ std::vector<LiteralScanner::Literal> with_signs(std::vector<LiteralScanner::Lite
   for (const std::string& text : traceback_style().exception_keywords) {
     if (text.size() >= LiteralScanner::kMinLength) add(Sign::kException, text);
   }
+  for (const std::string_view text : error_keywords()) add(Sign::kErrorWord, text);
   for (const LiteralScanner::Literal& known : catalogue.literals()) {
     if (known.id >= 0) add(Sign::kKnownWords, known.text);
   }

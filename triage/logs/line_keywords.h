@@ -17,6 +17,7 @@ enum class Sign {
   kFrame,
   kException,
   kKnownWords,  // a literal from a signature's pattern
+  kErrorWord,   // see error_lines.h
   kCount,
 };
 
@@ -30,7 +31,9 @@ struct FoundKeywords {
 
   static constexpr unsigned bit_of(Sign sign) { return 1U << static_cast<unsigned>(sign); }
   bool has(Sign sign) const { return (signs & bit_of(sign)) != 0; }
-  bool has_exception_syntax() const { return (signs & ~bit_of(Sign::kKnownWords)) != 0; }
+  bool has_exception_syntax() const {
+    return (signs & ~bit_of(Sign::kKnownWords) & ~bit_of(Sign::kErrorWord)) != 0;
+  }
 };
 
 // Looks for the keywords of every format, the signs of errors and the signatures' words in one

@@ -5,12 +5,13 @@
 #include "base/scanning.h"
 #include "base/text.h"
 #include "base/time_stamp.h"
+#include "triage/matching/regex.h"
 
 namespace tvtriage {
 namespace {
 
 // logcat's formats: "  123  456 E Tag: ", "E/Tag( 123): ", "123-456/org.app E/Tag: "
-bool skip_logcat_columns(std::string_view& line) {
+bool skip_logcat_columns(std::string_view& line, Prefixes& prefixes) {
   constexpr std::size_t kMaxWidth = 120;
   std::string_view rest = line;
   while (skip(rest, " ") || skip_digits(rest)) {
@@ -19,22 +20,34 @@ bool skip_logcat_columns(std::string_view& line) {
   if (numbered && rest.starts_with('-')) {
     rest.remove_prefix(std::min(rest.find(' '), rest.size() - 1) + 1);
   }
+  // Android Studio has the tag and the package here, and then the level with no colon.
+  static const Regex studio_error(R"(^\S+ +\S+ +[EFA]  )");
+  if (numbered && contains(rest.substr(0, kMaxWidth), "  ") && studio_error.found_in(trim(rest)))
+    prefixes.has_error_level = true;
   if (rest.size() < 2 || !contains("VDIWEFA", rest.substr(0, 1)) ||
       !(rest[1] == '/' || (numbered && rest[1] == ' '))) {
     return false;
   }
   const std::size_t end = rest.substr(0, kMaxWidth).find(": ");
   if (end == kNone || rest.starts_with("I/O")) return false;
+  prefixes.has_error_level = contains("EFA", rest.substr(0, 1));
   line = rest.substr(end + 2);
   return true;
 }
 
-bool skip_margin(std::string_view& line, int& stamps) {
+// "E0105 10:00:00.123456 123 file.cc:12] " from glog, or "E file.cc:12] " from TensorFlow.
+bool starts_with_glog_error(std::string_view line) {
+  static const Regex header(R"(^[EF](?:\d{4,8} [\d:.]+ +\w+)? \S+:\d+\] )");
+  return line.size() > 2 && (line[0] == 'E' || line[0] == 'F') &&
+         (is_digit(line[1]) || line[1] == ' ') && header.found_in(line);
+}
+
+bool skip_margin(std::string_view& line, Prefixes& prefixes) {
   const char first = line.front();
   if (is_digit(first) || first == '[') {
     if (!skip_time_stamp(line)) return false;
-    ++stamps;
-    if (!trim(line).empty()) skip_logcat_columns(line);
+    ++prefixes.stamps;
+    if (!trim(line).empty()) skip_logcat_columns(line, prefixes);
     return true;
   }
   if (first == '>') return skip(line, "> ") || skip(line, ">");
@@ -43,7 +56,7 @@ bool skip_margin(std::string_view& line, int& stamps) {
     return true;
   }
   if (first == 'E' && skip(line, "E   ")) return true;
-  return line.size() > 1 && line[1] == '/' && skip_logcat_columns(line);
+  return line.size() > 1 && line[1] == '/' && skip_logcat_columns(line, prefixes);
 }
 
 }  // namespace
@@ -68,12 +81,13 @@ bool has_service_names(std::string_view sample) {
   return 2 * named > std::ssize(lines);
 }
 
-int strip_each_prefix(std::string_view& line) {
-  int stamps = 0;
-  while (!line.empty() && skip_margin(line, stamps)) {
+Prefixes strip_each_prefix(std::string_view& line) {
+  Prefixes prefixes;
+  while (!line.empty() && skip_margin(line, prefixes)) {
   }
   while (line.ends_with("```")) line.remove_suffix(3);
-  return stamps;
+  prefixes.has_error_level = prefixes.has_error_level || starts_with_glog_error(line);
+  return prefixes;
 }
 
 }  // namespace tvtriage

@@ -10,18 +10,24 @@ namespace tvtriage {
 bool strip_service_name(std::string_view& line);
 bool has_service_names(std::string_view sample);
 
+// What stood before a line's text.
+struct Prefixes {
+  int stamps = 0;
+  bool has_error_level = false;
+};
+
 // The slow path of `strip_line_prefixes`.
-int strip_each_prefix(std::string_view& line);
+Prefixes strip_each_prefix(std::string_view& line);
 
 // Removes time stamps, logcat's columns, Markdown's quotes and fences and pytest's margin.
-// Keeps indentation. Returns how many time stamps there were.
-inline int strip_line_prefixes(std::string_view& line) {
+// Keeps indentation.
+inline Prefixes strip_line_prefixes(std::string_view& line) {
   // Most lines start with none of these.
   const bool may_have_any =
       !line.empty() &&
       (is_digit(line[0]) || line[0] == '[' || line[0] == '>' || line[0] == '`' || line[0] == 'E' ||
-       line.back() == '`' || (line.size() > 1 && line[1] == '/'));
-  return may_have_any ? strip_each_prefix(line) : 0;
+       line[0] == 'F' || line.back() == '`' || (line.size() > 1 && line[1] == '/'));
+  return may_have_any ? strip_each_prefix(line) : Prefixes();
 }
 
 }  // namespace tvtriage

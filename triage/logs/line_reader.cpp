@@ -16,6 +16,9 @@ namespace {
 constexpr std::size_t kOverlap = 200;
 constexpr std::size_t kReadSize = 128 * kKiB;  // stays in the processor's cache
 
+constexpr std::size_t kLauncherSample = 64 * kKiB;
+constexpr std::size_t kMostHeldBytes = 64 * kMiB;
+
 // A saved notebook holds each line of output as an indented JSON string.
 std::string_view without_notebook_quotes(std::string_view line) {
   std::string_view inner = line;
@@ -38,7 +41,8 @@ LineReader::LineReader(ByteSource& source, Wrapping wrapping)
     : source_(source),
       wrapping_(wrapping),
       buffer_(kReadSize, '\0'),
-      has_service_names_(has_service_names(source.peek(4 * kKiB))) {}
+      has_service_names_(has_service_names(source.peek(4 * kKiB))),
+      launchers_(source.peek(kLauncherSample)) {}
 
 bool LineReader::refill() {
   const std::size_t kept = unread_.size();
@@ -60,7 +64,7 @@ std::string_view LineReader::take_piece() {
   return piece;
 }
 
-bool LineReader::next_stored(std::string_view& text, bool& plain) {
+[[gnu::always_inline]] inline bool LineReader::next_raw(std::string_view& text, bool& plain) {
   stored_number_ = line_feeds_ + 1;
   std::size_t plain_count = count_plain_bytes(unread_);
   std::size_t end = plain_count;
@@ -81,6 +85,63 @@ bool LineReader::next_stored(std::string_view& text, bool& plain) {
   }
   while (text.ends_with('\r')) text.remove_suffix(1);
   plain = plain_count >= text.size();
+  return true;
+}
+
+// False if the line is kept for later.
+bool LineReader::take_launchers_line(std::string_view& text) {
+  const std::optional<LauncherPrefixes::Stripped> stripped = launchers_.strip(text);
+  if (!stripped) return true;
+  text = stripped->text;
+  if (stripped->is_partial && partial_.size() < kMaxLineLength) {
+    partial_ += text;
+    return false;
+  }
+  if (!partial_.empty()) text = assembled_ = std::exchange(partial_, {}).append(text);
+  if (stripped->process.empty()) return true;
+  if (!first_process_) first_process_ = stripped->process;
+  if (stripped->process == *first_process_) return true;
+  constexpr std::size_t kCostOfProcess = kKiB;
+  const auto [held, is_new] = held_by_process_.try_emplace(std::string(stripped->process));
+  held->second.emplace_back(stored_number_, text);
+  held_bytes_ += text.size() + sizeof(HeldLines::value_type) + (is_new ? kCostOfProcess : 0);
+  return false;
+}
+
+bool LineReader::next_held(std::string_view& text, bool& plain) {
+  if (replayed_->empty()) return false;
+  std::tie(stored_number_, assembled_) = std::move(replayed_->front());
+  replayed_->pop_front();
+  text = assembled_;
+  plain = count_plain_bytes(text) == text.size();
+  return true;
+}
+
+bool LineReader::next_stored(std::string_view& text, bool& plain) {
+  if (replayed_) [[unlikely]]
+    return next_held(text, plain);
+  while (next_raw(text, plain)) {
+    if (!launchers_.may_match(text)) [[likely]]
+      return true;
+    if (take_launchers_line(text)) {
+      plain = count_plain_bytes(text) == text.size();
+      return true;
+    }
+    if (held_bytes_ > kMostHeldBytes) return false;
+  }
+  has_ended_ = true;
+  text = assembled_ = std::exchange(partial_, {});
+  plain = false;
+  return !text.empty();
+}
+
+bool LineReader::next_process() {
+  replayed_.reset();
+  if (held_by_process_.empty()) {
+    held_bytes_ = 0;
+    return !has_ended_;
+  }
+  replayed_ = std::move(held_by_process_.extract(held_by_process_.begin()).mapped());
   return true;
 }
 
@@ -118,7 +179,7 @@ std::string_view LineReader::cleaned(std::string_view text) {
 }
 
 bool LineReader::next_indented(Line& lines) {
-  if (!pieces_.empty() || wrapping_.width > 0) return false;
+  if (!pieces_.empty() || wrapping_.width > 0 || launchers_.found_any() || replayed_) return false;
   const LineRun run = plain_indented_lines(unread_);
   if (run.lines == 0) return false;
   lines = {unread_.substr(0, run.size - 1), line_feeds_ + 1};
@@ -148,7 +209,9 @@ bool LineReader::next(Line& line) {
   }
   line.number = number_;
   if (has_service_names_) strip_service_name(line.text);
-  line.stamps = strip_line_prefixes(line.text);
+  const Prefixes prefixes = strip_line_prefixes(line.text);
+  line.stamps = prefixes.stamps;
+  line.has_error_level = prefixes.has_error_level;
   after_frame_ = !escaped_ && quotes_source(line.text);
   return true;
 }

@@ -4,8 +4,11 @@
 #include <string>
 #include <string_view>
 
+#include <deque>
+#include <map>
 #include "base/file.h"
 #include "triage/logs/byte_source.h"
+#include "triage/logs/launchers.h"
 #include "triage/logs/wrapping.h"
 
 namespace tvtriage {
@@ -20,9 +23,11 @@ struct Line {
   std::string_view text;
   std::int64_t number = 0;  // in the file; lines unescaped from one stored line share it
   int stamps = 0;           // how many time stamps were removed from its start
+  bool has_error_level = false;
 };
 
-// Reads lines as their program printed them, undoing wrapping, escapes and prefixes.
+// Reads lines as their program printed them, undoing wrapping, escapes and prefixes. Where a
+// launcher has mixed the lines of several processes, it reads one process after another.
 class LineReader {
  public:
   // A longer line is read in pieces.
@@ -30,13 +35,20 @@ class LineReader {
 
   LineReader(ByteSource& source, Wrapping wrapping);
 
-  // False at the end. The text is valid until the next call.
+  // False at the end of a process's lines. The text is valid until the next call.
   bool next(Line& line);
+  // Call at that end. False if there are no more lines.
+  bool next_process();
   // A fast path for tracebacks: returns a run of indented lines that need no cleaning as one text.
   bool next_indented(Line& lines);
 
  private:
+  using HeldLines = std::deque<std::pair<std::int64_t, std::string>>;  // with their numbers
+
+  bool next_raw(std::string_view& text, bool& plain);
   bool next_stored(std::string_view& text, bool& plain);
+  bool next_held(std::string_view& text, bool& plain);
+  bool take_launchers_line(std::string_view& text);
   bool next_unwrapped(std::string_view& text);
   bool refill();
   std::string_view take_piece();
@@ -46,6 +58,14 @@ class LineReader {
   Wrapping wrapping_;
   std::string buffer_;
   bool has_service_names_;
+  LauncherPrefixes launchers_;
+  std::optional<std::string> first_process_;  // its lines are read as they come
+  std::map<std::string, HeldLines, std::less<>> held_by_process_;
+  std::size_t held_bytes_ = 0;
+  std::optional<HeldLines> replayed_;  // the process that is being read, if it was held
+  std::string partial_;                // the start of a line that was stored in parts
+  std::string assembled_;
+  bool has_ended_ = false;
   std::string_view unread_;  // the part of `buffer_` not yet returned
   std::string_view pieces_;  // the rest of a stored line that cleaning split into several
   std::string joined_;

@@ -14,30 +14,29 @@ void LogResults::start_file(const std::string& name) {
   unattributed_.start_file(name);
 }
 
-void LogResults::add_passed(std::int64_t count, std::int64_t task) {
+void LogResults::add_passed(std::int64_t count, std::int64_t task, BestCandidate best) {
   if (count <= 0) return;
-  builder_.counts.total += count;
+  const std::int64_t first = builder_.count({count}, task);
+  builder_.task(task).best.offer(first - 1 + best.candidate, best.seconds);
   builder_.findings.add_pass(task);
   unattributed_.note_progress();
 }
 
-void LogResults::add_unreported(std::int64_t count) {
+void LogResults::add_unreported(std::int64_t count, std::int64_t task, bool some_passed) {
   if (count <= 0) return;
-  builder_.counts.total += count;
-  builder_.counts.unreported += count;
+  builder_.count({.total = count, .unreported = count}, task);
+  if (some_passed) builder_.task(task).some_passed = true;
 }
 
 Occurrence LogResults::count_failed(const Kind& kind, std::int64_t count, std::int64_t task) {
-  const Occurrence occurrence{kind, builder_.counts.total + 1, count, task};
-  builder_.counts.total += count;
-  builder_.counts.failed += count;
-  return occurrence;
+  return {kind, builder_.count({count, count}, task), count, task};
 }
 
 Kind LogResults::add_failed(ErrorBlock& block, TrialName name, std::int64_t task) {
   std::swap(error_.block, block);
   block.clear();
   error_.only_an_outcome = false;
+  unattributed_.note_failure(error_.block);
   error_.diagnose();
   const std::unique_ptr<DiagnosedError> cause =
       error_.kind().cause->symptom ? unattributed_.take_cause_of(error_) : nullptr;
@@ -57,13 +56,13 @@ Kind LogResults::add_failed(ErrorBlock& block, TrialName name, std::int64_t task
 }
 
 std::optional<Kind> LogResults::add_failed_silently(std::int64_t count, std::string_view outcome,
-                                                    std::int64_t line) {
+                                                    std::int64_t line, std::int64_t task) {
   if (count <= 0) return std::nullopt;
   error_.block.clear();
   error_.block.add(outcome, line, catalogue_);
   error_.only_an_outcome = true;
   error_.diagnose();
-  const Occurrence occurrence = count_failed(error_.kind(), count, 0);
+  const Occurrence occurrence = count_failed(error_.kind(), count, task);
   builder_.findings.add(occurrence, [this, &occurrence] {
     return error_.explain(file_, fmt::format("candidate {}", occurrence.first));
   });

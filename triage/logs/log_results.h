@@ -21,16 +21,17 @@ class LogResults {
 
   // Evidence will cite the file as `name`, unless that is empty.
   void start_file(const std::string& name);
-  std::int64_t new_task() { return builder_.new_task(); }
+  std::int64_t new_task(std::string_view name = "") { return builder_.new_task(name); }
   UnattributedErrors& unattributed() { return unattributed_; }
 
-  void add_passed(std::int64_t count, std::int64_t task);
-  void add_unreported(std::int64_t count);
+  // `best` is the fastest of them, counted from 1, if the log gives times.
+  void add_passed(std::int64_t count, std::int64_t task, BestCandidate best = {});
+  void add_unreported(std::int64_t count, std::int64_t task, bool some_passed = false);
   // Takes the text, and leaves `block` empty.
   Kind add_failed(ErrorBlock& block, TrialName name, std::int64_t task);
   // Failures of which the log says no more than `outcome`.
   std::optional<Kind> add_failed_silently(std::int64_t count, std::string_view outcome,
-                                          std::int64_t line);
+                                          std::int64_t line, std::int64_t task);
   void attach(const Kind& kind, const std::vector<Attribution>& attributions) {
     builder_.findings.attach(kind, attributions);
   }

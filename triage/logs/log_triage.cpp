@@ -29,34 +29,44 @@ LogTriage::LogTriage(const Catalogue& catalogue, const KeywordFinder& finder,
     readers_.emplace_back(format, format->make_reader(results_));
 }
 
-inline void LogTriage::read_line(const Line& line, TracebackSplitter& other_text) {
+// True if the line is a tuner's.
+inline bool LogTriage::read_line(const Line& line, TracebackSplitter& other_text) {
   for (const auto& [format, reader] : readers_) {
-    if (reader->take_line(line)) return;
+    if (reader->take_line(line)) return true;
   }
-  if (other_text.is_idle() && is_table_or_rule(line.text)) return;
+  if (other_text.is_idle() && is_table_or_rule(line.text)) return false;
   const FoundKeywords found = finder_.find(line.text, 0);
-  if (found.format == nullptr) return other_text.read(line, found);
+  if (found.format == nullptr) {
+    other_text.read(line, found);
+    return false;
+  }
   for (const auto& [format, reader] : readers_) {
     if (format == found.format) reader->read_keyword_line(line, found);
   }
+  return true;
 }
 
-void LogTriage::read(Source bytes, const std::string& name, const fs::path& path) {
+bool LogTriage::read(Source bytes, const std::string& name, const fs::path& path) {
   bool damaged = false;
   const Source text = as_utf8(decompressed(std::move(bytes), damaged));
   if (damaged && text->peek(1).empty()) throw Error("the compressed data is cut off or damaged");
   LineReader lines(*text, choose_wrapping(text->peek(kWrappingSample), catalogue_, finder_));
   TracebackSplitter other_text(catalogue_, finder_, results_.unattributed());
   const LogFile file{name, path, lines, catalogue_, finder_, other_text};
-  results_.start_file(name);
-  for (const auto& [format, reader] : readers_) reader->begin_file(file);
-  for (Line line; lines.next(line);) read_line(line, other_text);
-  for (const auto& [format, reader] : readers_) reader->end_file();
-  other_text.close();
+  bool is_tuners = false;
+  do {
+    results_.start_file(name);
+    for (const auto& [format, reader] : readers_) reader->begin_file(file);
+    for (Line line; lines.next(line);) is_tuners |= read_line(line, other_text);
+    for (const auto& [format, reader] : readers_) reader->end_file();
+    other_text.close();
+  } while (lines.next_process());
   if (damaged) {
+    builder_.has_unread_parts = true;
     builder_.add_note(fmt::format("{} is cut off or damaged; only what comes before that was read.",
                                   name.empty() ? "The compressed data" : name));
   }
+  return is_tuners;
 }
 
 Triage LogTriage::finish() {

@@ -15,12 +15,13 @@ class LogTriage {
   LogTriage(const Catalogue& catalogue, const KeywordFinder& finder, TriageBuilder& builder);
 
   // Evidence cites the file as `name`, unless that is empty. `path` tells a reader which files
-  // belong to one run. Throws Error, without the name, if the bytes are not a log.
-  void read(Source bytes, const std::string& name, const fs::path& path);
+  // belong to one run. Throws Error, without the name, if the bytes are not a log. Returns whether
+  // any line is a tuner's.
+  bool read(Source bytes, const std::string& name, const fs::path& path);
   Triage finish();
 
  private:
-  void read_line(const Line& line, TracebackSplitter& other_text);
+  bool read_line(const Line& line, TracebackSplitter& other_text);
 
   const Catalogue& catalogue_;
   const KeywordFinder& finder_;

@@ -5,6 +5,7 @@
 
 #include "base/scanning.h"
 #include "base/text.h"
+#include "triage/logs/error_lines.h"
 #include "triage/logs/prose_filter.h"
 #include "triage/matching/traceback.h"
 
@@ -152,6 +153,9 @@ void TracebackSplitter::read_other(const Line& line, const FoundKeywords& keywor
     return;
   }
   if (looks_like_code(text)) return;
+  if (line.has_error_level || ((keywords.has(Sign::kErrorWord) || may_start_error(text)) &&
+                               !is_prompt_or_prose(text) && is_error_line(text)))
+    errors_.add_error_line(text, line.number);
   const bool is_exception = is_exception_line(text, keywords);
   if (is_exception || !hits_.empty()) {
     const bool is_new = line.stamps > 0 || (is_exception && has_exception_);
@@ -173,7 +177,7 @@ void TracebackSplitter::read_part(const Line& line, const FoundKeywords& keyword
 }
 
 void TracebackSplitter::read(const Line& line, const FoundKeywords& keywords) {
-  if (is_idle() && keywords.signs == 0) {
+  if (is_idle() && keywords.signs == 0 && !line.has_error_level && !may_start_error(line.text)) {
     if (line.stamps > 0 && (line.text.starts_with('/') || line.text.starts_with("src/"))) {
       last_logged_ = line.text;
       last_logged_line_ = line.number;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <limits>
 #include "base/scanning.h"
 
 namespace tvtriage {
@@ -13,12 +14,15 @@ constexpr std::int64_t kHeldForLines = 2000;  // a tuner prints a whole batch at
 constexpr std::int64_t kNearLines = 60;
 constexpr std::int64_t kAdjacentLines = 4;
 constexpr std::size_t kNeighbours = 3;
+constexpr std::int64_t kEndOfFile = std::numeric_limits<std::int64_t>::max();
 constexpr std::size_t kLongestPath = 400;
 
 }  // namespace
 
 void UnattributedErrors::start_file(std::string name) {
+  hold_error_lines_before(kEndOfFile);
   while (!held_.empty()) release_first();
+  covered_until_ = 0;
   file_ = std::move(name);
   load_ = 0;
   module_.clear();
@@ -26,6 +30,8 @@ void UnattributedErrors::start_file(std::string name) {
 
 void UnattributedErrors::add_load(std::string_view text) {
   note_progress();
+  hold_error_lines_before(kEndOfFile);
+  covered_until_ = 0;
   if (load_ == 0) {
     while (!held_.empty()) release_first();
   }
@@ -70,6 +76,7 @@ void UnattributedErrors::add(ErrorBlock& block, Form form) {
   block.clear();
   added.error->diagnose();
   if (form == Form::kMessages && !added.error->message_diagnoser.matched()) return;
+  cover(added.error->block);
   has_transient_ = has_transient_ || added.error->message_diagnoser.is_transient();
   const std::int64_t start = added.error->block.first_line();
   release_before(start - kHeldForLines);
@@ -83,8 +90,41 @@ void UnattributedErrors::add(ErrorBlock& block, Form form) {
       held_.erase(held_.begin() + static_cast<std::ptrdiff_t>(index));
     }
   }
-  held_.push_back(std::move(added));
+  hold(std::move(added));
+}
+
+void UnattributedErrors::hold(Held held) {
+  held_.push_back(std::move(held));
   if (held_.size() > kMaxHeld) release_first();
+}
+
+void UnattributedErrors::add_error_line(std::string_view text, std::int64_t line) {
+  if (line <= covered_until_) return;
+  // An error that is still being read may have begun a while ago.
+  hold_error_lines_before(line - kHeldForLines);
+  if (error_lines_.empty() ||
+      line - error_lines_.back().error->block.last_line() > kAdjacentLines) {
+    error_lines_.push_back({spare_error(), nullptr, false, load_, module_});
+    error_lines_.back().error->block.clear();
+  }
+  error_lines_.back().error->block.add(text, line, catalogue_);
+}
+
+void UnattributedErrors::cover(const ErrorBlock& block) {
+  if (block.empty()) return;
+  covered_until_ = block.last_line() + kNearLines;
+  if (error_lines_.empty()) return;
+  hold_error_lines_before(block.first_line() - kNearLines);
+  std::erase_if(error_lines_,
+                [&](const Held& held) { return held.error->block.first_line() <= covered_until_; });
+}
+
+void UnattributedErrors::hold_error_lines_before(std::int64_t line) {
+  for (; !error_lines_.empty() && error_lines_.front().error->block.last_line() < line;
+       error_lines_.pop_front()) {
+    error_lines_.front().error->diagnose();
+    hold(std::move(error_lines_.front()));
+  }
 }
 
 std::unique_ptr<DiagnosedError> UnattributedErrors::take_cause_of(const DiagnosedError& symptom) {

@@ -23,6 +23,10 @@ class UnattributedErrors {
   void add_load(std::string_view text);
   // Takes the text, and leaves `block` empty.
   void add(ErrorBlock& block, Form form);
+  // A line that only calls itself an error. It counts unless a better known error is near it.
+  void add_error_line(std::string_view text, std::int64_t line);
+  // A candidate's error is such a one.
+  void note_failure(const ErrorBlock& block) { cover(block); }
   // Call when the run makes progress: any transient errors were retried successfully, and are
   // dropped.
   void note_progress() {
@@ -47,6 +51,9 @@ class UnattributedErrors {
 
   std::unique_ptr<DiagnosedError> spare_error();
   static bool absorb(Held& stronger, Held& weaker, bool adjacent);
+  void cover(const ErrorBlock& block);
+  void hold_error_lines_before(std::int64_t line);
+  void hold(Held held);
   void drop_transient();
   void release_before(std::int64_t line);
   void release_first();
@@ -54,6 +61,8 @@ class UnattributedErrors {
   const Catalogue& catalogue_;
   std::string file_;
   std::deque<Held> held_;
+  std::deque<Held> error_lines_;    // that a later error may still cover
+  std::int64_t covered_until_ = 0;  // the last line that is near an earlier error
   std::vector<std::unique_ptr<DiagnosedError>> spares_;
   FindingCollector findings_;
   Counts counts_;

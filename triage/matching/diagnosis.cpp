@@ -7,6 +7,7 @@
 #include "triage/matching/facts.h"
 #include "triage/matching/fingerprint.h"
 #include "triage/matching/message_diagnoser.h"
+#include "triage/matching/python_stack.h"
 
 namespace tvtriage {
 
@@ -19,9 +20,12 @@ int index_of(const Kind& kind, std::vector<Kind>& kinds) {
 
 FailureText text_of(const Failure& failure, std::string& ending) {
   // How the process ended is put into words, so that signatures decide on it as on any message.
-  ending = failure.ending.known()
-               ? fmt::format("the {} {}", failure.process, describe(failure.ending))
-               : "";
+  ending.clear();
+  if (failure.ending.known()) {
+    ending = fmt::format("the {} {}{}", failure.ending.ended_run ? "tuner" : failure.process,
+                         describe(failure.ending),
+                         failure.ending.timeout_seconds ? whereabouts(failure.stack) : "");
+  }
   return {failure.error, failure.output,     ending,
           failure.step,  failure.device_log, &failure.context};
 }

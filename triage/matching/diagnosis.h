@@ -17,6 +17,7 @@ struct Failure {
   ProcessEnd ending;
   std::string process = "worker";
   std::string device_log;  // only the lines that surely belong to this failure
+  std::string stack;       // the Python stack at a time-out, innermost frame first
   RunContext context;      // its `step` is ignored in favour of the one above
 };
 
@@ -57,7 +58,8 @@ struct Diagnosis : Kind {
   const Pattern* pattern = nullptr;  // that decided, if any did
   std::string situation;             // chooses among the cause's advice
   std::string advice;
-  std::int64_t example = 0;  // the candidate whose files were read, if it is another
+  bool lacks_message = false;  // all that is known is that it failed
+  std::int64_t example = 0;    // the candidate whose files were read, if it is another
 };
 
 // Diagnoses a failure from its messages alone.
@@ -77,6 +79,9 @@ constexpr std::string_view kNoServer = "no-server";
 constexpr std::string_view kUnreachable = "unreachable-server";
 constexpr std::string_view kMissingPackage = "missing-package";
 constexpr std::string_view kMissingTool = "missing-tool";
+constexpr std::string_view kFailedCommand = "failed-command";
+constexpr std::string_view kLostRecords = "lost-records";
+constexpr std::string_view kNoProgress = "no-progress";
 }  // namespace proof
 
 // The diagnosis for a `proof` id. Its Kind equals that of an error message with the same facts, so

@@ -1,8 +1,12 @@
-"""Starts a tracker and two servers on loopback, prints their ports, and waits."""
+"""Starts a tracker and two servers on loopback, prints their ports, and waits.
+
+A line on standard input kills the server that is registered with the tracker.
+"""
 
 import json
 import sys
 
+import psutil
 from tvm import rpc
 from tvm.rpc.tracker import Tracker
 
@@ -14,4 +18,7 @@ tracked = rpc.Server(HOST, key="board", tracker_addr=(HOST, tracker.port), **POR
 direct = rpc.Server(HOST, key="bench", **PORTS)
 ports = {"tracker": tracker.port, "tracked": tracked.port, "direct": f"{HOST}:{direct.port}"}
 print(json.dumps(ports), flush=True)
-sys.stdin.read()
+for _ in sys.stdin:
+    root = psutil.Process(tracked.proc._proc.pid)
+    for process in [root, *root.children(recursive=True)]:
+        process.kill()

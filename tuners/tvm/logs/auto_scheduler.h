@@ -3,13 +3,16 @@
 #include <array>
 #include <string_view>
 
+#include <vector>
 #include "triage/logs/log_results.h"
 #include "tuners/tvm/logs/tuner_lines.h"
 
 namespace tvtriage {
 
-// Counts auto_scheduler's trials from progress marks such as "..*E*". Trials whose results are then
-// printed in full are subtracted, to avoid counting them twice.
+// Counts auto_scheduler's trials from its progress marks. Each candidate of a batch gets ".", ".E"
+// or
+// ".T" for its build, and then each that was built gets "*", "*E" or "*T" for its run. Trials whose
+// results are printed in full are not counted twice.
 class AutoSchedulerReader {
  public:
   explicit AutoSchedulerReader(LogResults& results) : results_(results) {}
@@ -17,25 +20,30 @@ class AutoSchedulerReader {
   void start_batch(std::int64_t size);
   // Takes any progress marks off the start of `text`.
   void read_marks(std::string_view& text, std::int64_t line);
+  // Marks go on where other output has left off, so they may also end a line.
+  void read_trailing_marks(std::string_view text, std::int64_t line) {
+    if (batch_.announced > 0) find_trailing_marks(text, line);
+  }
   // Returns the task of the result. The caller counts the result itself.
-  std::int64_t read_result(const TunerLine& result, std::string_view error);
+  std::int64_t read_result(const TunerLine& result);
   void finish_batch();
 
  private:
-  enum Outcome { kBuildError, kRunError, kBuildTimeout, kRunTimeout, kOutcomes };
-
+  enum Outcome : char { kBuildError, kRunError, kBuildTimeout, kRunTimeout, kFine, kUnreported };
   struct Batch {
     std::int64_t announced = 0;
-    std::int64_t builds = 0;
-    std::int64_t runs = 0;
-    std::array<std::int64_t, kOutcomes> failed{};
-    std::int64_t passed = 0;
+    std::vector<Outcome> builds;
+    std::vector<Outcome> runs;
+    std::int64_t failed_builds = 0;
     std::int64_t printed = 0;  // in full
+    std::int64_t printed_failures = 0;
     std::int64_t line = 0;
-    bool running = false;  // the last mark was a star
   };
 
-  void count_marks(std::string_view marks);
+  std::int64_t runs_to_come() const;
+  void find_trailing_marks(std::string_view text, std::int64_t line);
+  void count_marks(std::string_view marks, std::int64_t line);
+  void add_trials(Outcome outcome, std::int64_t count, std::int64_t line);
 
   LogResults& results_;
   Batch batch_;

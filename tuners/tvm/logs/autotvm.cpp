@@ -12,12 +12,12 @@ void AutoTvmReader::count_up_to(std::int64_t trial) {
   if (count <= 0) return;
   counted_ += count;
   if (!progress_.failed) {
-    results_.add_unreported(count);
+    results_.add_unreported(count, current_task(), true);
     return;
   }
   results_.add_failed_silently(
       count, fmt::format("Current/Best: 0.00/0.00 GFLOPS after {} trials", progress_.number),
-      progress_line_);
+      progress_line_, current_task());
 }
 
 void AutoTvmReader::finish_task() {
@@ -37,7 +37,12 @@ std::int64_t AutoTvmReader::read_result(const TunerLine& result) {
   if (result.number <= counted_) finish_task();
   count_up_to(result.number - 1);
   counted_ = result.number;
-  if (task_ == 0) task_ = results_.new_task();
+  return current_task();
+}
+
+std::int64_t AutoTvmReader::current_task() {
+  if (task_ == 0)
+    task_ = results_.new_task(progress_.task < 0 ? "" : fmt::format("task {}", progress_.task));
   return task_;
 }
 

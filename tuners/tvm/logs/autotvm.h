@@ -17,6 +17,7 @@ class AutoTvmReader {
 
  private:
   void count_up_to(std::int64_t trial);
+  std::int64_t current_task();
 
   LogResults& results_;
   std::int64_t task_ = 0;

@@ -43,12 +43,17 @@ bool TvmFileReader::take_line(const Line& line) {
   const Line bare{failure_ && indent_ == 0 ? line.text : trim(line.text), line.number};
   if (may_be_record(bare.text) && read_record(bare)) return true;
   const bool has_marks = !failure_ && (bare.text.starts_with('.') || bare.text.starts_with('*'));
-  if (!failure_ && !has_marks && dump_ == Dump::kNothing) return false;
+  if (!failure_ && !has_marks && dump_ == Dump::kNothing) {
+    auto_scheduler_.read_trailing_marks(line.text, line.number);
+    return false;
+  }
   const std::size_t indent = indent_of(line.text);
   Line rest = line;
   if (has_marks) {
     std::string_view after = line.text.substr(indent);
     auto_scheduler_.read_marks(after, line.number);
+    auto_scheduler_.read_trailing_marks(after, line.number);
+    skip(after, "**");  // Markdown's bold, if it was not marks
     if (indent + after.size() < line.text.size()) rest.text = after;
   }
   read_parts(rest, find_keywords(rest.text, 0), indent);
@@ -90,7 +95,7 @@ bool TvmFileReader::skips_dump(const Line& line) {
 bool TvmFileReader::read_record(const Line& line) {
   if (!records_.parse(line.text)) return false;
   close_failure();
-  records_.add_parsed(line.number);
+  records_.add_parsed(line);
   return true;
 }
 
@@ -164,7 +169,7 @@ void TvmFileReader::act_on(const TunerLine& parsed, Line& rest) {
     case Keyword::kNumberedResult:
       add_result(parsed, rest,
                  {{"No: ", parsed.number},
-                  parsed.of_auto_scheduler ? auto_scheduler_.read_result(parsed, rest.text)
+                  parsed.of_auto_scheduler ? auto_scheduler_.read_result(parsed)
                                            : autotvm_.read_result(parsed)});
       break;
     case Keyword::kTrial:
@@ -199,7 +204,7 @@ void TvmFileReader::act_on(const TunerLine& parsed, Line& rest) {
 void TvmFileReader::add_result(const TunerLine& parsed, const Line& rest,
                                const OpenFailure& trial) {
   if (!parsed.failed) {
-    results_.add_passed(1, trial.task);
+    results_.add_passed(1, trial.task, {1, parsed.seconds});
     return;
   }
   failure_ = trial;

@@ -19,22 +19,27 @@ std::int64_t MetaScheduleReader::read_trial(const TunerLine& trial) {
   if (tasks_.size() > kMaxTasks) tasks_.clear();
   Task& task = tasks_[trial.task];
   // Trial numbers restart when a reused work folder has a new run appended to its logs.
-  if (task.id == 0 || trial.number <= task.last_trial) task.id = results_.new_task();
+  if (task.id == 0 || trial.number <= task.last_trial) task.id = results_.new_task(trial.task_name);
   task.last_trial = trial.number;
   return task.id;
 }
 
-void MetaScheduleReader::read_record(bool failed, const std::string& file, std::int64_t line) {
+void MetaScheduleReader::read_record(const Record& record, const std::string& file,
+                                     std::int64_t line) {
   if (files_.empty() || files_.back() != file) files_.push_back(file);
-  if (!records_.empty()) {
-    Records& last = records_.back();
-    if (last.failed == failed && last.file == files_.size() - 1 && last.line + last.count == line) {
-      ++last.count;
-      return;
-    }
+  if (task_of_workload_.size() > kMaxTasks) task_of_workload_.clear();
+  std::int64_t& task = task_of_workload_[record.task_name];
+  if (task == 0) task = results_.new_task(record.task_name);
+  const auto goes_on = [&](const Records& last) {
+    return last.failed == record.failed && last.task == task && last.file == files_.size() - 1 &&
+           last.line + last.count == line;
+  };
+  if (records_.empty() || !goes_on(records_.back())) {
+    if (records_.size() >= kMaxWaitingRecords) add_records();
+    records_.push_back({record.failed, files_.size() - 1, line, task});
   }
-  if (records_.size() >= kMaxWaitingRecords) add_records();
-  records_.push_back({failed, files_.size() - 1, line});
+  Records& records = records_.back();
+  records.best.offer(++records.count, record.seconds);
 }
 
 void MetaScheduleReader::read_scheduler_line(const TunerLine& parsed, const std::string& file,
@@ -64,10 +69,11 @@ void MetaScheduleReader::add_records() {
     if (records.failed) {
       results_.start_file(files_[records.file]);
       const std::optional<Kind> kind = results_.add_failed_silently(
-          count, "a record whose run time of 1e10 s stands for a failure", records.line + logged);
+          count, "a record whose run time of 1e10 s stands for a failure", records.line + logged,
+          records.task);
       if (kind) note_failure(*kind);
     } else {
-      results_.add_passed(count, 0);
+      results_.add_passed(count, records.task, logged == 0 ? records.best : BestCandidate());
     }
   }
 }
@@ -80,8 +86,8 @@ void MetaScheduleReader::finish() {
   const std::int64_t failed = std::clamp<std::int64_t>(build_errors_ - failed_, 0, unseen);
   results_.start_file(build_errors_file_);
   results_.add_failed_silently(failed, fmt::format("Build errors: {} sample(s)", build_errors_),
-                               build_errors_line_);
-  results_.add_unreported(unseen - failed);
+                               build_errors_line_, 0);
+  results_.add_unreported(unseen - failed, 0);
 }
 
 }  // namespace tvtriage

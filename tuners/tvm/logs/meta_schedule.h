@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "triage/logs/log_results.h"
+#include "tuners/tvm/logs/records.h"
 #include "tuners/tvm/logs/tuner_lines.h"
 
 namespace tvtriage {
@@ -18,7 +19,7 @@ class MetaScheduleReader {
 
   // Returns the task of the trial. The caller counts the trial itself.
   std::int64_t read_trial(const TunerLine& trial);
-  void read_record(bool failed, const std::string& file, std::int64_t line);
+  void read_record(const Record& record, const std::string& file, std::int64_t line);
   void read_scheduler_line(const TunerLine& parsed, const std::string& file, std::int64_t line);
   void note_failure(const Kind& kind);
   // Saves the config rules found in the database. It does not say why trials failed, so the rules
@@ -32,18 +33,21 @@ class MetaScheduleReader {
     std::int64_t id = 0;
     std::int64_t last_trial = 0;
   };
-  // Records on consecutive lines with one outcome.
+  // Records on consecutive lines with one task and outcome.
   struct Records {
     bool failed = false;
     std::size_t file = 0;
     std::int64_t line = 0;
-    std::int64_t count = 1;
+    std::int64_t task = 0;
+    std::int64_t count = 0;
+    BestCandidate best;  // counted from the first of them
   };
 
   void add_records();
 
   LogResults& results_;
   std::map<std::int64_t, Task> tasks_;
+  std::map<std::string, std::int64_t> task_of_workload_;
   std::int64_t passed_ = 0;
   std::int64_t failed_ = 0;
   std::int64_t passed_unmatched_ = 0;  // in a log, and in no record so far

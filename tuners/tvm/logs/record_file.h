@@ -2,6 +2,9 @@
 
 #include <string>
 
+#include <map>
+#include <unordered_map>
+#include "triage/logs/line_reader.h"
 #include "tuners/tvm/logs/meta_schedule.h"
 #include "tuners/tvm/logs/records.h"
 
@@ -17,16 +20,25 @@ class RecordFile {
         samples_(file_.empty() ? "line" : file_ + " line") {}
 
   bool parse(std::string_view line) { return parse_record(line, record_); }
-  void add_parsed(std::int64_t line);
+  void add_parsed(const Line& line);
   void finish();
 
  private:
+  struct Task {
+    std::int64_t id = 0;
+    std::array<bool, 2> has_trace{};  // of a pass, and of a failure
+  };
+
+  Task& task_of_record();
+
   LogResults& results_;
   MetaScheduleReader& meta_schedule_;
   std::string file_;
   Record record_;
   Samples samples_;
-  std::vector<Kind> kinds_;  // by outcome
+  std::unordered_map<std::string, Task> tasks_;       // by key
+  std::map<std::int64_t, std::string> first_traces_;  // whole records, by line
+  std::vector<Kind> kinds_;                           // by outcome
 };
 
 }  // namespace tvtriage

@@ -54,6 +54,7 @@ bool read_numbered_record(Value json, Record& record) {
   record.error_number =
       static_cast<int>(std::min<std::uint64_t>(as(result.at(1), std::uint64_t{0}), 99));
   record.failed = record.error_number != 0;
+  record.seconds = mean_of(result.at(0));
   if (json["v"].is_string()) {
     record.format = Record::Format::kAutoScheduler;
     read_auto_scheduler_config(json["i"], record);
@@ -96,6 +97,7 @@ bool read_database_record(Value json, Record& record) {
   for_each_in(trial.at(1), [&](Value seconds) {
     record.failed = record.failed && as(seconds, kFailedCost) >= kFailedCost;
   });
+  record.seconds = mean_of(trial.at(1));
   record.task_key = record.task_name = fmt::format("workload {}", as(json.at(0), std::int64_t{0}));
   read_trace(trial.at(0), record.config);
   return true;

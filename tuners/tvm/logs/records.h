@@ -14,6 +14,7 @@ struct Record {
   Format format = Format::kAutoTvm;
   bool failed = false;
   int error_number = 0;  // MetaSchedule stores none
+  double seconds = 0;    // the mean of a pass
   std::string task_key;
   std::string task_name;
   Features config;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <charconv>
 #include "base/scanning.h"
 #include "base/text.h"
 
@@ -46,6 +47,21 @@ inline bool skip_past_nearby(std::string_view& text, std::string_view word) {
   return at != kNone;
 }
 
+// The mean of "0.002, 0.003" at the start of `text`; 0 if there is no number.
+double mean_at(std::string_view text) {
+  double sum = 0;
+  int count = 0;
+  do {
+    double value = 0;
+    const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
+    if (error != std::errc()) break;
+    sum += value;
+    ++count;
+    text = {end, text.end()};
+  } while (skip(text, ", "));
+  return count == 0 ? 0 : sum / count;
+}
+
 bool starts_with_zero(std::string_view figure) {
   const auto* end = std::find_if(figure.begin(), figure.end(), [](char byte) {
     return byte != ' ' && byte != '0' && byte != '.';
@@ -65,6 +81,7 @@ bool read_numbered_result(std::string_view& before, std::string_view& after, Tun
   skip(after, ": ");
   if (skip(after, "MeasureResult(costs=(") || skip(after, "MeasureResult(costs=[")) {
     line.failed = after.empty() || !is_digit(after.front()) || after.starts_with("1000000000");
+    if (!line.failed) line.seconds = mean_at(after);
   } else if (!trim(after).empty()) {
     skip(after, "MeasureResult(");
     line.failed = !after.starts_with("cost:");
@@ -94,9 +111,13 @@ bool read_trial(std::string_view& before, std::string_view& after, TunerLine& li
   line.failed = skip(after, "Error in ");
   if (line.failed) skip_past_nearby(after, ":");
   if (!line.failed && !after.starts_with("GFLOP")) return false;
+  if (std::string_view time = after; !line.failed && skip_past_nearby(time, "Time: "))
+    line.seconds = mean_at(time) * (contains(time.substr(0, 24), " ms") ? 1e-3 : 1e-6);
   if (const std::size_t at = before.rfind('['); before.ends_with("] ") && at != kNone) {
-    std::string_view task = before.substr(at);
-    if (skip(task, "[Task #") && take_number(task, line.task)) before = before.substr(0, at);
+    std::string_view task = before.substr(at, before.size() - at - 2);
+    if (!skip(task, "[Task #") || !take_number(task, line.task)) return true;
+    if (skip(task, ": ")) line.task_name = task;
+    before = before.substr(0, at);
   }
   return true;
 }

@@ -30,6 +30,8 @@ struct TunerLine {
   std::int64_t task = -1;   // if the line gives it
   bool failed = false;      // in a progress line: nothing has passed yet
   bool of_auto_scheduler = false;
+  std::string_view task_name;  // a view into the line
+  double seconds = 0;          // of a pass, if the line gives them in full
 };
 
 // Reads the words around the keyword. Nothing if they are not the tuner's, such as in source code.

@@ -168,6 +168,10 @@ class RpcProtocol : public ServerProtocol {
                                                      .default_key = variable("TVM_TRACKER_KEY"),
                                                      .wait_seconds = request.wait_seconds});
   }
+
+  DevicePools pools_of(const std::string& tracker, const Deadline& deadline) const override {
+    return Tracker(Address::parse(tracker), deadline).pools(deadline).by_key;
+  }
 };
 
 const TunerCode<ServerProtocol, RpcProtocol> kRpcProtocol("tvm");

@@ -38,7 +38,7 @@ Pools Pools::from_summary(const Json& summary) {
     }
   }
   for (const auto& queue : member(summary, "queue_info").items()) {
-    Pool& pool = pools.by_key[queue.key()];
+    DevicePool& pool = pools.by_key[queue.key()];
     pool.free = count_in(queue.value(), "free");
     pool.waiting = count_in(queue.value(), "pending");
     pool.servers = std::max(pool.servers, pool.free);
@@ -48,17 +48,6 @@ Pools Pools::from_summary(const Json& summary) {
 
 bool Pools::has_servers(const std::string& key) const {
   return by_key.contains(key) && by_key.at(key).servers > 0;
-}
-
-std::string Pools::text() const {
-  std::string text;
-  for (const auto& [key, pool] : by_key) {
-    if (pool.servers == 0) continue;
-    text += fmt::format("{}{} ({}, {} free{})", text.empty() ? "" : ", ", clip(key, 60),
-                        counted(pool.servers, "server"), pool.free,
-                        pool.waiting > 0 ? fmt::format(", {} waiting", pool.waiting) : "");
-  }
-  return text.empty() ? "no servers" : clip(text, 1000);
 }
 
 Tracker::Tracker(const Address& address, const Deadline& deadline)

@@ -4,23 +4,18 @@
 #include <string>
 
 #include "base/json.h"
+#include "bundle/stall.h"
 #include "replay/channel.h"
 
 namespace tvtriage::rpc {
 
 // What a tracker has under each key.
 struct Pools {
-  struct Pool {
-    int servers = 0;
-    int free = 0;
-    int waiting = 0;  // clients
-  };
-  std::map<std::string, Pool> by_key;
+  DevicePools by_key;
 
   static Pools from_summary(const Json& summary);
   bool has_servers(const std::string& key) const;
-  // "board (2 servers, 1 free), phone (1 server, 0 free, 3 waiting)".
-  std::string text() const;
+  std::string text() const { return describe(by_key); }
 };
 
 // One server, for one session.

@@ -13,7 +13,7 @@ from tvtriage.patching import Arguments, Observation, guarded, observe
 
 from .. import tvm_api
 from ..generated import launches_after_split, source_name, sources_of
-from . import jobs
+from . import in_process, jobs
 
 _CUDA_CALLBACK = "tvm_callback_cuda_postproc"
 
@@ -86,5 +86,7 @@ def attach_codegen(build: Any) -> None:
     observe(build, "split_host_device_mods", _watch_split)
 
 
-def attach_export(module: Any) -> None:
+def attach_runtime_module(module: Any) -> None:
     observe(module.Module, "export_library", _watch_export)
+    if not jobs.in_worker():
+        in_process.attach(module)

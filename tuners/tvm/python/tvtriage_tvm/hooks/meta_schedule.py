@@ -9,6 +9,7 @@ from typing import Any, Hashable
 from tvtriage import errors
 from tvtriage.events import emit
 from tvtriage.patching import Arguments, Observation, Observer, guarded, observe, observed
+from tvtriage.stalls import watch_wait
 
 from . import cost_model, jobs, pool, startup
 from .jobs import Job
@@ -160,6 +161,7 @@ def attach(ms: Any) -> None:
         return
     errors.report_uncaught_error_at_exit()
     observe(ms.task_scheduler.TaskScheduler, "tune", watch_tune)
+    observe(ms.task_scheduler.TaskScheduler, "tune", lambda _: watch_wait())
     _observe_inner(ms.builder.LocalBuilder, "build", _watch_build)
     _observe_inner(ms.runner.LocalRunner, "run", _watch_run)
     _observe_inner(ms.runner.RPCRunner, "run", _watch_run)

@@ -96,7 +96,19 @@ class _Watch:
         if order.job.candidate:
             name = f"{order.job.candidate} {_output_name(order.job)}"
             self.transcript.spare_copy = Path(SPOOL, "output", name)
-            emit("step", candidate=order.job.candidate, step=order.job.first_step)
+            self.announce_step()
+
+    def announce_step(self) -> None:
+        """A worker that has yet to start is announced again once it has a process."""
+        if self.order is not None and self.order.job.candidate:
+            job = self.order.job
+            emit(
+                "step",
+                candidate=job.candidate,
+                step=job.first_step,
+                process=self.pid,
+                in_worker=True,
+            )
 
     def end(self, outcome: Outcome) -> None:
         order, self.order = self.order, None
@@ -202,6 +214,7 @@ def _watch_start(arguments: Arguments) -> Observation:
     if outcome.error is None:
         watch.pid = pid = arguments["self"]._proc.pid
         jobs.assign(pid, watch.order.job)
+        watch.announce_step()
 
 
 def _watch_death(arguments: Arguments) -> Observation:

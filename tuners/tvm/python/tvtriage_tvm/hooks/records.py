@@ -12,6 +12,7 @@ from tvtriage.events import emit, unique_name
 from tvtriage.patching import report_gap
 
 from .. import tvm_api
+from . import in_process
 
 _ARTIFACT_LIMIT = 512 * 1024 * 1024
 
@@ -59,6 +60,7 @@ def artifact_file(name: str, content: Path | bytes) -> dict[str, Path | bytes]:
 
 
 def save_artifact(candidate: str, path: Any) -> None:
+    in_process.note_artifact(candidate, str(path))
     emit("detail", artifact_file(Path(str(path)).name, Path(str(path))), candidate=candidate)
 
 

@@ -12,8 +12,9 @@ from typing import Any
 from tvtriage import errors
 from tvtriage.events import emit
 from tvtriage.patching import Arguments, Observation, observe
+from tvtriage.stalls import watch_wait
 
-from . import jobs, rpc_script, run_worker
+from . import jobs, rpc_script, run_worker, time_limit
 
 
 def _port(name_of: Any, descriptor: int) -> int | None:
@@ -51,6 +52,8 @@ def _watch_connect(arguments: Arguments) -> Observation:
     if candidate:
         run_worker.CurrentJob.session = weakref.ref(outcome.value)
         emit("detail", candidate=candidate, session=session)
+        if arguments.get("session_timeout"):
+            time_limit.note_limit(candidate, arguments["session_timeout"])
     else:
         rpc_script.remember(outcome.value, address, session)
 
@@ -70,7 +73,16 @@ def _watch_load(arguments: Arguments) -> Observation:
     yield from watcher.watch_load(arguments)
 
 
+def _watch_tracker(arguments: Arguments) -> Observation:
+    host, port = arguments["self"]._addr
+    address = f"[{host}]:{port}" if ":" in host else f"{host}:{port}"
+    wanted = {"device_key": arguments["key"]} if "key" in arguments else {}
+    yield from watch_wait(tracker=address, candidate=jobs.current().candidate, **wanted)
+
+
 def attach(client: Any) -> None:
+    for method in ("_connect", "summary", "request"):
+        observe(client.TrackerSession, method, _watch_tracker)
     observe(client, "connect", _watch_connect)
     observe(client.RPCSession, "upload", _watch_upload)
     observe(client.RPCSession, "load_module", _watch_load)

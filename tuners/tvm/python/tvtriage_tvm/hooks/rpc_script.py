@@ -37,7 +37,7 @@ class _Upload:
             self.failed = True
             error = errors.traceback_of(outcome.error)
             emit("result", {"error.txt": error}, candidate=self.key, **fields)
-            errors.mark_reported(outcome.error)
+            errors.mark_reported(outcome.error, self.key)
 
 
 class _Link:

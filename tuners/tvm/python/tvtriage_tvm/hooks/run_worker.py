@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import sys
 from typing import Any, Callable
 
@@ -60,7 +61,7 @@ def begin(step: str) -> None:
     if not job.candidate or job.first_step == "build" or CurrentJob.step == (job.candidate, step):
         return
     CurrentJob.step = (job.candidate, step)
-    emit("step", candidate=job.candidate, step=step)
+    emit("step", candidate=job.candidate, step=step, process=os.getpid(), in_worker=True)
     device = _describe_device(job.device_type) if step == "run" else None
     if device:
         emit("detail", candidate=job.candidate, device=device)

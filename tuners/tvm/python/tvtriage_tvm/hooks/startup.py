@@ -10,7 +10,7 @@ from tvtriage import environment
 from tvtriage.events import keep_spool_while_alive
 
 from .. import tvm_api
-from . import jobs
+from . import jobs, time_limit
 
 _BACK_ENDS = ("llvm", "cuda", "opencl", "metal", "vulkan", "rocm", "hexagon", "webgpu")
 
@@ -50,6 +50,8 @@ def attach(_: Any) -> None:
             return
         keep_spool_while_alive()
         report_environment(tuning=False)
-    elif hasattr(sys.stdout, "reconfigure"):
+        return
+    time_limit.attach()
+    if hasattr(sys.stdout, "reconfigure"):
         # TVM ends workers with SIGKILL, which would lose what they had buffered.
         sys.stdout.reconfigure(line_buffering=True)
