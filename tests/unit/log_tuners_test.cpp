@@ -64,7 +64,7 @@ TEST(AutoScheduler, ProgressMarks) {
   const std::string log = "Get 6 programs to measure:\n..T...E.*T**E*Time elapsed: 3 s\n";
   EXPECT_EQ(counts_in(log), "2 passed, 4 failed, 0 unreported");
   EXPECT_THAT(causes_in(log),
-              ElementsAre("build-timeout 1", "run-timeout 1", "unknown 1", "unknown 1"));
+              ElementsAre("run-timeout 1", "build-timeout 1", "unknown 1", "unknown 1"));
 }
 
 TEST(AutoScheduler, MarksThatOtherOutputInterrupts) {
