@@ -81,7 +81,8 @@ def _offer_stack() -> None:
 
 
 def _save_uncaught_error() -> None:
-    if hasattr(sys, "last_value"):
+    # Not after Ctrl-C: an import here would make Python forget to die of SIGINT.
+    if isinstance(getattr(sys, "last_value", None), Exception):
         try:
             from . import errors
 

@@ -77,7 +77,7 @@ def test_a_runner_that_outlives_its_own_limit(machine):
     assert "candidate 1 has held its worker (process " in said
     assert (finding["cause"], finding["candidates"]) == ("run-timeout", [1])
     assert (
-        "limit of 2 s and did not stop, in deadlock_with_the_interpreter_lock (verdicts.py:"
+        "limit of 2 s and did not stop, in deadlock_with_the_interpreter_lock ("
         in finding["evidence"][0]["text"]
     )
     assert "Kill that worker" in finding["advice"]

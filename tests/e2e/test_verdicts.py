@@ -160,6 +160,7 @@ os.kill(os.getpid(), signal.SIGSEGV)"""
         ("propose(2)", 0, None, "inconclusive"),
         ("emit(event='gap', text='a result')", 0, None, "inconclusive"),
         ("signal.signal(2, signal.SIG_DFL); os.kill(os.getpid(), 2)", -2, None, "inconclusive"),
+        ("raise KeyboardInterrupt", -2, None, "inconclusive"),
         ("sys.exit(3)", 3, "command-failed", "failures"),
         ("os.kill(os.getpid(), 9)", -9, "command-failed", "failures"),
         ("{}[3]", 1, "unknown", "failures"),

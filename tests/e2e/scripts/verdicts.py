@@ -67,7 +67,8 @@ def slow_but_healthy():
 
 
 def default_build_with_little_time():
-    tune.tune(workloads.matmul(), trials=1, builder=ms.builder.LocalBuilder(1, timeout_sec=2))
+    builder = ms.builder.LocalBuilder(max_workers=1, timeout_sec=2)
+    tune.tune(workloads.matmul(), trials=1, builder=builder)
 
 
 @derived_object
