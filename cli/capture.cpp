@@ -73,7 +73,8 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
   const bool is_explained =
       std::any_of(triage.findings.begin(), triage.findings.end(),
                   [](const Finding& each) { return !each.diagnosis.lacks_message; });
-  if (triage.counts.total == 0 && !is_explained && (!run.failed() || !result.python_started)) {
+  if (triage.counts.total == 0 && !is_explained &&
+      (triage.findings.empty() || !result.python_started)) {
     triage.notes.push_back("Capture saw no candidates: " +
                            why_no_candidates(result, run, logs, catalogue));
   }

@@ -49,8 +49,10 @@ def test_foreign_files(machine):
         database.execute("CREATE TABLE songs (title)")
     with zipfile.ZipFile(machine.folder / "other.zip", "w") as other:
         other.writestr("manifest.json", '{"name": "an extension"}')
-    for name in ("photo.png", "other.db", "other.zip"):
+    for name in ("photo.png", "other.db"):
         assert_all_refuse(machine, name, "not a tvtriage bundle")
+    assert "not a tvtriage bundle" in machine.refuses("list", "other.zip")
+    assert machine.json("triage", "other.zip")["status"] == "inconclusive"
 
 
 def test_a_bundle_that_is_cut_at_any_length_gives_what_is_intact(healthy, machine):

@@ -220,7 +220,7 @@ def test_a_log_command_does_not_outlive_a_killed_capture(machine):
         (["capture", "--max-size", "big", "--", "true"], "'big' is not a size"),
         (["attach", "run.tvt", "good.txt", "missing.txt"], "missing.txt: No such file"),
         (["attach", "run.tvt", "run.tvt"], "a bundle, not a log"),
-        (["attach", "bug.zip", "good.txt"], "a zip cannot be changed"),
+        (["attach", "bug.zip", "good.txt"], "an archive cannot be changed"),
         (["show", "run.tvt"], "N is required"),
     ],
 )

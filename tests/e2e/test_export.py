@@ -162,14 +162,14 @@ def test_of_a_folder_only_text_without_weights_goes_in(machine):
     (work / "workload.json").write_text('{"b64ndarrays": ["P6G0lvBAXt0AAAAA"]}\n')
     left_out = machine.json("export", "work", "-o", ".")["left_out"]
     assert [line.split(":")[0] for line in left_out] == [
+        "Skipped work/run.gz",
+        "Skipped work/run.tvt",
         "noise",
-        "run.gz",
-        "run.tvt",
         "workload.json",
     ]
     inputs = [name for name in members_of(machine.folder / "bug.zip") if "/" in name]
     assert inputs == ["runs/1/input/tune.log"]
-    assert "only if you name it" in machine.refuses("export", "work/run.gz")
+    assert machine.json("export", "work/run.gz")["candidates"]["total"] == 9
 
 
 def test_a_phones_log_stays_here_even_if_the_run_had_no_candidate(machine):

@@ -212,7 +212,7 @@ def test_a_progress_bar_only_on_a_terminal(machine):
                 break
             except BlockingIOError:
                 continue
-        assert b"No failures found" in process.communicate()[0]
+        assert b"Status: inconclusive" in process.communicate()[0]
     os.close(ours)
     os.close(theirs)
     assert shown.startswith(b"\rRead ")

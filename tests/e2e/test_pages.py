@@ -117,6 +117,21 @@ def test_both_colour_schemes_reach_the_charts(nasty, open_page):
         assert page.evaluate(has_colour, failures)
 
 
+def test_the_page_leads_with_the_tasks_and_charts_only_those_with_trials(machine, open_page):
+    times = {"conv": [0.003, 0.001, 0.002], "dense": [0.5], "softmax": []}
+    events = [{"event": "task", "task_key": name, "name": name} for name in times]
+    for name, trials in times.items():
+        for seconds in trials:
+            events.append({"event": "candidate", "candidate": seconds * 1e3, "task_key": name})
+            events.append({"event": "result", "candidate": seconds * 1e3, "run_seconds": [seconds]})
+    machine.capture_events(events)
+    page = open_page(machine, "run.tvt")
+    expect(page.locator("section").first).to_have_id("tasks")
+    rows = page.locator("#tasks tbody tr")
+    expect(rows).to_contain_text(["candidate 2", "candidate 4", "no trials"])
+    expect(page.locator("#trials h3")).to_have_text(["conv: 0 of 3 failed"])
+
+
 def test_a_log_gives_a_page_and_a_report(machine, open_page):
     typed = NASTY.partition(" \x1b")[0]  # Colour codes are taken off a log's lines.
     (machine.folder / "a.log").write_text(
@@ -144,6 +159,7 @@ def test_the_markdown_is_a_bug_report_in_which_text_stays_text(nasty):
         "Environment",
         "Steps to reproduce",
         "Cause and evidence",
+        "Tasks",
         "Candidate 4",
     ]
     blocks = [token.content for token in tokens if token.type == "fence"]

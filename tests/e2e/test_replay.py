@@ -17,7 +17,7 @@ def test_ones_own_capture_needs_no_trust_and_shows_each_step(healthy):
         [step, "ok"] for step in ("connect", "upload", "load", "allocate", "run", "time")
     ]
     assert lines[-1].startswith("passed: ")
-    assert lines[-1].endswith("s per run")
+    assert "s per run; the run recorded " in lines[-1]
 
 
 def test_a_strangers_bundle_is_not_run(healthy, stranger):

@@ -143,3 +143,8 @@ def test_a_time_out_tells_an_import_from_a_slow_build(machine):
     assert (finding["cause"], finding["facts"]["importing"]) == ("build-timeout", "tensor_intrin")
     assert "`initializer` that imports it" in finding["advice"]
     assert "in default_build" in run.part(1, "--error")
+
+
+def test_an_import_in_the_initializer_does_not_count_against_the_limit(machine):
+    run = machine.capture("slow_import_in_an_initializer", script="verdicts.py")
+    assert run.triage()["status"] == "healthy"

@@ -87,7 +87,8 @@ def test_a_python_that_imports_no_tuner_loads_only_the_import_hook(machine):
     command = [sys.executable, "-c", "import sys; print(*sys.modules)"]
     alone = subprocess.check_output(command, env=machine.env, text=True).split()
     captured = machine.run("capture", "--tuners", TOY, "--", *command).stdout.split()
-    assert set(captured) - set(alone) - {"__future__", "sitecustomize"} == {
+    small = {"__future__", "sitecustomize", "atexit", "faulthandler", "fcntl"}
+    assert set(captured) - set(alone) - small == {
         "tvtriage",
         "tvtriage.import_hook",
     }

@@ -126,7 +126,7 @@ def test_the_terminal_is_the_commands_own_through_ctrl_z_and_ctrl_c(machine):
         os.write(terminal, b"\x03")
         ending = read_until(terminal, b"ready> ")
         assert ending.count(b"KeyboardInterrupt") == 1
-        assert b"killed by SIGINT" in ending
+        assert b"stopped with Ctrl-C" in ending
         os.write(terminal, b"echo status $?\n")
         assert b"status 130" in read_until(terminal, b"ready> ")
     finally:

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "bundle/log_lines.h"
 #include "bundle/salvage.h"
 #include "triage/diagnosis/diagnoser.h"
 #include "triage/diagnosis/stall_diagnosis.h"
@@ -42,10 +43,12 @@ Diagnoser::Result Diagnoser::diagnose_ending(const Run& run, bool has_errors) {
   };
   Result result;
   const std::map<std::int64_t, Task> tasks = bundle_.tasks();
-  const bool has_tuned = context.tuner != nullptr ||
-                         std::any_of(tasks.begin(), tasks.end(),
+  const bool has_tasks = std::any_of(tasks.begin(), tasks.end(),
                                      [&](const auto& each) { return each.second.run == run.id; });
-  if (is_crash(ending) && has_tuned) {
+  // A server runs until someone stops it.
+  if (!has_tasks && has_logs(run) && (ending.signal == "SIGTERM" || ending.signal == "SIGHUP"))
+    return std::nullopt;
+  if (is_crash(ending) && (has_tasks || context.tuner != nullptr)) {
     result =
         tvtriage::diagnose({.ending = ending, .process = "tuner", .context = context}, catalogue_);
   } else {

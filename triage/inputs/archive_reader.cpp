@@ -25,10 +25,15 @@ Container container_of(ByteSource& bytes) {
   return is_tar ? Container::kTar : Container::kNone;
 }
 
-ArchiveReader::ArchiveReader(const fs::path& path) : archive_(archive_read_new()) {
-  archive_read_support_format_zip(archive_.get());
+ArchiveReader::ArchiveReader(fs::path path) : path_(std::move(path)) {
+  open(archive_read_support_format_zip);
+}
+
+void ArchiveReader::open(int (*support_zip)(archive*)) {
+  archive_.reset(archive_read_new());
+  support_zip(archive_.get());
   archive_read_support_format_tar(archive_.get());
-  if (archive_read_open_filename(archive_.get(), path.c_str(), 64 * kKiB) != ARCHIVE_OK) {
+  if (archive_read_open_filename(archive_.get(), path_.c_str(), 64 * kKiB) != ARCHIVE_OK) {
     note_problem();
     archive_.reset();
   }
@@ -42,6 +47,11 @@ void ArchiveReader::note_problem() {
 std::optional<std::string> ArchiveReader::next() {
   for (archive_entry* entry = nullptr; archive_;) {
     const int result = archive_read_next_header(archive_.get(), &entry);
+    // A zip's index is read with its first member. If it is spoilt, the members may still be sound.
+    if (std::exchange(is_at_start_, false) && result < ARCHIVE_WARN) {
+      open(archive_read_support_format_zip_streamable);
+      continue;
+    }
     if (result < ARCHIVE_WARN) note_problem();
     if (result == ARCHIVE_EOF || result < ARCHIVE_WARN) break;
     if (archive_entry_filetype(entry) != AE_IFREG || archive_entry_hardlink(entry) != nullptr)

@@ -16,7 +16,7 @@ Container container_of(ByteSource& bytes);
 // Reads the regular files of any zip or tar, as far as it is intact.
 class ArchiveReader {
  public:
-  explicit ArchiveReader(const fs::path& path);
+  explicit ArchiveReader(fs::path path);
 
   // The next file's path, with no "." or ".." in it.
   std::optional<std::string> next();
@@ -26,8 +26,11 @@ class ArchiveReader {
   const std::string& problem() const { return problem_; }
 
  private:
+  void open(int (*support_zip)(archive*));
   void note_problem();
 
+  fs::path path_;
+  bool is_at_start_ = true;
   std::unique_ptr<archive, ArchiveCloser> archive_;
   std::string problem_;
 };

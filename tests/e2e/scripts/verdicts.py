@@ -71,6 +71,22 @@ def default_build_with_little_time():
     tune.tune(workloads.matmul(), trials=1, builder=builder)
 
 
+def slow_import_in_an_initializer():
+    """As the advice for `default_build_with_little_time` says, with an import that takes less."""
+    Path("slow_module.py").write_text("import time\ntime.sleep(4)\n")
+
+    def import_it():
+        sys.path.append(".")
+        __import__("slow_module")
+
+    def build(*arguments):
+        import_it()
+        return own_functions.quick_build(*arguments)
+
+    builder = tune.quick_builder(build, timeout_sec=3, initializer=import_it)
+    tune.tune(workloads.matmul(), trials=1, builder=builder)
+
+
 @derived_object
 class InProcessRunner(ms.runner.PyRunner):
     def run(self, inputs):
