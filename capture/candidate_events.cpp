@@ -40,7 +40,8 @@ void apply_job(const Event& event, Candidate& candidate) {
 }
 
 void apply_result(const Event& event, Candidate& candidate) {
-  candidate.outcome = event.error() != nullptr ? Outcome::kFailed : Outcome::kPassed;
+  const bool has_died = event.worker.exit_code.value_or(0) != 0 || !event.worker.signal.empty();
+  candidate.outcome = event.error() != nullptr || has_died ? Outcome::kFailed : Outcome::kPassed;
   if (candidate.step == Step::kCostModel || event.worker.known() ||
       (candidate.worker.stuck && candidate.outcome == Outcome::kPassed))
     candidate.worker = event.worker;

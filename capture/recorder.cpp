@@ -154,7 +154,7 @@ void Recorder::settle_ending() {
   if (is_crash(ending) && !run_.ending_explained) blame_for_crash(ending);
   // A command that ends well was only slow, but it may also have given up on a tracker.
   if (ending.exit_code == 0 && !run_.stopped_early && !run_.interrupted && !run_.stalls.empty() &&
-      run_.stalls.back().kind == Stall::Kind::kSilence && !run_.stalls.back().ended)
+      run_.stalls.back().kind != Stall::Kind::kTracker && !run_.stalls.back().ended)
     run_.stalls.back().ended = run_.ended;
   while (!activity_.steps.empty()) close_step(activity_.steps.begin()->first, *run_.ended);
 }

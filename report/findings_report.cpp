@@ -147,12 +147,7 @@ std::string status_text(const Triage& triage) {
     reason = triage.counts.failed == 0 ? "Every candidate passed."
                                        : "The only failures are a normal part of a search.";
   }
-  const bool is_all_ignorable =
-      triage.status == Status::kFailures &&
-      std::all_of(triage.findings.begin(), triage.findings.end(), [](const Finding& each) {
-        return each.safe_to_ignore || each.diagnosis.scope == Scope::kExpected;
-      });
-  if (is_all_ignorable) reason = "They are all rare, and safe to ignore.";
+  if (triage.is_all_ignorable) reason = "They are all rare, and safe to ignore.";
   const std::string details(trim(reason + " " + idle_tasks_text(triage)));
   return std::string(trim(fmt::format("Status: {}. {}", name_of(triage.status), details)));
 }

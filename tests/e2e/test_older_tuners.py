@@ -197,3 +197,12 @@ def test_an_unknown_tvm_runs_on_and_the_summary_names_the_missing_hooks(machine)
     assert done.stdout == "tuned\n"
     assert "Not recorded: hooking LocalBuilder.build failed" in done.stderr
     assert "RPCRunner" in done.stderr
+
+
+@pytest.mark.parametrize("tuner", ["autotvm", "auto_scheduler_rpc"])
+def test_a_wait_for_a_key_that_no_server_has_is_a_stall(machine, tuner):
+    script = [OLD_PYTHON, machine.copy_scripts("older_tuners.py"), tuner, "other_key"]
+    run_on(machine, *ONLY_LOOPBACK, TOOL, "capture", "--stall", "3", "--fail-fast", "--", *script)
+    first = machine.json("triage", "run.tvt")["findings"][0]
+    assert (first["cause"], first["facts"]["key"]) == ("rpc-no-device", "board")
+    assert "those that exist (phone)" in first["advice"]

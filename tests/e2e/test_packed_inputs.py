@@ -95,6 +95,14 @@ def test_an_archive_of_a_work_folder(machine, pack):
     assert gist(machine.json("triage", "bug.zip")) == expected
 
 
+def test_a_run_counts_once_when_its_logs_are_packed_with_its_bundle(machine):
+    logs = {path.name: path.read_bytes() for path in WORK.rglob("*") if path.is_file()}
+    (machine.folder / "job.tgz").write_bytes(tarred({"run.tvt": BUNDLE, **logs}))
+    report = machine.json("triage", "job.tgz")
+    assert report["candidates"]["total"] == 9
+    assert "beside the bundle" in report["notes"][0]
+
+
 def test_an_archive_that_is_cut_off_is_no_all_clear(machine):
     passed = b"[Task #0: main] Trial #1: GFLOPs: 8.1. Time: 64.5 us. Best GFLOPs: 8.1\n"
     whole = tarred({"a.log": passed, "b.log": b"fine\n" * 9000}, "")

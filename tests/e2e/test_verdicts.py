@@ -161,6 +161,10 @@ os.kill(os.getpid(), signal.SIGSEGV)"""
         ("emit(event='gap', text='a result')", 0, None, "inconclusive"),
         ("signal.signal(2, signal.SIG_DFL); os.kill(os.getpid(), 2)", -2, None, "inconclusive"),
         ("raise KeyboardInterrupt", -2, None, "inconclusive"),
+        (
+            "propose(2); emit(event='result', candidate=2, return_code=-11)",
+            *(0, "worker-crash", "failures"),
+        ),
         ("sys.exit(3)", 3, "command-failed", "failures"),
         ("os.kill(os.getpid(), 9)", -9, "command-failed", "failures"),
         ("{}[3]", 1, "unknown", "failures"),
@@ -230,4 +234,5 @@ def test_a_report_is_about_the_candidate_or_cause_that_was_named(machine):
     assert "fast_gelu" not in by_cause
     machine.run("export", EXAMPLE, 8, "-o", "pass.zip")
     assert "## Candidate 8 passed" in readme_of(machine, "pass.zip")
+    assert "safe to ignore" not in machine.run(*markdown, "--candidate", 8).stdout
     assert "no finding has the cause" in machine.refuses(*markdown, "--cause", "stalled")

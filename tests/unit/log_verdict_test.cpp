@@ -37,6 +37,14 @@ TEST(LogVerdict, HealthNeedsEvidence) {
   EXPECT_EQ(status_of(meta_schedule_pass(1) + "error: the disk caught fire\n"), "failures");
 }
 
+TEST(LogVerdict, PassesBeforeTheProcessDiedAreNoAllClear) {
+  for (const char* ending :
+       {"Killed", "Terminated", "tune-1 exited with code 2",
+        "command terminated with exit code 137", "make: *** [Makefile:2: tune] Error 1"})
+    EXPECT_EQ(status_of(meta_schedule_pass(1) + ending + "\n"), "failures") << ending;
+  EXPECT_EQ(status_of(meta_schedule_pass(1) + "tune-1 exited with code 0\n"), "healthy");
+}
+
 TEST(LogVerdict, ALineThatIsPlainlyAnErrorIsAtLeastUnknown) {
   for (const char* line : {
            "03-02 10:00:01.120  4100  4122 E vendor_dsp: session 3 went away",

@@ -5,7 +5,7 @@
 namespace tvtriage {
 namespace {
 
-enum class Damage { kExpected, kIgnorable, kRare, kMany, kWholeTask, kSetup };
+enum class Damage { kExpected, kIgnorable, kRare, kMany, kWholeTask, kEndedRun, kSetup };
 
 // At most a tenth of each task that it touches, in tasks that mostly pass.
 bool is_rare(const Finding& finding, const TaskLookup& task) {
@@ -28,6 +28,7 @@ Damage damage_of(const Finding& finding, bool run_has_pass, const TaskLookup& ta
   const Diagnosis& diagnosis = finding.diagnosis;
   if (diagnosis.scope == Scope::kExpected) return Damage::kExpected;
   if (diagnosis.scope == Scope::kSetup && diagnosis.known()) return Damage::kSetup;
+  if (finding.ended_run && !diagnosis.lacks_message && run_has_pass) return Damage::kEndedRun;
   if (finding.ended_run || !run_has_pass) return Damage::kWholeTask;
   const bool says_why = !diagnosis.lacks_message && !diagnosis.generic && !diagnosis.cut_off;
   if (says_why && std::any_of(finding.count_by_task.begin(), finding.count_by_task.end(),

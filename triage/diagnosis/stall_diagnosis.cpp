@@ -86,7 +86,7 @@ Diagnosis diagnose_stall(const Stall& stall, std::string_view stack, const RunCo
   if (!stall.waiters.empty()) facts["candidate"] = stall.waiters.front().candidate;
   Diagnosis diagnosis = proven(catalogue, proof::kNoProgress, std::move(facts), state, context);
   if (const std::string place = whereabouts(stack); !place.empty())
-    diagnosis.evidence.push_back({"stack", "Python was" + place.substr(1)});
+    diagnosis.evidence.push_back({"stack", "Python stood still" + place.substr(1)});
   if (!stall.waiters.empty()) diagnosis.situation = "in-candidate";
   advise(diagnosis, context);
   return diagnosis;

@@ -88,6 +88,11 @@ Triage TriageBuilder::finish(const Catalogue& catalogue) {
   const bool has_failures =
       std::any_of(triage.findings.begin(), triage.findings.end(),
                   [](const Finding& each) { return each.diagnosis.scope != Scope::kExpected; });
+  triage.is_all_ignorable =
+      has_failures &&
+      std::all_of(triage.findings.begin(), triage.findings.end(), [](const Finding& each) {
+        return each.safe_to_ignore || each.diagnosis.scope == Scope::kExpected;
+      });
   if (!has_failures) triage.why_inconclusive = why_inconclusive();
   triage.status = has_failures                      ? Status::kFailures
                   : triage.why_inconclusive.empty() ? Status::kHealthy

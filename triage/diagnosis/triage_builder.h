@@ -20,7 +20,8 @@ struct Triage {
   bool of_one_bundle = false;      // so its candidate numbers are valid for `show` and `replay`
   std::string bundle;              // if so, its name for `Bundle::open`
   Status status = Status::kInconclusive;
-  std::string why_inconclusive;  // a sentence
+  std::string why_inconclusive;   // a sentence
+  bool is_all_ignorable = false;  // of the failures, even after `findings` has been narrowed
   std::vector<TaskSummary> tasks;
   std::optional<WallTime> wall_time;  // of all tasks
   double run_seconds = 0;             // from start to end, of the runs that have a wall time

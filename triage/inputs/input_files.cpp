@@ -110,6 +110,7 @@ class InputLister {
     } else {
       add_file(input_, name, 0);
     }
+    leave_out_logs_beside_bundles(name);
     if (found_.files.empty()) {
       throw Error("{}: {}", name,
                   !found_.unread.empty() ? found_.unread.front()
@@ -129,6 +130,17 @@ class InputLister {
   }
 
  private:
+  // They are most often of the same run, which would then count twice.
+  void leave_out_logs_beside_bundles(const std::string& name) {
+    const auto is_log = [](const InputFile& file) { return !file.is_bundle; };
+    const auto logs = std::count_if(found_.files.begin(), found_.files.end(), is_log);
+    if (logs == 0 || logs == std::ssize(found_.files)) return;
+    std::erase_if(found_.files, is_log);
+    found_.unread.push_back(
+        fmt::format("Skipped {} beside the bundle in {}; to have them read, unpack and name them.",
+                    counted(logs, "other file"), name));
+  }
+
   void add_pipe(const std::string& name) {
     const std::shared_ptr<ByteSource> pipe = source_of_file(input_);
     if (container_in(*pipe, name) == Container::kNone) {

@@ -34,7 +34,8 @@ KeywordFinder::KeywordFinder(const Catalogue& catalogue)
     : of_formats_(list_format_keywords()),
       everything_(with_signs(of_formats_.literals(), catalogue)),
       signs_of_any_line_(catalogue.is_fully_indexed() ? 0
-                                                      : FoundKeywords::bit_of(Sign::kKnownWords)) {}
+                                                      : FoundKeywords::bit_of(Sign::kKnownWords)),
+      catalogue_(catalogue) {}
 
 std::vector<LiteralScanner::Literal> KeywordFinder::list_format_keywords() {
   std::vector<LiteralScanner::Literal> literals;
@@ -70,6 +71,7 @@ std::vector<LiteralScanner::Literal> KeywordFinder::list_format_keywords() {
 }
 
 FoundKeywords KeywordFinder::find(std::string_view text, std::size_t from) const {
+  if (catalogue_.is_short_message(text)) return {.signs = FoundKeywords::bit_of(Sign::kKnownWords)};
   return scan(everything_, text, from, signs_of_any_line_);
 }
 

@@ -56,6 +56,7 @@ class KeywordFinder {
   LiteralScanner of_formats_;
   LiteralScanner everything_;
   unsigned signs_of_any_line_;
+  const Catalogue& catalogue_;
 };
 
 }  // namespace tvtriage

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "base/scanning.h"
 #include "triage/matching/facts.h"
 #include "triage/matching/required_literals.h"
 
@@ -35,6 +36,14 @@ void put_in_order(std::span<Try> tries) {
             [&](const Try& a, const Try& b) { return key(a) < key(b); });
 }
 
+// The word of a regex such as ^Killed$, if it is too short for the scanner.
+std::string only_word_of(std::string_view regex) {
+  if (!regex.starts_with('^') || !regex.ends_with('$')) return "";
+  const std::string word(regex.substr(1, regex.size() - 2));
+  const bool is_plain = std::all_of(word.begin(), word.end(), is_word_character);
+  return is_plain && word.size() < LiteralScanner::kMinLength ? word : "";
+}
+
 }  // namespace
 
 Catalogue::Catalogue(SignatureSet set)
@@ -49,7 +58,11 @@ std::vector<LiteralScanner::Literal> Catalogue::index_patterns() {
       RequiredLiterals vetoes =
           required_literals(pattern.unless.source(), LiteralScanner::kMinLength);
       patterns_.push_back({&signature, &pattern, own.start_the_match, !vetoes.texts.empty()});
-      if (own.texts.empty()) without_literals_.push_back(index);
+      if (const std::string word = only_word_of(pattern.regex.source()); !word.empty()) {
+        short_messages_[word] = index;
+      } else if (own.texts.empty()) {
+        without_literals_.push_back(index);
+      }
       for (std::string& text : own.texts) literals.push_back({std::move(text), index});
       for (std::string& text : vetoes.texts) literals.push_back({std::move(text), kVeto});
     }
@@ -113,6 +126,7 @@ void Catalogue::match(std::string_view line, std::vector<Hit>& hits) const {
     }
   };
   for (const int index : without_literals_) try_pattern({index, 0, false}, line);
+  if (is_short_message(line)) try_pattern({short_messages_.find(line)->second, 0, false}, line);
   if (count > 1) put_in_order({tries.data(), count});
   for (const auto [index, offset, once] : std::span(tries.data(), count)) {
     const std::size_t start = line.size() > 2 * kReach ? offset - std::min(offset, kReach) : 0;

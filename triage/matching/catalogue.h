@@ -41,6 +41,11 @@ class Catalogue {
   const std::vector<LiteralScanner::Literal>& literals() const { return scanner_.literals(); }
   bool is_fully_indexed() const { return without_literals_.empty(); }
 
+  // Whether a pattern such as `^Killed$`, which is too short to have a literal, is for this line.
+  bool is_short_message(std::string_view line) const {
+    return line.size() < LiteralScanner::kMinLength && short_messages_.contains(line);
+  }
+
   // Appends the patterns that match, before their `context` and `steps` are looked at.
   void match(std::string_view line, std::vector<Hit>& hits) const;
 
@@ -58,6 +63,7 @@ class Catalogue {
   const Signature* unknown_;
   std::vector<Indexed> patterns_;
   std::vector<int> without_literals_;  // tried on every line
+  std::map<std::string, int, std::less<>> short_messages_;
   LiteralScanner scanner_;
 };
 

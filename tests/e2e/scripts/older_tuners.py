@@ -66,7 +66,8 @@ def devices():
     tracker = Tracker(HOST, **PORTS)
     # After a failed load these tuners hold the session until it times out, so each gets its own.
     count = TRIALS if fault == "aarch64" else 1
-    options = {"key": "board", "tracker_addr": (HOST, tracker.port), **PORTS}
+    key = "phone" if fault == "other_key" else "board"
+    options = {"key": key, "tracker_addr": (HOST, tracker.port), **PORTS}
     return tracker, [rpc.Server(HOST, **options) for _ in range(count)]
 
 
