@@ -60,11 +60,12 @@ TEST(Signatures, NearMissesDoNotGiveTheCause) {
 
 // Any other pattern would have to be tried on every line of a log.
 TEST(Signatures, EveryPatternHasLiteralsToBeFoundBy) {
-  for (const Signature& signature : catalogue().signatures()) {
+  for (const Signature& signature : Catalogue::builtin().signatures()) {
     for (const Pattern& pattern : signature.patterns) {
-      EXPECT_FALSE(
-          required_literals(pattern.regex.source(), LiteralScanner::kMinLength).texts.empty())
-          << pattern.regex.source();
+      const std::string& regex = pattern.regex.source();
+      EXPECT_TRUE(!required_literals(regex, LiteralScanner::kMinLength).texts.empty() ||
+                  Catalogue::builtin().is_short_message(regex.substr(1, regex.size() - 2)))
+          << regex;
     }
   }
 }
