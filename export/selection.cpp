@@ -28,6 +28,15 @@ std::int64_t small_example(const Bundle& bundle, const Finding& finding) {
   return best;
 }
 
+// The candidate that a run died or stalled in may be the reason.
+void add_unfinished(const Bundle& bundle, Selection& selection, Diagnoser& diagnoser) {
+  for (const Run& run : bundle.runs()) {
+    const bool was_cut_short = run.failed() || (!run.stalls.empty() && !run.stalls.back().ended);
+    const auto entry = was_cut_short ? diagnoser.furthest_unfinished(run) : std::nullopt;
+    if (entry && !selection.is_example(entry->number)) selection.examples.push_back(entry->number);
+  }
+}
+
 void add_neighbours(const Bundle& bundle, Selection& selection, Diagnoser& diagnoser) {
   const std::span examples(selection.examples);
   for (const std::int64_t number : examples.first(std::min(examples.size(), kMostNeighbours))) {
@@ -67,12 +76,7 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
       if (number != example) selection.alike[number] = example;
     }
   }
-  // The candidate that a run died or stalled in may be the reason.
-  for (const Run& run : bundle.runs()) {
-    const bool was_cut_short = run.failed() || (!run.stalls.empty() && !run.stalls.back().ended);
-    const auto entry = was_cut_short ? diagnoser.furthest_unfinished(run) : std::nullopt;
-    if (entry && !selection.is_example(entry->number)) selection.examples.push_back(entry->number);
-  }
+  add_unfinished(bundle, selection, diagnoser);
   if (selection.examples.empty() && bundle.last_number() > 0) selection.examples.push_back(1);
   add_neighbours(bundle, selection, diagnoser);
   return selection;

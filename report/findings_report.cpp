@@ -212,7 +212,8 @@ std::string triage_text(const Triage& triage, std::string_view input, Style styl
   std::span<const Finding> left = triage.findings;
   for (; !left.empty(); left = left.subspan(1)) {
     const std::string full = finding_text(left.front(), triage, input, style, length);
-    const bool fits = length == Length::kAll || lines_in(text + full + table) <= kLinesInFull;
+    const bool fits =
+        length == Length::kAll || lines_in(text) + lines_in(full) + lines_in(table) <= kLinesInFull;
     if (!fits && left.size() < triage.findings.size()) break;
     text += full;
   }

@@ -26,9 +26,8 @@ std::string verdict_detail(const Attempt& attempt) {
                       attempt.diagnosis->cause == attempt.recorded->cause;
     return same ? cause : fmt::format("{}; {}", cause, before);
   }
-  const std::string time = attempt.run_seconds.empty()
-                               ? "nothing was run"
-                               : duration(mean(attempt.run_seconds)) + " per run";
+  std::string time = attempt.run_seconds.empty() ? "nothing was run"
+                                                 : duration(mean(attempt.run_seconds)) + " per run";
   if (attempt.recorded) return fmt::format("{}; {}", time, before);
   if (attempt.recorded_seconds.empty()) return time;
   return fmt::format("{}; the run recorded {}", time, duration(mean(attempt.recorded_seconds)));

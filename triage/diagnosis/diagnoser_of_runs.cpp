@@ -9,6 +9,15 @@
 #include "triage/diagnosis/stall_diagnosis.h"
 
 namespace tvtriage {
+namespace {
+
+std::string_view situation_of(const ProcessEnd& ending) {
+  if (ending.signal == "SIGKILL") return "killed";
+  if (is_crash(ending)) return "crashed";
+  return ending.exit_code ? "" : "stopped";
+}
+
+}  // namespace
 
 RunContext Diagnoser::context_of_run(const Run& run) {
   for (const auto& [id, each] : bundle_.tasks()) {
@@ -63,10 +72,7 @@ Diagnoser::Result Diagnoser::diagnose_ending(const Run& run, bool has_errors) {
     result = proven(catalogue_, proof::kFailedCommand, ending,
                     {"exit status", "the command " + describe(run.ending)}, context);
     result->lacks_message = true;
-    result->situation = ending.signal == "SIGKILL" ? "killed"
-                        : is_crash(ending)         ? "crashed"
-                        : ending.exit_code         ? ""
-                                                   : "stopped";
+    result->situation = situation_of(ending);
     advise(*result, context);
   }
   if (const std::optional<RunSurvey::Entry> entry = furthest_unfinished(run)) {

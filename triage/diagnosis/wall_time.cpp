@@ -26,8 +26,13 @@ void RunTimeline::add(const CandidateSummary& candidate) {
   add_span(kRunning, candidate.ended, candidate.device_seconds);
 }
 
+const RunTimeline::Span* RunTimeline::first_not_over(const std::vector<Span>& spans,
+                                                     std::size_t& at, double now) {
+  while (at < spans.size() && spans[at].begin + spans[at].seconds <= now) ++at;
+  return at == spans.size() ? nullptr : &spans[at];
+}
+
 std::map<std::int64_t, WallTime> RunTimeline::wall_times(double began) {
-  constexpr double kNever = std::numeric_limits<double>::infinity();
   constexpr std::array kShares = {&WallTime::running, &WallTime::build, &WallTime::waiting};
   std::map<std::int64_t, WallTime> by_task;
   if (lacks_moments_) return by_task;
@@ -41,19 +46,17 @@ std::map<std::int64_t, WallTime> RunTimeline::wall_times(double began) {
     const Span* coming = nullptr;
     std::size_t use = 0;
     for (; use < kUses && active == nullptr; ++use) {
-      const std::vector<Span>& spans = spans_[use];
-      std::size_t& at = next[use];
-      while (at < spans.size() && spans[at].begin + spans[at].seconds <= now) ++at;
-      if (at == spans.size()) continue;
-      if (spans[at].begin <= now) {
-        active = &spans[at];
-      } else if (coming == nullptr || spans[at].begin < coming->begin) {
-        coming = &spans[at];
+      const Span* span = first_not_over(spans_[use], next[use], now);
+      if (span == nullptr) continue;
+      if (span->begin <= now) {
+        active = span;
+      } else if (coming == nullptr || span->begin < coming->begin) {
+        coming = span;
       }
     }
     if (active == nullptr && coming == nullptr) return by_task;
-    const double until = std::min(coming != nullptr ? coming->begin : kNever,
-                                  active != nullptr ? active->begin + active->seconds : kNever);
+    double until = active != nullptr ? active->begin + active->seconds : coming->begin;
+    if (coming != nullptr) until = std::min(until, coming->begin);
     if (active != nullptr) {
       by_task[active->task].*kShares[use - 1] += until - now;
     } else if (now > 0) {

@@ -37,6 +37,9 @@ class RunTimeline {
     std::int32_t task = 0;
   };
 
+  // Moves `at` on to it. Null if there is none.
+  static const Span* first_not_over(const std::vector<Span>& spans, std::size_t& at, double now);
+
   std::array<std::vector<Span>, kUses> spans_;
   bool lacks_moments_ = false;
 };

@@ -72,46 +72,56 @@ class TraceLabeller {
            json[2].is_array() && json[3].is_array();
   }
 
+  struct Instruction {
+    std::string kind;
+    const Json& inputs;
+    const Json& outputs;
+    std::string subject;  // the name of its first input
+    std::string attribute;
+
+    std::string part(std::string_view name) const {
+      return fmt::format("{}{}{}", subject, subject.empty() ? "" : ".", name);
+    }
+  };
+
   void follow(const std::string& kind, const Json& inputs, const Json& attributes,
               const Json& outputs) {
-    const std::string subject = inputs.empty() ? "" : names_[plain_text(inputs[0])];
-    const std::string attribute = attributes.empty() ? "" : plain_text(attributes[0]);
-    const auto name_outputs = [&](const auto& name_at) {
-      for (std::size_t at = 0; at < outputs.size(); ++at)
-        names_[plain_text(outputs[at])] = clip(name_at(at), 100);
-    };
+    const Instruction step{kind, inputs, outputs,
+                           inputs.empty() ? "" : names_[plain_text(inputs[0])],
+                           attributes.empty() ? "" : plain_text(attributes[0])};
+    // Later steps change the loops, so only the first look at a block matches the workload.
+    std::vector<std::string> loops;
+    if (kind == "GetLoops" && blocks_seen_.insert(step.subject).second)
+      loops = loops_around(step.subject, workload_);
+    for (std::size_t at = 0; at < outputs.size(); ++at) {
+      names_[plain_text(outputs[at])] =
+          clip(loops.size() == outputs.size() ? step.part(loops[at]) : output_name(step, at), 100);
+    }
+    explain_samples(step);
+  }
+
+  static std::string output_name(const Instruction& step, std::size_t at) {
+    if (step.kind == "GetSBlock" || step.kind == "GetBlock") return step.attribute;
+    if (step.kind == "GetLoops") return step.part(fmt::format("loop{}", at));
+    if (step.kind == "Split") return fmt::format("{}_{}", step.subject, at);
+    if (step.kind == "Fuse") return step.subject + "_fused";
+    if (step.kind == "CacheRead") return step.subject + "_read" + step.attribute;
+    return step.kind == "CacheWrite" ? step.subject + "_write" + step.attribute : "";
+  }
+
+  void explain_samples(const Instruction& step) {
     const auto explain = [&](const Json& variable, const std::string& meaning) {
       meanings_.try_emplace(plain_text(variable), meaning);
     };
-    const auto of_subject = [&](std::string_view part) {
-      return fmt::format("{}{}{}", subject, subject.empty() ? "" : ".", part);
-    };
-
-    if (kind == "GetSBlock" || kind == "GetBlock") {
-      name_outputs([&](std::size_t) { return attribute; });
-    } else if (kind == "GetLoops") {
-      // Later steps change the loops, so only the first look at a block matches the workload.
-      std::vector<std::string> loops;
-      if (blocks_seen_.insert(subject).second) loops = loops_around(subject, workload_);
-      name_outputs([&](std::size_t at) {
-        return of_subject(loops.size() == outputs.size() ? loops[at] : fmt::format("loop{}", at));
-      });
-    } else if (kind == "Split") {
-      name_outputs([&](std::size_t at) { return fmt::format("{}_{}", subject, at); });
-      for (const Json& factor : inputs) explain(factor, of_subject("factor"));
-    } else if (kind == "Fuse") {
-      name_outputs([&](std::size_t) { return subject + "_fused"; });
-    } else if (kind == "CacheRead" || kind == "CacheWrite") {
-      name_outputs([&](std::size_t) {
-        return fmt::format("{}_{}{}", subject, kind == "CacheRead" ? "read" : "write", attribute);
-      });
-    } else if (kind == "Annotate" && inputs.size() > 1) {
-      const std::string key = attribute.substr(attribute.rfind('.') + 1);
-      explain(inputs[1], contains(key, "unroll")      ? "unroll_step"
-                         : key == "cooperative_fetch" ? of_subject("vector_length")
-                                                      : of_subject(key));
-    } else if (kind.starts_with("Sample") && !outputs.empty() && !inputs.empty()) {
-      explain(outputs[0], of_subject(kind == "SampleComputeLocation" ? "compute_at" : "factor"));
+    if (step.kind == "Split") {
+      for (const Json& factor : step.inputs) explain(factor, step.part("factor"));
+    } else if (step.kind == "Annotate" && step.inputs.size() > 1) {
+      std::string key = step.attribute.substr(step.attribute.rfind('.') + 1);
+      if (key == "cooperative_fetch") key = "vector_length";
+      explain(step.inputs[1], contains(key, "unroll") ? "unroll_step" : step.part(key));
+    } else if (step.kind.starts_with("Sample") && !step.outputs.empty() && !step.inputs.empty()) {
+      explain(step.outputs[0],
+              step.part(step.kind == "SampleComputeLocation" ? "compute_at" : "factor"));
     }
   }
 
