@@ -1,3 +1,3 @@
 add_layer(base
-  LIBRARIES fmt::fmt nlohmann_json::nlohmann_json Threads::Threads tomlplusplus::tomlplusplus)
+  LIBRARIES simdjson::simdjson fmt::fmt nlohmann_json::nlohmann_json Threads::Threads tomlplusplus::tomlplusplus)
 target_compile_definitions(base PUBLIC TVTRIAGE_VERSION="${PROJECT_VERSION}")

@@ -7,6 +7,7 @@
 #include <array>
 #include <cstdlib>
 
+#include <sys/stat.h>
 #include "base/error.h"
 
 namespace tvtriage {
@@ -104,14 +105,43 @@ void write_file(const fs::path& path, std::string_view bytes) {
   write_fully(open_file(path, O_WRONLY | O_CREAT | O_TRUNC).get(), bytes);
 }
 
-fs::path create_at_free_name(const fs::path& wanted) {
+std::string read_at(const Fd& file, std::uint64_t offset, std::size_t size) {
+  ::lseek(file.get(), static_cast<off_t>(offset), SEEK_SET);
+  return read_up_to(file, size);
+}
+
+void copy_bytes(const Fd& from, const Fd& to, std::uint64_t offset,
+                const std::function<void()>& on_progress) {
+  for (std::string piece; !(piece = read_at(from, offset, kMiB)).empty(); offset += piece.size()) {
+    write_fully(to.get(), piece);
+    if (on_progress) on_progress();
+  }
+}
+
+bool is_same_file(const fs::path& path, const Fd& file) {
+  struct stat named {};
+  struct stat held {};
+  return ::stat(path.c_str(), &named) == 0 && ::fstat(file.get(), &held) == 0 &&
+         named.st_dev == held.st_dev && named.st_ino == held.st_ino;
+}
+
+void sync_file(const fs::path& path) {
+  if (::fsync(open_file(path, O_RDWR).get()) != 0 && errno != EINVAL)
+    throw Error("{}: {}", path.native(), errno_text());
+}
+
+fs::path numbered_name(const fs::path& wanted, int number) {
   if (!wanted.has_filename()) throw Error("{}: not a file name", wanted.native());
-  fs::path path = wanted;
-  for (int number = 2;; ++number) {
+  if (number == 1) return wanted;
+  return fs::path(wanted).replace_filename(
+      fmt::format("{}-{}{}", wanted.stem().native(), number, wanted.extension().native()));
+}
+
+fs::path create_at_free_name(const fs::path& wanted) {
+  for (int number = 1;; ++number) {
+    fs::path path = numbered_name(wanted, number);
     if (Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666))) return path;
     if (errno != EEXIST) throw Error("{}: {}", path.native(), errno_text());
-    path.replace_filename(
-        fmt::format("{}-{}{}", wanted.stem().native(), number, wanted.extension().native()));
   }
 }
 
@@ -127,6 +157,7 @@ TempDir::TempDir(const fs::path& parent) {
     throw Error("cannot make a folder in {}: {}", parent.native(), errno_text());
   }
   path_ = name;
+  cleanup_.emplace(name);
 }
 
 TempDir::~TempDir() {

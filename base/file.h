@@ -2,9 +2,12 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
+#include "base/signal_cleanup.h"
 
 namespace tvtriage {
 
@@ -46,13 +49,25 @@ std::string read_file(const fs::path& path, std::uint64_t limit);
 std::string read_file_ends(const fs::path& path, std::size_t limit);
 void write_file(const fs::path& path, std::string_view bytes);
 
+// At most `size` bytes from `offset`.
+std::string read_at(const Fd& file, std::uint64_t offset, std::size_t size);
+// Appends all of `from` after `offset` to `to`. Calls `on_progress` now and then.
+void copy_bytes(const Fd& from, const Fd& to, std::uint64_t offset = 0,
+                const std::function<void()>& on_progress = {});
+// Whether `path` leads to the very file that is open.
+bool is_same_file(const fs::path& path, const Fd& file);
+// Waits until the file's bytes are on the disk.
+void sync_file(const fs::path& path);
+
+// `name-2.ext` for 2, and so on; `wanted` itself for 1.
+fs::path numbered_name(const fs::path& wanted, int number);
 // Creates `wanted`, or the first of `name-2.ext`, `name-3.ext`... that does not exist.
 fs::path create_at_free_name(const fs::path& wanted);
 
 // $TMPDIR if it is a usable folder, else /tmp.
 fs::path temporary_root();
 
-// A private folder, removed with its contents.
+// A private folder, removed with its contents, also if a signal ends the program.
 class TempDir {
  public:
   explicit TempDir(const fs::path& parent = temporary_root());
@@ -62,10 +77,14 @@ class TempDir {
 
   const fs::path& path() const { return path_; }
   // Returns the path and gives up ownership, so the folder is not removed.
-  fs::path release() { return std::exchange(path_, {}); }
+  fs::path release() {
+    cleanup_.reset();
+    return std::exchange(path_, {});
+  }
 
  private:
   fs::path path_;
+  std::optional<RemovedOnSignal> cleanup_;
 };
 
 }  // namespace tvtriage

@@ -5,13 +5,10 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <map>
 #include <thread>
 
-#include <iterator>
-#include <sstream>
 #include "base/process.h"
 #include "base/text.h"
 
@@ -44,77 +41,12 @@ std::string_view version_line(std::string_view output) {
   return lines.empty() ? "" : lines.front();
 }
 
-std::multimap<pid_t, pid_t> children_by_parent() {
-  std::multimap<pid_t, pid_t> children;
-  std::error_code failed;
-  for (fs::directory_iterator entry("/proc", failed), end; !failed && entry != end;
-       entry.increment(failed)) {
-    const pid_t id = std::atoi(entry->path().filename().c_str());
-    Json status;
-    if (id > 0) add_from_file(status, "parent", (entry->path() / "status").c_str(), "PPid");
-    if (!status.is_null()) children.emplace(std::atoi(text_member(status, "parent").c_str()), id);
-  }
-  return children;
-}
-
 }  // namespace
 
 std::string own_executable(const std::string& invoked_as) {
   std::error_code failed;
   const fs::path path = fs::canonical("/proc/self/exe", failed);
   return failed ? invoked_as : path.native();
-}
-
-std::vector<pid_t> process_tree(pid_t root) {
-  if (root <= 0) return {};
-  std::multimap<pid_t, pid_t> children = children_by_parent();
-  std::vector<pid_t> tree = {root};
-  for (std::size_t next = 0; next < tree.size(); ++next) {
-    while (const auto child = children.extract(tree[next])) tree.push_back(child.mapped());
-  }
-  return tree;
-}
-
-double processor_seconds(const std::vector<pid_t>& processes) {
-  // proc(5): utime, stime, cutime and cstime are the 12th to 15th fields after the name.
-  constexpr std::size_t kFirstField = 11;
-  constexpr std::size_t kFields = 4;
-  double ticks = 0;
-  for (const pid_t process : processes) {
-    Json stat;
-    add_from_file(stat, "line", fmt::format("/proc/{}/stat", process).c_str(), "");
-    const std::string line = text_member(stat, "line");
-    std::istringstream after_name(line.substr(line.rfind(')') + 1));
-    const std::vector<std::string> fields(std::istream_iterator<std::string>(after_name), {});
-    for (std::size_t at = kFirstField; at < std::min(fields.size(), kFirstField + kFields); ++at)
-      ticks += std::atof(fields[at].c_str());
-  }
-  return ticks / static_cast<double>(::sysconf(_SC_CLK_TCK));
-}
-
-bool has_open(pid_t process, const fs::path& file) {
-  std::error_code failed;
-  const fs::path wanted = fs::canonical(file, failed);
-  for (fs::directory_iterator entry(fmt::format("/proc/{}/fd", process), failed), end;
-       !failed && entry != end; entry.increment(failed)) {
-    if (std::error_code ignored; fs::read_symlink(entry->path(), ignored) == wanted) return true;
-  }
-  return false;
-}
-
-void signal_process_tree(pid_t root, int signal) {
-  for (const pid_t id : process_tree(root)) ::kill(id, signal);
-}
-
-bool is_running_with(pid_t process, std::string_view word) {
-  if (process <= 0 || ::kill(process, 0) != 0) return false;
-  try {
-    return contains(read_file(fmt::format("/proc/{}/environ", process), 16 * kMiB), word);
-  } catch (const Error&) {
-    Json status;
-    add_from_file(status, "state", fmt::format("/proc/{}/status", process).c_str(), "State");
-    return !text_member(status, "state").starts_with('Z');
-  }
 }
 
 void free_start_of_file([[maybe_unused]] const Fd& file, [[maybe_unused]] std::uint64_t size) {

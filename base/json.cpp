@@ -5,8 +5,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr int kMaxDepth = 100;
-
 void check_depth(std::string_view text) {
   int depth = 0;
   bool in_string = false;
@@ -18,7 +16,7 @@ void check_depth(std::string_view text) {
     } else if (c == '"') {
       in_string = true;
     } else if (c == '[' || c == '{') {
-      if (++depth > kMaxDepth) throw Error("JSON nested over {} levels deep", kMaxDepth);
+      if (++depth > kMaxJsonDepth) throw Error("JSON nested over {} levels deep", kMaxJsonDepth);
     } else if (c == ']' || c == '}') {
       --depth;
     }

@@ -10,6 +10,8 @@ namespace tvtriage {
 
 using Json = nlohmann::ordered_json;
 
+constexpr int kMaxJsonDepth = 100;
+
 // Throws Error on bad syntax, and on nesting deep enough to overflow the stack later.
 Json parse_json(std::string_view text);
 

@@ -38,9 +38,9 @@ class LogCursor {
 }  // namespace
 
 // 1 if `second` extends `first`, -1 if the reverse, 0 if they are equal; nothing if a line differs.
-std::optional<int> AttachedLogs::compare_as_prefix(const Log& first, const Log& second) {
-  LogCursor one(*first.input, first.pieces);
-  LogCursor other(*second.input, second.pieces);
+std::optional<int> AttachedLogs::compare_as_prefix(const Log& first, const Log& second) const {
+  LogCursor one(pieces_, first.pieces);
+  LogCursor other(pieces_, second.pieces);
   for (;;) {
     const std::optional<std::string_view> a = one.next_line();
     const std::optional<std::string_view> b = other.next_line();
@@ -54,7 +54,7 @@ bool AttachedLogs::add(Log log) {
   for (Log& known : logs_) {
     const std::optional<int> more = compare_as_prefix(known, log);
     if (!more) continue;
-    if (*more > 0) known = {log.input, known.run, known.source, log.pieces};
+    if (*more > 0) known = {known.run, known.source, log.pieces};
     return *more > 0;
   }
   const std::string wanted = log.source.substr(0, 70);
@@ -69,11 +69,11 @@ bool AttachedLogs::take_from(const Bundle& input, Run& run) {
   std::map<std::string, Files> pieces;
   std::erase_if(run.files, [&](const auto& file) {
     const std::string source(attached_source(file.first));
-    if (!source.empty()) pieces[source].insert(file);
+    if (!source.empty()) pieces[source][file.first] = pieces_.put_file(input.read(file.second));
     return !source.empty();
   });
   bool adds = false;
-  for (auto& [source, files] : pieces) adds = add({&input, run.id, source, files}) || adds;
+  for (auto& [source, files] : pieces) adds = add({run.id, source, files}) || adds;
   return adds;
 }
 
@@ -83,7 +83,7 @@ void AttachedLogs::store(Bundle& merged) const {
       if (log.run != run.id) continue;
       for (const auto& [name, file] : log.pieces) {
         run.files[fmt::format("{}{}/{}", file_name::kLogFolder, log.source, base_name(name))] =
-            merged.put_file(log.input->read(file));
+            merged.put_file(pieces_.read(file));
       }
     }
     merged.put(run);

@@ -13,20 +13,19 @@ class AttachedLogs {
   // Moves the attached logs out of `run`, whose id must already be the merged one. True if they add
   // any new lines.
   bool take_from(const Bundle& input, Run& run);
-  // The inputs must still be open.
   void store(Bundle& merged) const;
 
  private:
   struct Log {
-    const Bundle* input = nullptr;
     std::int64_t run = 0;
     std::string source;
     Files pieces;
   };
 
-  static std::optional<int> compare_as_prefix(const Log& first, const Log& second);
+  std::optional<int> compare_as_prefix(const Log& first, const Log& second) const;
   bool add(Log log);
 
+  Bundle pieces_ = Bundle::create_temporary("attached logs");  // so that inputs can be closed
   std::vector<Log> logs_;
   std::vector<std::string> sources_;  // the logs' names in the inputs
 };

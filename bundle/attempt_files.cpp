@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "base/text.h"
+#include "bundle/damage.h"
 #include "bundle/digest.h"
 
 namespace tvtriage {
@@ -20,6 +21,28 @@ std::string attempts_name(const Json& attempts) {
   const double time = std::clamp(number_member(attempts.front(), "time", 0), 0.0, 1e11);
   return fmt::format("{}{:014.0f}-{}.json", file_name::kAttemptFolder, time * 1e3,
                      sha256(dump_json(attempts)).substr(0, 8));
+}
+
+bool save_inside(const fs::path& path, const Candidate& candidate, const Json& attempts) {
+  // Root may write anything, but a file that its owner made read-only is meant to stay as it is.
+  const bool is_writable =
+      ::access(path.c_str(), W_OK) == 0 &&
+      (fs::status(path).permissions() & fs::perms::owner_write) != fs::perms::none;
+  if (!is_writable || !Bundle::is_database(path)) return false;
+  WriteLock::Pointer lock = WriteLock::try_take(path);
+  if (!lock) return false;
+  try {
+    Bundle bundle = Bundle::resume(path, std::move(lock));
+    if (candidate_identity(bundle.candidate(candidate.number)) != candidate_identity(candidate))
+      throw Error("{}: another bundle has taken its place", path.native());
+    bundle.transaction([&] {
+      bundle.set_file(candidate.number, attempts_name(attempts),
+                      bundle.put_file(dump_json(attempts)));
+    });
+  } catch (const Damaged&) {
+    return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -48,32 +71,17 @@ void add_attempts_from_beside(Bundle& bundle, const fs::path& path) {
   }
 }
 
-AttemptWriter::AttemptWriter(fs::path bundle, bool may_change) : destination_(std::move(bundle)) {
-  // Root may write anything, but a file that its owner made read-only is meant to stay as it is.
-  const bool is_writable =
-      ::access(destination_.c_str(), W_OK) == 0 &&
-      (fs::status(destination_).permissions() & fs::perms::owner_write) != fs::perms::none;
-  if (may_change && is_writable && Bundle::is_database(destination_)) {
-    writable_.emplace(Bundle::resume(destination_));
-  } else {
-    destination_ = attempts_beside(destination_);
-  }
-}
-
-void AttemptWriter::save(const Candidate& candidate, const Json& attempts) {
-  if (writable_) {
-    writable_->transaction([&] {
-      writable_->set_file(candidate.number, attempts_name(attempts),
-                          writable_->put_file(dump_json(attempts)));
-    });
-    return;
-  }
+fs::path save_attempts(const fs::path& bundle, const Candidate& candidate, const Json& attempts) {
+  if (save_inside(bundle, candidate, attempts)) return bundle;
   const Json entry = {{"candidate", candidate.number},
                       {"identity", candidate_identity(candidate)},
                       {"attempts", attempts}};
+  fs::path beside = attempts_beside(bundle);
+  const WriteLock::Pointer lock = WriteLock::take(beside);
   // The leading line feed ends any line that a killed writer left incomplete.
-  write_fully(open_file(destination_, O_WRONLY | O_CREAT | O_APPEND).get(),
+  write_fully(open_file(beside, O_WRONLY | O_CREAT | O_APPEND).get(),
               "\n" + dump_json(entry) + "\n");
+  return beside;
 }
 
 }  // namespace tvtriage

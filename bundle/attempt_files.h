@@ -13,17 +13,7 @@ fs::path attempts_beside(const fs::path& bundle);
 // earlier bundle with the same file name.
 void add_attempts_from_beside(Bundle& bundle, const fs::path& path);
 
-class AttemptWriter {
- public:
-  AttemptWriter(fs::path bundle, bool may_change);
-
-  // `attempts` is a list. Throws Error.
-  void save(const Candidate& candidate, const Json& attempts);
-  const fs::path& destination() const { return destination_; }
-
- private:
-  fs::path destination_;
-  std::optional<Bundle> writable_;
-};
+// Saves a list of attempts, and returns the file that has them. Throws Error.
+fs::path save_attempts(const fs::path& bundle, const Candidate& candidate, const Json& attempts);
 
 }  // namespace tvtriage

@@ -1,8 +1,10 @@
 #include "bundle/bundle.h"
 
+#include <fcntl.h>
 #include "base/error.h"
 #include "bundle/digest.h"
 #include "bundle/schema.h"
+#include "bundle/shared_file.h"
 
 namespace tvtriage {
 namespace {
@@ -17,9 +19,10 @@ std::int64_t id_of(const Candidate& candidate) { return candidate.number; }
 
 }  // namespace
 
-Bundle Bundle::create(const fs::path& path) {
-  // The default rollback journal is kept: WAL fails on NFS and leaves files behind.
-  Bundle bundle({path, sqlite::Database::Access::kReadWrite, path});
+Bundle Bundle::create(const fs::path& path, std::string label) {
+  Bundle bundle({path, sqlite::Database::Access::kUnlocked, std::move(label)});
+  // Neither is stored in the file, whose later writers get the usual rollback journal.
+  bundle.database_.execute_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
   create_schema(bundle.database_);
   return bundle;
 }
@@ -48,14 +51,11 @@ Record Bundle::parse(std::string_view kind, const sqlite::Rows& row) const {
       throw Error("{}: refused: {} {} has a file whose name leaves its folder", label(), kind, id);
     }
     FileRef& file = record.files[std::string(files.bytes(0))];
-    try {
-      sqlite::Rows blob =
-          database_.query("SELECT sha256, size FROM blobs WHERE id = ?", files.integer(1));
-      if (blob.next())
-        file = {std::string(blob.bytes(0)), static_cast<std::uint64_t>(blob.integer(1))};
-    } catch (const Damaged&) {
-      if (!skips_unreadable_files_) throw;
-    }
+    sqlite::Rows blob =
+        database_.query("SELECT sha256, size FROM blobs WHERE id = ?", files.integer(1));
+    if (!blob.next()) continue;
+    file = {std::string(blob.bytes(0)), static_cast<std::uint64_t>(blob.integer(1))};
+    blobs_.note_row(file, files.integer(1));
   }
   if (kind == kCandidate) include_memory_files(id, record.files);
   return record;
@@ -89,8 +89,9 @@ Candidate Bundle::candidate(std::int64_t number) const {
               last > 0 ? fmt::format("it holds 1 to {}", last) : "it holds none");
 }
 
-void Bundle::for_each_candidate(const std::function<void(const Candidate&)>& visit) const {
-  for (std::int64_t last = 0;;) {
+void Bundle::for_each_candidate(const std::function<void(const Candidate&)>& visit,
+                                std::int64_t first) const {
+  for (std::int64_t last = first - 1;;) {
     std::vector<Candidate> page;
     {
       sqlite::Rows rows = database_.query(
@@ -146,8 +147,8 @@ std::set<std::int64_t> Bundle::candidates_with(std::string_view folder) const {
   std::set<std::int64_t> numbers;
   sqlite::Rows rows =
       database_.query("SELECT owner FROM files WHERE owner_kind = ? AND name > ? AND name < ?",
-                      kCandidate, folder, fmt::format("{}\x7f", folder));
-  while (rows.next()) numbers.insert(rows.integer(0));
+                      kCandidate, folder, fmt::format("{}\xff", folder));
+  while (rows.next()) numbers.insert(numbers.end(), rows.integer(0));
   for (const auto& [number, files] : memory_files_) {
     if (!names_under(files, folder).empty()) numbers.insert(number);
   }
@@ -175,10 +176,29 @@ std::string Bundle::read(const Files& files, std::string_view name) const {
   return found == files.end() ? "" : read(found->second);
 }
 
+// A suspended reader may keep its lock for days. It is left with the file as it was, and the bundle
+// goes on in a copy.
+void Bundle::begin_transaction() {
+  if (lock_) lock_->require_held();
+  try {
+    return database_.execute("BEGIN EXCLUSIVE");
+  } catch (const sqlite::Busy&) {
+    if (!lock_) throw;
+  }
+  const TempDir aside(lock_->scratch());
+  const fs::path copy = aside.path() / "copy";
+  copy_bytes(file_, open_file(copy, O_WRONLY | O_CREAT));
+  lock_->replace_with(copy);
+  file_ = open_file(lock_->file(), O_RDONLY);
+  database_ = open_for_writing(*lock_, label());
+  database_.execute("BEGIN EXCLUSIVE");
+}
+
 void Bundle::transaction(const std::function<void()>& write) {
-  database_.execute("BEGIN IMMEDIATE");
+  begin_transaction();
   try {
     write();
+    if (lock_) lock_->require_held();
     database_.execute("COMMIT");
   } catch (...) {
     database_.roll_back();
@@ -205,6 +225,15 @@ void Bundle::put(const Candidate& candidate) {
   database_.execute("REPLACE INTO candidates VALUES (?, ?, ?)", candidate.number,
                     name_of(candidate.outcome), dump_json(candidate));
   put_files(kCandidate, candidate.number, candidate.files);
+}
+
+void Bundle::put_record(std::int64_t number, Outcome outcome, std::string_view record) {
+  database_.execute("INSERT INTO candidates VALUES (?, ?, ?)", number, name_of(outcome), record);
+}
+
+void Bundle::remove_file(std::int64_t candidate, std::string_view name) {
+  database_.execute("DELETE FROM files WHERE owner_kind = ? AND owner = ? AND name = ?", kCandidate,
+                    candidate, name);
 }
 
 void Bundle::set_file(std::int64_t candidate, std::string_view name, const FileRef& file) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/fast_json.h"
 #include "base/scanning.h"
 #include "base/text.h"
 
@@ -10,21 +11,19 @@ namespace tvtriage {
 namespace {
 
 std::optional<LogLine> parse_log_line(std::string_view text) {
-  Json json;
-  try {
-    json = parse_json(text);
-  } catch (const Error&) {
-    return std::nullopt;  // a half-written line
-  }
-  const Json& seen = member(json, "seen");
-  return LogLine{source_name(text_member(json, "source")),
-                 seen.is_number() ? std::optional(seen.get<double>()) : std::nullopt,
-                 text_member(json, "text"),
-                 member(json, "may_be_late") == true,
-                 text_member(json, "mark"),
-                 static_cast<int>(std::clamp(number_member(json, "port", 0), 0.0, 65535.0)),
-                 text_member(json, "file"),
-                 text_member(json, "sha256")};
+  static thread_local simdjson::dom::parser parser;
+  const fast_json::Value json = parser.parse(text.data(), text.size());
+  if (!json.is_object()) return std::nullopt;  // a half-written line
+  const auto text_at = [&](const char* key) { return std::string(fast_json::text_of(json[key])); };
+  const fast_json::Value seen = json["seen"];
+  return LogLine{source_name(text_at("source")),
+                 seen.is_number() ? std::optional(fast_json::as(seen, 0.0)) : std::nullopt,
+                 text_at("text"),
+                 fast_json::as(json["may_be_late"], false),
+                 text_at("mark"),
+                 static_cast<int>(std::clamp(fast_json::as(json["port"], 0.0), 0.0, 65535.0)),
+                 text_at("file"),
+                 text_at("sha256")};
 }
 
 }  // namespace
@@ -52,17 +51,21 @@ std::string_view attached_source(std::string_view file) {
 
 bool has_logs(const Run& run) { return !names_under(run.files, file_name::kLogFolder).empty(); }
 
+void for_each_log_line(const Bundle& bundle, const Run& run, const std::string& piece,
+                       const std::function<void(const LogLine&)>& visit) {
+  const std::string bytes = bundle.read(run.files, piece);
+  const std::string_view attached = attached_source(piece);
+  for (const std::string_view text : split_lines(bytes)) {
+    std::optional<LogLine> line = text.empty() ? std::nullopt : parse_log_line(text);
+    if (line && !attached.empty()) line->source = source_name(attached);
+    if (line) visit(*line);
+  }
+}
+
 void for_each_log_line(const Bundle& bundle, const Run& run,
                        const std::function<void(const LogLine&)>& visit) {
-  for (const std::string& name : names_under(run.files, file_name::kLogFolder)) {
-    const std::string piece = bundle.read(run.files, name);
-    for (const std::string_view text : split_lines(piece)) {
-      if (text.empty()) continue;
-      std::optional<LogLine> line = parse_log_line(text);
-      if (line && !attached_source(name).empty()) line->source = source_name(attached_source(name));
-      if (line) visit(*line);
-    }
-  }
+  for (const std::string& piece : names_under(run.files, file_name::kLogFolder))
+    for_each_log_line(bundle, run, piece, visit);
 }
 
 std::string source_name(std::string_view wanted) {

@@ -36,6 +36,9 @@ std::string stored_form(const LogLine& line);
 // The log's name if `file` is a piece of an attached log (logs/NAME/...), else empty.
 std::string_view attached_source(std::string_view file);
 bool has_logs(const Run& run);
+// `piece` is the name of one of the run's files under logs/.
+void for_each_log_line(const Bundle& bundle, const Run& run, const std::string& piece,
+                       const std::function<void(const LogLine&)>& visit);
 void for_each_log_line(const Bundle& bundle, const Run& run,
                        const std::function<void(const LogLine&)>& visit);
 

@@ -23,9 +23,11 @@ auto progress_of(const Run& run) {
                    : std::tuple(false, run.spool.events, run.spool.logs);
 }
 
-class Merger {
+}  // namespace
+
+class BundleMerger::Records {
  public:
-  explicit Merger(Bundle& merged) : merged_(merged) {}
+  explicit Records(Bundle& merged) : merged_(merged) {}
 
   void add(const Bundle& input) {
     changed_ = false;
@@ -142,7 +144,9 @@ class Merger {
     candidate.task = task;
     Candidate kept = is_new ? Candidate() : merged_.candidate(candidate.number);
     duplicates_ += is_new ? 0 : 1;
-    combine(kept, is_new || later_tasks_.contains(task), std::move(candidate), input, task);
+    const bool is_fuller = candidate.thinning < kept.thinning;
+    combine(kept, is_new || is_fuller || later_tasks_.contains(task), std::move(candidate), input,
+            task);
   }
 
   using Place = std::pair<std::int64_t, std::int64_t>;
@@ -163,18 +167,21 @@ class Merger {
   bool changed_ = false;
 };
 
-}  // namespace
+BundleMerger::BundleMerger(Bundle& merged)
+    : merged_(merged), records_(std::make_unique<Records>(merged)) {}
 
-MergeCounts merge_bundles(const std::vector<Bundle>& inputs, Bundle& merged) {
-  Merger merger(merged);
-  bool adds_to_first = false;
-  for (const Bundle& input : inputs) {
-    merged.transaction([&] { merger.add(input); });
-    adds_to_first = adds_to_first || (&input != &inputs.front() && merger.changed());
-  }
-  merged.transaction([&] { merger.finish(); });
-  MergeCounts counts = merger.counts();
-  counts.adds_to_first = adds_to_first;
+BundleMerger::~BundleMerger() = default;
+
+void BundleMerger::add(const Bundle& input) {
+  merged_.transaction([&] { records_->add(input); });
+  adds_to_first_ = adds_to_first_ || (inputs_ > 0 && records_->changed());
+  ++inputs_;
+}
+
+MergeCounts BundleMerger::finish() {
+  merged_.transaction([&] { records_->finish(); });
+  MergeCounts counts = records_->counts();
+  counts.adds_to_first = adds_to_first_;
   return counts;
 }
 

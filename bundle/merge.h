@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include <memory>
 #include "bundle/bundle.h"
 
 namespace tvtriage {
@@ -13,8 +14,23 @@ struct MergeCounts {
   bool adds_to_first = false;   // some later input has what the first lacks
 };
 
-// Fills the empty `merged`. Runs and candidates keep the order in which they first appear, so the
+// Fills an empty bundle. Runs and candidates keep the order in which they first appear, so the
 // first input's numbers stay as they are. Of two copies of a record, the later is kept.
-MergeCounts merge_bundles(const std::vector<Bundle>& inputs, Bundle& merged);
+class BundleMerger {
+ public:
+  explicit BundleMerger(Bundle& merged);
+  ~BundleMerger();
+
+  void add(const Bundle& input);
+  MergeCounts finish();
+
+ private:
+  class Records;
+
+  Bundle& merged_;
+  std::unique_ptr<Records> records_;
+  int inputs_ = 0;
+  bool adds_to_first_ = false;
+};
 
 }  // namespace tvtriage

@@ -6,21 +6,17 @@
 #include "base/error.h"
 #include "bundle/attempt_files.h"
 #include "bundle/bundle.h"
+#include "bundle/carving.h"
+#include "bundle/rollback_journal.h"
 #include "bundle/salvage.h"
 #include "bundle/schema.h"
+#include "bundle/shared_file.h"
 #include "bundle/zip_form.h"
 
 namespace tvtriage {
 namespace {
 
 constexpr std::string_view kSqliteMagic("SQLite format 3\0", 16);
-constexpr std::size_t kSqliteHeaderSize = 100;
-
-std::uint64_t big_endian(std::string_view bytes) {
-  std::uint64_t value = 0;
-  for (const char byte : bytes) value = value << 8 | static_cast<unsigned char>(byte);
-  return value;
-}
 
 // The header gives the page size at byte 16 (1 stands for 65,536) and the page count at byte 28.
 std::uint64_t stated_length(const BundleFile& file, std::string_view header) {
@@ -70,7 +66,7 @@ Bundle Bundle::open(const fs::path& path) {
   const std::string header = read_header(file.path);
   const bool salvages = paths_to_salvage().contains(path);
   Bundle bundle = header.starts_with("PK") ? read_zip(file, salvages)
-                  : salvages               ? salvage_database(file, header)
+                  : salvages               ? salvage(carve_database(file))
                                            : open_database(file, header);
   add_attempts_from_beside(bundle, path);
   return bundle;
@@ -84,49 +80,39 @@ bool Bundle::salvage_from_now_on(const std::string& path) {
   return paths_to_salvage().insert(path).second;
 }
 
-// SQLite refuses a file that is shorter than its header says, so read a copy padded with zeros.
-Bundle Bundle::salvage_database(const BundleFile& file, std::string_view header) {
-  constexpr std::uint64_t kMaxLength = 64 * kKiB * kMiB;
-  const TempDir scratch;
-  const fs::path copy = scratch.path() / "copy";
-  fs::copy_file(file.path, copy);
-  fs::permissions(copy, fs::perms::owner_write, fs::perm_options::add);
-  fs::resize_file(copy,
-                  std::max(fs::file_size(copy), std::min(stated_length(file, header), kMaxLength)));
-  try {
-    Bundle damaged({copy, sqlite::Database::Access::kReadOnly, file.name});
-    check_schema(damaged.database_);
-    damaged.skips_unreadable_files_ = true;
-    return salvage(damaged);
-  } catch (const Damaged&) {
-    throw Error("{}: cut off or damaged at its start, so nothing of it can be read; copy it again",
-                file.name);
-  }
-}
-
 Bundle Bundle::open_database(const BundleFile& file, std::string_view header) {
   if (!kSqliteMagic.starts_with(header.substr(0, kSqliteMagic.size()))) {
     throw Error("{}: not a tvtriage bundle (expected a .tvt from capture or a .zip from export)",
                 file.name);
   }
-  // A journal means that capture is writing, or was killed while it did. SQLite needs write
-  // access to undo the half-written part.
-  const bool has_journal = ::access((file.path.native() + "-journal").c_str(), F_OK) == 0;
-  if (!has_journal && header == read_header(file.path)) check_length(file, header);
-  using Access = sqlite::Database::Access;
-  Bundle bundle({file.path, has_journal ? Access::kReadWrite : Access::kReadOnly, file.name});
+  // A transaction writes the header before the pages that it counts.
+  const std::uint64_t length = fs::file_size(file.path);
+  if (length < stated_length(file, header) && !has_journal(file.path) &&
+      header == read_header(file.path))
+    check_length(file, header);
+  Bundle bundle(open_for_reading(file));
   check_schema(bundle.database_);
   return bundle;
 }
 
-Bundle Bundle::resume(const fs::path& path) {
+void Bundle::require_changeable(const fs::path& path) {
   if (unpacked_bundles().contains(path) || read_header(path).starts_with("PK"))
     throw Error(
         "{}: an export or an archive cannot be changed; `tvtriage merge` makes a .tvt of it",
         path.native());
-  open_database({path, path}, read_header(path));
-  if (::access(path.c_str(), W_OK) != 0) throw Error("{}: {}", path.native(), errno_text());
-  return Bundle({path, sqlite::Database::Access::kReadWrite, path});
+}
+
+Bundle Bundle::resume(const fs::path& path, WriteLock::Pointer lock) {
+  require_changeable(path);
+  if (!lock) lock = WriteLock::take(path);
+  undo_dead_transaction(*lock);
+  check_length({path, path}, read_header(path));
+  Fd file = open_file(path, O_RDONLY);
+  Bundle bundle(open_for_writing(*lock, path));
+  check_schema(bundle.database_);
+  bundle.lock_ = std::move(lock);
+  bundle.file_ = std::move(file);
+  return bundle;
 }
 
 bool Bundle::is_database(const fs::path& path) {

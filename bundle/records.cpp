@@ -110,6 +110,10 @@ bool is_crash(const ProcessEnd& ending) {
   return std::find(kCrashes.begin(), kCrashes.end(), ending.signal) != kCrashes.end();
 }
 
+bool is_loss_of_events(std::string_view gap) {
+  return starts_with_any(gap, {kLostEvents, "all that happened while the bundle could not be"});
+}
+
 bool Run::failed() const {
   const ProcessEnd end = seen_through_shell(ending);
   if (!end.known() || end.exit_code == 0 || stopped_early || end.signal == "SIGINT") return false;
@@ -289,6 +293,7 @@ void to_json(Json& json, const Candidate& candidate) {
   if (candidate.origin)
     json["origin"] = {{"bundle", candidate.origin->bundle}, {"number", candidate.origin->number}};
   if (candidate.like) json["like"] = *candidate.like;
+  if (candidate.thinning != Thinning::kWhole) json["thinned"] = candidate.thinning;
   json["seal"] = candidate.seal;
 }
 
@@ -316,6 +321,7 @@ void from_json(const Json& json, Candidate& candidate) {
     read(origin, "number", candidate.origin->number);
   }
   read(json, "like", candidate.like);
+  read(json, "thinned", candidate.thinning);
   read(json, "seal", candidate.seal);
 }
 

@@ -83,9 +83,10 @@ ProcessEnd seen_through_shell(const ProcessEnd& ending);
 // Whether it died of a fault of its own. Any other signal was sent by someone.
 bool is_crash(const ProcessEnd& ending);
 
-// The gap of a run some of whose events were thrown away.
-constexpr std::string_view kLostEventsGap =
-    "all that happened while the bundle could not be written";
+// How a gap starts that stands for events which were thrown away.
+constexpr std::string_view kLostEvents = "some events, ";
+// It also knows the gap that earlier releases wrote.
+bool is_loss_of_events(std::string_view gap);
 
 // Where the events of an unfinished capture are, and how many bytes of each journal are stored.
 struct SpoolProgress {
@@ -161,6 +162,9 @@ struct Session {
   std::string file;  // the uploaded file's name, if it differs from the artifact's
 };
 
+// How much an export has left out of the record of a candidate, so that a large run fits.
+enum class Thinning : std::uint8_t { kWhole, kWithoutMoments, kOutcomeOnly };
+
 // Where `merge` found a candidate.
 struct Origin {
   std::string bundle;
@@ -189,6 +193,7 @@ struct Candidate {
   std::optional<Origin> origin;
   // If an export dropped its files: a candidate that failed the same way.
   std::optional<std::int64_t> like;
+  Thinning thinning = Thinning::kWhole;
   std::string seal;
   Files files;
 };

@@ -11,11 +11,11 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMostNamed = 20;
-// The search gives up after this many consecutive unreadable candidates.
+// A longer run of lost candidates gets no placeholders.
 constexpr std::int64_t kLongestGap = 5000;
 
-// The highest candidate number worth trying. It also depends on how many were found, so that a few
-// widely spaced records cannot cause millions of look-ups and placeholders.
+// The highest number that may get a placeholder. It also depends on how many were found, so that a
+// few widely spaced records cannot cause millions of them.
 std::int64_t furthest_number(std::int64_t last, std::size_t found) {
   constexpr std::int64_t kNumbersPerRecord = 10;
   return kLongestGap + std::min(last, kNumbersPerRecord * static_cast<std::int64_t>(found));
@@ -32,17 +32,16 @@ bool can_read(Read read) {
   }
 }
 
-// Look-ups by number get past a bad page, at which a scan would end.
 void read_candidates(const Bundle& damaged, Records& records, std::vector<std::string>& lost) {
-  std::int64_t stated_last = std::numeric_limits<std::int64_t>::max();
-  can_read([&] { stated_last = damaged.last_number(); });
-  std::int64_t last = 0;
-  for (std::int64_t id = 1;
-       id <= std::min(stated_last, furthest_number(last, records.candidates.size())); ++id) {
-    if (can_read([&] { records.candidates.push_back(damaged.candidate(id)); })) last = id;
-  }
-  if (stated_last > last)
-    lost.push_back(last == 0 ? "all candidates" : fmt::format("any candidates after {}", last));
+  std::vector<std::int64_t> numbers;
+  damaged.for_each_record(1, damaged.last_number(), [&](std::int64_t number, std::string_view) {
+    numbers.push_back(number);
+  });
+  for (const std::int64_t number : numbers)
+    can_read([&] { records.candidates.push_back(damaged.candidate(number)); });
+  lost.push_back(records.candidates.empty()
+                     ? "all candidates"
+                     : fmt::format("any candidates after {}", records.candidates.back().number));
 }
 
 void read_tasks(const Bundle& damaged, Records& records) {
@@ -118,6 +117,12 @@ Bundle salvage(const Bundle& damaged) {
   can_read([&] { records.runs = damaged.runs(); });
   read_candidates(damaged, records, lost);
   read_tasks(damaged, records);
+  for (const Candidate& candidate : records.candidates) {
+    const bool lacks_error = candidate.outcome == Outcome::kFailed && !candidate.like &&
+                             !candidate.worker.known() &&
+                             !candidate.files.contains(file_name::kError);
+    if (lacks_error) lost.push_back(fmt::format("the error of candidate {}", candidate.number));
+  }
   if (records.runs.empty() && records.candidates.empty())
     throw Error("{}: cut off or damaged, and no record of it can be read; copy it again",
                 damaged.label());

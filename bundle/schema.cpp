@@ -8,8 +8,6 @@
 namespace tvtriage {
 namespace {
 
-constexpr std::int64_t kApplicationId = 0x54565452;  // "TVTR"
-
 // Records are JSON, so that a release can add keys without a migration, and so that both forms
 // of a bundle share one reader. `outcome` is repeated as a column to count and filter by.
 // This text is part of the format: check_schema compares it.

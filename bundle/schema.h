@@ -7,6 +7,8 @@
 
 namespace tvtriage {
 
+constexpr std::int64_t kApplicationId = 0x54565452;  // "TVTR"
+
 void create_schema(sqlite::Database& database);
 
 // Throws Error unless this is a bundle, of a version that we read, with the tables that we made.

@@ -4,17 +4,30 @@
 
 #include <utility>
 
+#include "base/deadline.h"
 #include "bundle/damage.h"
 
 namespace tvtriage::sqlite {
 namespace {
 
-constexpr int kBusyMilliseconds = 60'000;
-
 // SQLite binds a null pointer as NULL, not as empty.
 const char* data_of(std::string_view bytes) { return bytes.empty() ? "" : bytes.data(); }
 
 }  // namespace
+
+template <typename Call>
+int Database::retrying(Call call) const {
+  int result = call();
+  if (result != SQLITE_READONLY || !undo_) return result;
+  for (const Deadline deadline(patience_);
+       result == SQLITE_READONLY &&
+       sqlite3_extended_errcode(handle_.get()) == SQLITE_READONLY_ROLLBACK;
+       result = call()) {
+    if (deadline.passed()) return SQLITE_BUSY;
+    undo_();
+  }
+  return result;
+}
 
 Rows::Rows(Rows&& other) noexcept
     : database_(other.database_), statement_(std::exchange(other.statement_, nullptr)) {}
@@ -22,7 +35,7 @@ Rows::Rows(Rows&& other) noexcept
 Rows::~Rows() { sqlite3_reset(statement_); }
 
 bool Rows::next() {
-  const int result = sqlite3_step(statement_);
+  const int result = database_.retrying([this] { return sqlite3_step(statement_); });
   if (result != SQLITE_ROW && result != SQLITE_DONE) database_.check(result);
   return result == SQLITE_ROW;
 }
@@ -72,10 +85,10 @@ Database::Database(const std::string& path, Access access, std::string label)
   const std::string name = path.empty() || path.front() == '/' ? path : "./" + path;
   const int flags = access == Access::kReadOnly ? SQLITE_OPEN_READONLY : SQLITE_OPEN_READWRITE;
   sqlite3* handle = nullptr;
-  const int result = sqlite3_open_v2(name.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX, nullptr);
+  const int result = sqlite3_open_v2(name.c_str(), &handle, flags | SQLITE_OPEN_NOMUTEX,
+                                     access == Access::kUnlocked ? "unix-none" : nullptr);
   handle_.reset(handle);
   check(result);
-  sqlite3_busy_timeout(handle, kBusyMilliseconds);
   // The file is untrusted input.
   check(sqlite3_db_config(handle, SQLITE_DBCONFIG_DEFENSIVE, 1, nullptr));
   check(sqlite3_db_config(handle, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, nullptr));
@@ -85,6 +98,11 @@ Database::Database(const std::string& path, Access access, std::string label)
   sqlite3_limit(handle, SQLITE_LIMIT_EXPR_DEPTH, 50);
   sqlite3_limit(handle, SQLITE_LIMIT_ATTACHED, 0);
   execute_script("PRAGMA cell_size_check = ON");
+}
+
+void Database::set_patience(double seconds) {
+  patience_ = seconds;
+  sqlite3_busy_timeout(handle_.get(), static_cast<int>(seconds * 1e3));
 }
 
 void Database::execute_script(const std::string& sql) {
@@ -102,6 +120,8 @@ void Database::vacuum() {
 
 void Database::check(int result) const {
   if (result == SQLITE_OK) return;
+  if (result == SQLITE_BUSY)
+    throw Busy("{}: another process keeps it locked, and may be suspended", label_);
   const char* reason = handle_ ? sqlite3_errmsg(handle_.get()) : sqlite3_errstr(result);
   if (result == SQLITE_CORRUPT || result == SQLITE_NOTADB)
     throw Damaged(label_, fmt::format("damaged: {}", reason));
@@ -112,8 +132,10 @@ sqlite3_stmt* Database::prepared(std::string_view sql) const {
   auto found = statements_.find(sql);
   if (found == statements_.end()) {
     sqlite3_stmt* statement = nullptr;
-    check(sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement,
-                             nullptr));
+    check(retrying([&] {
+      return sqlite3_prepare_v2(handle_.get(), sql.data(), static_cast<int>(sql.size()), &statement,
+                                nullptr);
+    }));
     found = statements_.emplace(sql, std::unique_ptr<sqlite3_stmt, Release>(statement)).first;
   }
   return found->second.get();

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
+#include "base/error.h"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -15,6 +17,12 @@ namespace tvtriage::sqlite {
 
 struct Blob {
   std::string_view bytes;
+};
+
+// Another process has kept the file locked for longer than this connection waits.
+class Busy : public Error {
+ public:
+  using Error::Error;
 };
 
 class Database;
@@ -45,12 +53,19 @@ class Rows {
 
 class Database {
  public:
-  enum class Access { kReadOnly, kReadWrite };
+  // kUnlocked writes too, but takes no POSIX locks.
+  enum class Access { kReadOnly, kReadWrite, kUnlocked };
 
   // An empty path gives a private temporary database.
   Database(const std::string& path, Access access, std::string label);
 
   const std::string& label() const { return label_; }
+  // How long to wait for the locks of others, before throwing Busy.
+  void set_patience(double seconds);
+  // A connection that cannot write calls `undo` when it meets the journal of a writer that died,
+  // and then tries again.
+  void on_dead_transaction(std::function<void()> undo) { undo_ = std::move(undo); }
+
   void execute_script(const std::string& sql);
   // Does nothing where SQLite has rolled back by itself, as it may on a full disk.
   void roll_back();
@@ -78,6 +93,9 @@ class Database {
   }
 
   void check(int result) const;
+  // Calls SQLite through `call`, again if it has met a dead writer's journal.
+  template <typename Call>
+  int retrying(Call call) const;
 
  private:
   struct Release {
@@ -88,6 +106,8 @@ class Database {
   sqlite3_stmt* prepared(std::string_view sql) const;
 
   std::string label_;
+  double patience_ = 0;
+  std::function<void()> undo_;
   std::unique_ptr<sqlite3, Release> handle_;
   mutable std::map<std::string, std::unique_ptr<sqlite3_stmt, Release>, std::less<>> statements_;
 };

@@ -35,13 +35,21 @@ ZipWriter::ZipWriter(const fs::path& path, std::int64_t modified)
 }
 
 void ZipWriter::add(const std::string& name, std::string_view bytes) {
+  begin(name, bytes.size());
+  write(bytes);
+}
+
+void ZipWriter::begin(const std::string& name, std::uint64_t size) {
   const std::unique_ptr<archive_entry, decltype(&archive_entry_free)> entry(archive_entry_new(),
                                                                             archive_entry_free);
   archive_entry_set_pathname(entry.get(), name.c_str());
   archive_entry_set_mode(entry.get(), AE_IFREG | 0644);
-  archive_entry_set_size(entry.get(), static_cast<la_int64_t>(bytes.size()));
+  archive_entry_set_size(entry.get(), static_cast<la_int64_t>(size));
   archive_entry_set_mtime(entry.get(), modified_, 0);
   check(archive_write_header(archive_.get(), entry.get()) >= ARCHIVE_WARN);
+}
+
+void ZipWriter::write(std::string_view bytes) {
   check(bytes.empty() || archive_write_data(archive_.get(), bytes.data(), bytes.size()) ==
                              static_cast<la_ssize_t>(bytes.size()));
 }
@@ -85,6 +93,7 @@ std::optional<std::string> ZipReader::next() {
     const char* name = archive_entry_pathname(entry);
     if (name == nullptr || archive_entry_filetype(entry) == AE_IFDIR) continue;
     name_ = name;
+    unpacked_ = 0;
     std::replace(name_.begin(), name_.end(), '\\', '/');  // as some Windows tools write them
     if (archive_entry_filetype(entry) != AE_IFREG)
       throw Error("{}: refused: {} is a link or a device, not a file", file_.name, clip(name_, 80));
@@ -94,16 +103,19 @@ std::optional<std::string> ZipReader::next() {
   }
 }
 
+std::size_t ZipReader::read(char* buffer, std::size_t size, std::uint64_t limit) {
+  const la_ssize_t count = archive_read_data(archive_.get(), buffer, size);
+  if (count < 0) fail();
+  if ((unpacked_ += count) > limit)
+    throw Error("{}: refused: {} unpacks to over {} bytes", file_.name, name_, limit);
+  return count;
+}
+
 std::string ZipReader::read(std::uint64_t limit) {
   std::string bytes;
   std::array<char, 64 * kKiB> chunk;
-  while (const la_ssize_t count = archive_read_data(archive_.get(), chunk.data(), chunk.size())) {
-    if (count < 0) fail();
-    bytes.append(chunk.data(), static_cast<std::size_t>(count));
-    if (bytes.size() > limit) {
-      throw Error("{}: refused: {} unpacks to over {} bytes", file_.name, name_, limit);
-    }
-  }
+  while (const std::size_t count = read(chunk.data(), chunk.size(), limit))
+    bytes.append(chunk.data(), count);
   return bytes;
 }
 

@@ -24,6 +24,9 @@ class ZipWriter {
   ZipWriter(const fs::path& path, std::int64_t modified);
 
   void add(const std::string& name, std::string_view bytes);
+  // The same in pieces, which must add up to `size`.
+  void begin(const std::string& name, std::uint64_t size);
+  void write(std::string_view bytes);
   void finish();
 
  private:
@@ -44,6 +47,8 @@ class ZipReader {
   std::optional<std::string> next();
   // The current member. Refuses one that unpacks to more than `limit` bytes.
   std::string read(std::uint64_t limit);
+  // The same in pieces. Gives 0 at its end.
+  std::size_t read(char* buffer, std::size_t size, std::uint64_t limit);
 
  private:
   bool open(int (*support_format)(archive*));
@@ -52,6 +57,7 @@ class ZipReader {
   BundleFile file_;
   std::string name_;
   std::uint64_t members_ = 0;
+  std::uint64_t unpacked_ = 0;  // of the current member
   std::unique_ptr<archive, ArchiveCloser> archive_;
 };
 

@@ -4,13 +4,11 @@
 #include <vector>
 
 #include "bundle/bundle.h"
+#include "bundle/manifest.h"
 
 // The shareable form of a bundle: some pages for people, manifest.json with every record, and each
 // file under runs/N/, tasks/N/ or candidates/N/.
 namespace tvtriage {
-
-constexpr std::string_view kManifest = "manifest.json";
-constexpr std::string_view kFormatName = "tvtriage-bundle";
 
 // The size to which an archive may unpack, against zip bombs. Real data stays far below deflate's
 // best ratio of about 1,000.

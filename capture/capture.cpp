@@ -67,6 +67,9 @@ CaptureResult capture(const CaptureOptions& options) {
   CaptureResult result{.status = wrapped.wait()};
   if (!recording) return result;
   recording->set_command(0);
+  recording->spool().note_ending(process_end_of(result.status), WrappedCommand::was_interrupted());
+  exit_when_asked(result.status,
+                  [notify] { notify("stopped; the bundle is being finished in the background"); });
   logs.stop();
   result.python_started = recording->spool().python_started();
   recording->finish(result.status);

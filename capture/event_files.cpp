@@ -34,9 +34,6 @@ std::string artifact_hash(const Candidate& candidate) {
 std::string EventFiles::content_of(const EventFile& file) {
   if (!file.is_in_spool) return file.content;
   const fs::path path = spool_.attachment(file.content);
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored))
-    throw BadEvent("No such file in files/: '{}'", clip(path.filename().native(), 60));
   used_attachments_.push_back(path);
   try {
     return read_file(path, kMaxFileSize);

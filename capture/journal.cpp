@@ -8,7 +8,8 @@
 
 namespace tvtriage {
 
-Journal::Journal(const fs::path& path) : file_(open_file(path, O_RDWR)) {}
+Journal::Journal(const fs::path& path)
+    : path_(path), file_(open_file(path, O_RDWR | O_CREAT, 0600)) {}
 
 std::uint64_t Journal::size() const {
   struct stat status {};
@@ -29,6 +30,22 @@ std::string Journal::read_lines(std::uint64_t offset, bool writers_gone) const {
     if (count < kMiB) return "";
   }
   return text;
+}
+
+bool Journal::restore(std::uint64_t offset, const fs::path& stray) {
+  const bool has_stray = fs::is_regular_file(fs::symlink_status(stray));
+  if (is_same_file(path_, file_) && !has_stray) return false;
+  // A hole stands for what was read, so that offsets stay valid.
+  const fs::path draft = path_.native() + ".new";
+  const Fd restored = open_file(draft, O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0600);
+  fs::resize_file(draft, offset);
+  copy_bytes(file_, restored, offset);
+  if (fs::exists(path_) && !is_same_file(path_, file_))
+    copy_bytes(open_file(path_, O_RDONLY), restored);
+  if (has_stray) copy_bytes(open_file(stray, O_RDONLY), restored);
+  fs::rename(draft, path_);
+  file_ = open_file(path_, O_RDWR);
+  return true;
 }
 
 void Journal::release(std::uint64_t offset) const { free_start_of_file(file_, offset); }

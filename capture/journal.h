@@ -19,10 +19,15 @@ class Journal {
   // Reads about a megabyte of whole lines from `offset`. An unterminated last line is included only
   // if `writers_gone`.
   std::string read_lines(std::uint64_t offset, bool writers_gone) const;
+  // Puts the file back at its path if it was removed, with all that comes after `offset`. Adds
+  // what writers have put into `stray`, or a new file at its path, meanwhile. False if it was in
+  // place.
+  bool restore(std::uint64_t offset, const fs::path& stray);
   // Frees the disk space before `offset`, where the system can.
   void release(std::uint64_t offset) const;
 
  private:
+  fs::path path_;
   Fd file_;
 };
 

@@ -1,76 +1,76 @@
 #include "capture/output_bundle.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "base/error.h"
 
 namespace tvtriage {
 namespace {
 
-bool names_file(const fs::path& path, const Fd& file) {
-  struct stat named {};
-  struct stat held {};
-  return ::stat(path.c_str(), &named) == 0 && ::fstat(file.get(), &held) == 0 &&
-         named.st_dev == held.st_dev && named.st_ino == held.st_ino;
-}
-
-std::string empty_bundle() {
-  const TempDir aside;
-  const fs::path path = create_at_free_name(aside.path() / "run.tvt");
-  Bundle::create(path);
-  return read_file(path, kMiB);
+bool is_taken(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(fs::symlink_status(path, ignored));
 }
 
 }  // namespace
 
-OutputBundle::OutputBundle(fs::path wanted, Notify notify)
-    : wanted_(std::move(wanted)),
-      notify_(std::move(notify)),
-      path_(create()),
-      file_(open_file(path_, O_RDONLY)),
-      bundle_(Bundle::resume(path_)) {}
-
-// Writes a prepared empty bundle in one go, so that a kill cannot leave a half-built database.
-fs::path OutputBundle::create() const {
-  const std::string bytes = empty_bundle();
-  fs::path path = claim_path();
-  try {
-    write_file(path, bytes);
-  } catch (const Error&) {
-    std::error_code ignored;
-    fs::remove(path, ignored);
-    throw;
-  }
-  return path;
+OutputBundle::OutputBundle(fs::path wanted, Notify notify, WriteLock::Purpose purpose)
+    : wanted_(std::move(wanted)), notify_(std::move(notify)), purpose_(purpose) {
+  claim_path();
+  const fs::path draft = create_at_free_name(lock_->scratch() / "empty.tvt");
+  Bundle::create(draft, path_);
+  publish(draft);
 }
 
-fs::path OutputBundle::claim_path() const {
+OutputBundle::OutputBundle(const WriteLock::Pointer& lock)
+    : wanted_(lock->file()),
+      notify_([](std::string_view) {}),
+      purpose_(WriteLock::Purpose::kBackground),
+      path_(wanted_),
+      lock_(lock),
+      bundle_(Bundle::resume(path_, lock)) {}
+
+void OutputBundle::claim_free_name(const fs::path& wanted) {
+  for (int number = 1;; ++number) {
+    fs::path path = numbered_name(wanted, number);
+    if (is_taken(path)) continue;
+    const bool is_own = lock_ && path == path_ && lock_->is_held();
+    WriteLock::Pointer lock = is_own ? lock_ : WriteLock::try_take(path, purpose_);
+    if (!lock || is_taken(path)) continue;
+    lock_ = std::move(lock);
+    path_ = std::move(path);
+    return;
+  }
+}
+
+void OutputBundle::claim_path() {
   try {
-    fs::path path = create_at_free_name(wanted_);
-    if (path != wanted_)
-      notify_(fmt::format("{} exists; writing {}", wanted_.native(), path.native()));
-    return path;
+    claim_free_name(wanted_);
+    if (path_ != wanted_)
+      notify_(fmt::format("{} exists; writing {}", wanted_.native(), path_.native()));
   } catch (const Error& error) {
-    fs::path path = create_at_free_name(temporary_root() / "run.tvt");
-    notify_(fmt::format("{}; writing {}", error.what(), path.native()));
-    return path;
+    claim_free_name(temporary_root() / "run.tvt");
+    notify_(fmt::format("{}; writing {}", error.what(), path_.native()));
   }
 }
 
-bool OutputBundle::restore_if_removed() {
-  if (names_file(path_, file_)) return false;
-  notify_(fmt::format("{} was removed or moved; writing it again", path_.native()));
-  path_ = claim_path();
-  {
-    const Fd copy = open_file(path_, O_WRONLY);
-    std::string piece(kMiB, '\0');
-    while (const std::size_t count = read_fully(file_.get(), piece.data(), piece.size())) {
-      write_fully(copy.get(), {piece.data(), count});
-    }
+void OutputBundle::publish(const fs::path& draft) {
+  lock_->replace_with(draft);
+  bundle_ = Bundle::resume(path_, lock_);
+}
+
+bool OutputBundle::restore() {
+  if (bundle_->is_in_place()) return false;
+  if (is_same_file(path_, bundle_->file())) {
+    lock_ = WriteLock::take(path_, purpose_);
+    bundle_ = Bundle::resume(path_, lock_);
+    return true;
   }
-  file_ = open_file(path_, O_RDONLY);
-  bundle_ = Bundle::resume(path_);
+  notify_(fmt::format("{} was removed or moved; writing it again", path_.native()));
+  claim_path();
+  const fs::path draft = lock_->scratch() / "copy.tvt";
+  copy_bytes(bundle_->file(), open_file(draft, O_WRONLY | O_CREAT | O_TRUNC));
+  publish(draft);
   return true;
 }
 

@@ -1,35 +1,41 @@
 #pragma once
 
 #include <functional>
-#include <string_view>
+#include <optional>
 
 #include "bundle/bundle.h"
 
 namespace tvtriage {
 
-// The bundle that a capture writes: at the wanted path, or else a free name or a temporary one.
+// The bundle that a capture writes, with its lock.
 class OutputBundle {
  public:
   using Notify = std::function<void(std::string_view)>;
 
-  OutputBundle(fs::path wanted, Notify notify);
+  // A new one: at the wanted path, or else a free name or a temporary one.
+  OutputBundle(fs::path wanted, Notify notify,
+               WriteLock::Purpose purpose = WriteLock::Purpose::kCapture);
+  // One that an earlier process began.
+  explicit OutputBundle(const WriteLock::Pointer& lock);
 
   const fs::path& path() const { return path_; }
-  Bundle& bundle() { return bundle_; }
-
-  // Rewrites the bundle if its file was removed, as when a script empties its output folder. Call
-  // between transactions. True if it was rewritten.
-  bool restore_if_removed();
+  Bundle& bundle() { return *bundle_; }
+  bool is_pause_wanted() const { return lock_->is_pause_wanted(); }
+  // Takes the lock again if it was lost, and writes the bundle anew if its file was removed, as
+  // when a script empties its output folder. Call between transactions. True if it did either.
+  bool restore();
 
  private:
-  fs::path create() const;
-  fs::path claim_path() const;
+  void claim_path();
+  void claim_free_name(const fs::path& wanted);
+  void publish(const fs::path& draft);
 
   fs::path wanted_;
   Notify notify_;
+  WriteLock::Purpose purpose_;
   fs::path path_;
-  Fd file_;  // held open so that the contents survive deletion
-  Bundle bundle_;
+  WriteLock::Pointer lock_;
+  std::optional<Bundle> bundle_;
 };
 
 }  // namespace tvtriage

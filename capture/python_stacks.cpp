@@ -7,7 +7,7 @@
 #include <thread>
 
 #include "base/deadline.h"
-#include "base/host.h"
+#include "base/process_table.h"
 
 namespace tvtriage {
 

@@ -14,6 +14,7 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMaxGaps = 20;
+constexpr int kMaxLosses = 5;
 constexpr std::size_t kMaxRunErrors = 20;
 constexpr std::size_t kMaxInFlight = 4096;
 constexpr int kPiecesPerTransaction = 4;
@@ -34,13 +35,12 @@ Recorder::Recorder(Bundle& bundle, const Spool& spool, Run run, std::optional<Se
       run_(std::move(run)),
       sealer_(std::move(sealer)),
       analysis_(std::move(analysis)) {
-  if (!run_.spool.path.empty()) {
-    load_from_bundle();
-    return;
-  }
   run_.spool.path = spool.path();
   run_.incomplete = true;
-  commit([] {});
+  run_.ended.reset();
+  run_.witnesses = {};
+  commit([] {});  // first, so that a bundle that cannot be written is not read in vain
+  load_from_bundle();
 }
 
 void Recorder::load_from_bundle() {
@@ -66,7 +66,7 @@ void Recorder::drain(bool writers_gone) {
       for (int piece = 1; !text.empty(); ++piece) {
         for (const std::string_view line : split_lines(text)) {
           try {
-            if (!trim(line).empty()) apply(parse_event(line));
+            if (!trim(line).empty()) apply(without_lost_files(parse_event(line)));
           } catch (const BadEvent& error) {
             add_gap(fmt::format("an event that could not be read ({})", error.what()));
           }
@@ -111,31 +111,37 @@ void Recorder::add_gap(const std::string& text) {
   if (is_new && run_.gaps.size() < kMaxGaps) run_.gaps.push_back(text);
 }
 
-void Recorder::note_lost_events() {
-  if (std::find(run_.gaps.begin(), run_.gaps.end(), kLostEventsGap) == run_.gaps.end())
-    run_.gaps.emplace(run_.gaps.begin(), kLostEventsGap);
+void Recorder::note_loss(const std::string& when) {
+  const auto losses = std::count_if(run_.gaps.begin(), run_.gaps.end(), is_loss_of_events);
+  const std::string gap = std::string(kLostEvents) + (losses < kMaxLosses ? when : "at more times");
+  if (std::find(run_.gaps.begin(), run_.gaps.end(), gap) == run_.gaps.end())
+    commit([&] { run_.gaps.push_back(gap); });
 }
 
-void Recorder::note_ending(const ProcessEnd& ending) {
-  run_.ending = ending;
-  commit([] {});
+void Recorder::note_ending(const ProcessEnd& ending, bool interrupted) {
+  commit([&] {
+    run_.ending = ending;
+    run_.interrupted = interrupted;
+  });
 }
 
 void Recorder::finish() {
   drain(true);
   drain_logs(true);
-  if (spool_.is_closed()) note_lost_events();
+  if (spool_.is_closed()) note_loss(fmt::format("at the end, {}", kSpoolWasClosed));
+  if (!run_.ending.known()) spool_.read_ending(run_);
   const std::optional<int> code = run_.ending.exit_code;
   const bool left_some = std::find(finished_.begin(), finished_.end(), false) != finished_.end();
   run_.incomplete = !code || *code > kShellsSignalBase || (*code != 0 && left_some) ||
                     run_.stopped_early ||
-                    (!run_.gaps.empty() && run_.gaps.front() == kLostEventsGap);
+                    std::any_of(run_.gaps.begin(), run_.gaps.end(), is_loss_of_events);
   if (run_.ending.known()) run_.ended = seconds_since_1970();
   run_.spool.path.clear();
   commit([&] {
     add_unfinished_output();
     settle_ending();
   });
+  spool_.note_drained(run_.spool);
   if (!run_.trimming.any()) return;
   try {
     bundle_.compact();
@@ -206,6 +212,17 @@ void Recorder::add_stall(Stall stall, std::string_view stack) {
 void Recorder::end_stall() {
   if (run_.stalls.empty() || run_.stalls.back().ended) return;
   commit([&] { run_.stalls.back().ended = seconds_since_1970(); });
+}
+
+// The rest of such an event stands, and a failure stays one.
+Event Recorder::without_lost_files(Event event) {
+  std::erase_if(event.files, [&](EventFile& file) {
+    if (!file.is_in_spool || fs::is_regular_file(spool_.attachment(file.content))) return false;
+    add_gap(fmt::format("an event's {} (No such file in the spool)", clip(file.name, 60)));
+    file = {file.name, "", false};
+    return file.name != file_name::kError;
+  });
+  return event;
 }
 
 void Recorder::apply(const Event& event) {
@@ -401,8 +418,12 @@ void Recorder::update_candidate(const Event& event) {
 
 Task& Recorder::task_of(const Event& event) {
   const auto id = task_ids_.find(event.task_key);
-  if (id == task_ids_.end()) throw BadEvent("its task was not announced");
-  return tasks_.at(id->second);
+  if (id != task_ids_.end()) return tasks_.at(id->second);
+  // One lost line must not cost all of a task's candidates.
+  add_gap(fmt::format("the name and target of the task '{}', whose announcement is missing",
+                      clip(event.task_key, 60)));
+  add_task({.kind = Event::Kind::kTask, .time = event.time, .task_key = event.task_key});
+  return tasks_.rbegin()->second;
 }
 
 Candidate& Recorder::candidate_to_change(std::int64_t number) {

@@ -21,6 +21,8 @@ struct Analysis {
   std::function<void(Bundle&)> match_logs;
 };
 
+constexpr std::string_view kSpoolWasClosed = "while the temporary disk was nearly full";
+
 // Turns the hooks' events into the records of one run. The read offset is saved in the same
 // transaction as the records, so that a later Recorder can resume from there.
 class Recorder {
@@ -37,8 +39,9 @@ class Recorder {
   // The candidate numbers of each batch that has finished since the last call. The last few
   // candidates that belong to none count as one.
   std::vector<std::vector<std::int64_t>> take_finished_batches();
-  void note_stopped_early() { run_.stopped_early = true; }
-  void note_interrupted() { run_.interrupted = true; }
+  void note_stopped_early() {
+    commit([&] { run_.stopped_early = true; });
+  }
   const Activity& current_activity() {
     activity_.forget_dead_processes();
     return activity_;
@@ -51,9 +54,9 @@ class Recorder {
   void end_stall();
   void add_gap(const std::string& text);
   const Run& run() const { return run_; }
-  // Records that events were lost while the bundle could not be written.
-  void note_lost_events();
-  void note_ending(const ProcessEnd& ending);
+  // Records that events were lost. `when` completes "some events, ".
+  void note_loss(const std::string& when);
+  void note_ending(const ProcessEnd& ending, bool interrupted);
   // Stores everything left in the spool, and detaches the run from it.
   void finish();
 
@@ -65,6 +68,7 @@ class Recorder {
   };
 
   void load_from_bundle();
+  Event without_lost_files(Event event);
   void apply(const Event& event);
   void add_environment(const Event& event);
   void add_error(const Event& event);
@@ -89,8 +93,8 @@ class Recorder {
   Bundle& bundle_;
   const Spool& spool_;
   EventFiles files_;
-  Journal events_;
-  Journal logs_;
+  const Journal& events_;
+  const Journal& logs_;
   Run run_;
   std::optional<Sealer> sealer_;
   Analysis analysis_;

@@ -4,6 +4,8 @@
 #include <future>
 #include <optional>
 
+#include "capture/intake.h"
+#include "capture/keeper.h"
 #include "capture/output_bundle.h"
 #include "capture/recorder.h"
 #include "capture/stall_watch.h"
@@ -26,6 +28,8 @@ struct RecordingOptions {
   // Throws Error if the tracker at that address gives no answer.
   std::function<DevicePools(const Run&, const std::string& address)> ask_tracker;
   Analysis analysis;
+  // Calls `keep_recording` with the spool that is added as its last word.
+  std::vector<std::string> keeper_command;
   Json environment = Json::object();  // what is known before the command starts
 };
 
@@ -40,18 +44,14 @@ class Recording {
   const Spool& spool() const { return spool_; }
   // Pass 0 once the command has ended.
   void set_command(pid_t command);
-  // Events that still cannot be stored stay in the spool, for the next tvtriage command to recover.
+  // Events that cannot be stored yet, and any that are still to come, are left to the keeper.
   void finish(ExitStatus status);
 
  private:
   void stop();
-  void restore_bundle();
-  void drain();
-  void resume();
-  void check_room() const;
-  bool is_stop_wanted();
-  bool watch_for_stall(double seconds);
-  void record_stall(Stall stall);
+  bool is_stop_wanted(Recorder& recorder);
+  bool watch_for_stall(Recorder& recorder, double seconds);
+  void record_stall(Recorder& recorder, Stall stall);
   void stop_command();
   void drain_until_stopped();
   void find_cost_model_culprits();
@@ -60,7 +60,8 @@ class Recording {
   const RecordingOptions& options_;
   std::atomic<pid_t> command_ = 0;
   Spool spool_;
-  std::optional<Recorder> recorder_;  // empty after a failed write
+  Intake intake_;
+  Keeper keeper_;
   StallWatch stall_watch_;
   bool stopped_ = false;
   std::promise<void> stop_;

@@ -1,6 +1,8 @@
 #include "capture/recovery.h"
 
 #include <algorithm>
+#include <thread>
+#include "base/deadline.h"
 
 namespace tvtriage {
 namespace {
@@ -15,18 +17,35 @@ std::optional<Run> unfinished_run(const fs::path& path) {
   return std::nullopt;
 }
 
+// Null while the run is being recorded. If it is over, whoever has the lock is about to finish it.
+WriteLock::Pointer lock_for_recovery(const fs::path& path, Spool& spool) {
+  constexpr double kPatience = 30;
+  for (const Deadline deadline(kPatience); !deadline.passed();) {
+    const std::optional<WriteLock::Holder> holder = WriteLock::holder_of(path);
+    if (holder && (holder->purpose == WriteLock::Purpose::kCapture || spool.has_possible_writer()))
+      return nullptr;
+    if (WriteLock::Pointer lock = holder ? nullptr : WriteLock::try_take(path)) return lock;
+    std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::int64_t recover(const fs::path& path, const Analysis& analysis) {
   const std::optional<Run> seen = unfinished_run(path);
-  const std::unique_ptr<Spool> spool = seen ? Spool::take_over(*seen, path) : nullptr;
+  const std::unique_ptr<Spool> spool = seen ? Spool::of(*seen, path) : nullptr;
+  WriteLock::Pointer lock = spool ? lock_for_recovery(path, *spool) : nullptr;
+  if (!lock) return 0;
+  Bundle bundle = Bundle::resume(path, std::move(lock));
   // Read again, since another command may have had the lock meanwhile.
-  const std::optional<Run> run = spool ? unfinished_run(path) : std::nullopt;
-  if (!run) return 0;
-  Bundle bundle = Bundle::resume(path);
+  const Run run = bundle.runs().at(0);
+  if (run.spool.path != seen->spool.path) return 0;
+
   const std::int64_t before = bundle.last_number();
-  Recorder recorder(bundle, *spool, *run, Sealer::load(), analysis);
-  if (spool->has_living_owner()) {
+  const bool goes_on = spool->has_possible_writer();
+  Recorder recorder(bundle, *spool, run, Sealer::load(), analysis);
+  if (goes_on) {
     recorder.drain();
     recorder.drain_logs();
   } else {
@@ -36,9 +55,9 @@ std::int64_t recover(const fs::path& path, const Analysis& analysis) {
   return bundle.last_number() - before;
 }
 
-bool is_being_captured(const Bundle& bundle) {
-  const std::vector<Run> runs = bundle.runs();
-  return std::any_of(runs.begin(), runs.end(), Spool::exists_for);
+bool has_events_to_come(const fs::path& path) {
+  const std::optional<Run> run = unfinished_run(path);
+  return run && Spool::of(*run, path) != nullptr;
 }
 
 }  // namespace tvtriage

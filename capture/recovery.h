@@ -8,7 +8,7 @@ namespace tvtriage {
 // many candidates that added. The spool is kept if the captured command is still running.
 std::int64_t recover(const fs::path& path, const Analysis& analysis);
 
-// Whether a running capture, or a later recovery, may still add to the bundle.
-bool is_being_captured(const Bundle& bundle);
+// Whether a spool on this machine may still add to the bundle.
+bool has_events_to_come(const fs::path& path);
 
 }  // namespace tvtriage

@@ -19,6 +19,7 @@ constexpr std::array kRelayed = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                  SIGUSR2, SIGALRM, SIGTSTP, SIGXCPU};
 
 constexpr double kSecondsToEnd = 10;
+constexpr auto kTimeToWindUp = std::chrono::milliseconds(900);
 
 std::atomic<bool> has_had_ctrl_c = false;
 std::atomic<double> last_request_to_end = 0;
@@ -31,6 +32,17 @@ void forbid_core_dump() {
 bool is_pending(int signal) {
   sigset_t pending;
   return ::sigpending(&pending) == 0 && sigismember(&pending, signal) == 1;
+}
+
+// A signal to the whole group may end the command before we see ours. It was meant for the command.
+void take_requests_to_stop() {
+  for (int signal : {SIGINT, SIGTERM, SIGQUIT}) {
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, signal);
+    if (is_pending(signal) && ::sigwait(&only, &signal) == 0 && signal == SIGINT)
+      has_had_ctrl_c = true;
+  }
 }
 
 // Raises a blocked signal and lets it take its usual effect.
@@ -76,6 +88,7 @@ ExitStatus WrappedCommand::wait() {
     int status = 0;
     if (::waitpid(child_, &status, WNOHANG) == child_) {
       stop_probe();
+      take_requests_to_stop();
       return ExitStatus::from_wait(status);
     }
     int signal = 0;
@@ -152,6 +165,16 @@ void WrappedCommand::stop_probe() {
   if (probe_ < 0) return;
   ::kill(probe_, SIGKILL);
   wait_for(std::exchange(probe_, -1));
+}
+
+void exit_when_asked(ExitStatus status, std::function<void()> before_exit) {
+  std::thread([status, before_exit = std::move(before_exit)] {
+    while (!WrappedCommand::stop_requested())
+      std::this_thread::sleep_for(std::chrono::milliseconds(50));
+    std::this_thread::sleep_for(kTimeToWindUp);
+    before_exit();
+    exit_like(status);
+  }).detach();
 }
 
 void exit_like(ExitStatus status) {

@@ -42,6 +42,9 @@ class WrappedCommand {
   Fd probe_socket_;
 };
 
+// From now on, a request to stop ends this process within a second, with the command's `status`.
+void exit_when_asked(ExitStatus status, std::function<void()> before_exit);
+
 // Ends this process as `status` says, by dying of the same signal if need be.
 [[noreturn]] void exit_like(ExitStatus status);
 

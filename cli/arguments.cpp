@@ -120,6 +120,7 @@ class CommandLine {
     auto [command, request] = add<CaptureRequest>(
         "capture", "Run the command after --, and record each candidate that it tunes",
         "-- python tune.py");
+    request->invoked_as = invoked_as_;
     command->add_option("-o,--output", request->output,
                         "The bundle to write (run.tvt), or the next free name");
     command->add_flag("--fail-fast", request->fail_fast,

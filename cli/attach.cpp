@@ -31,8 +31,9 @@ std::string attach_file(Bundle& bundle, const InputFile& file) {
 }  // namespace
 
 int run(const AttachRequest& request, const Catalogue& /*catalogue*/) {
-  require_finished(open_bundle(request.bundle));
-  Bundle bundle = Bundle::resume(request.bundle);
+  open_bundle(request.bundle);  // says what the file is, if it is no bundle
+  Bundle::require_changeable(request.bundle);
+  Bundle bundle = Bundle::resume(request.bundle, lock_for_change(request.bundle));
   std::set<std::string> sources;
   bundle.transaction([&] {
     for (const std::string& input : request.logs) {

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 #include "base/text.h"
 #include "bundle/salvage.h"
+#include "bundle/shared_file.h"
 #include "capture/recovery.h"
 #include "cli/terminal.h"
 #include "triage/device_logs/device_logs.h"
@@ -25,24 +26,21 @@ void recover_if_killed(const std::string& path) {
   }
 }
 
-std::vector<Bundle> open_bundles(const std::string& input) {
-  recover_if_killed(input);
-  std::vector<Bundle> bundles;
-  for (const std::string& name : files_in_input(input).bundles())
-    bundles.push_back(Bundle::open(name));
+std::vector<std::string> bundles_in(const std::string& input) {
+  std::vector<std::string> names = files_in_input(input).bundles();
   // Opening it says what it is instead.
-  if (bundles.empty())
-    bundles.push_back(Bundle::open(input == kStandardInput ? "/dev/stdin" : input));
-  return bundles;
+  if (names.empty()) names.push_back(input == kStandardInput ? "/dev/stdin" : input);
+  return names;
 }
 
 Bundle open_bundle(const std::string& input) {
-  std::vector<Bundle> bundles = open_bundles(input);
-  if (bundles.size() > 1) {
+  recover_if_killed(input);
+  const std::vector<std::string> names = bundles_in(input);
+  if (names.size() > 1) {
     throw Error("{}: it holds {} bundles; `tvtriage merge {}` makes one of them all", input,
-                bundles.size(), shell_quote(input));
+                names.size(), shell_quote(input));
   }
-  return std::move(bundles.front());
+  return Bundle::open(names.front());
 }
 
 void go_on_after(const Damaged& damage) {
@@ -54,9 +52,14 @@ void go_on_after(const Damaged& damage) {
   }
 }
 
-void require_finished(const Bundle& bundle) {
-  if (is_being_captured(bundle))
-    throw Error("{}: capture is still writing it; wait for the run to end", bundle.label());
+WriteLock::Pointer lock_for_change(const std::string& path) {
+  recover_if_killed(path);
+  WriteLock::Pointer lock = WriteLock::take(path, WriteLock::Purpose::kChange, warn);
+  if (!Bundle::is_database(path)) return lock;
+  undo_dead_transaction(*lock);
+  if (has_events_to_come(path))
+    throw Error("{}: capture is still writing it; wait for the run to end", path);
+  return lock;
 }
 
 }  // namespace tvtriage::cli

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/host.h"
 #include "base/text.h"
 #include "capture/wrapped_command.h"
 #include "cli/commands.h"
@@ -53,9 +54,12 @@ std::string why_no_candidates(const CaptureResult& result, const Run& run,
 
 void store_witnesses(const fs::path& path, Run run, Witnesses witnesses) {
   if (!run.ended) return;  // a tuner that is still running will add to it
-  run.witnesses = std::move(witnesses);
   try {
     Bundle bundle = Bundle::resume(path);
+    // Another command may have changed it since capture let go of it.
+    const std::vector<Run> runs = bundle.runs();
+    if (runs.size() != 1 || json_with_files(runs.front()) != json_with_files(run)) return;
+    run.witnesses = std::move(witnesses);
     bundle.transaction([&] { bundle.put(run); });
   } catch (const Error&) {
     return;  // without them, `show` is only slower
@@ -66,14 +70,15 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
                const std::vector<LogSummary>& logs, const Catalogue& catalogue) {
   const Bundle bundle = Bundle::open(*result.bundle);
   const Run run = bundle.runs().at(0);
-  std::optional<Witnesses> witnesses;
-  Triage triage = triage_bundle(bundle, catalogue, request.device, &witnesses);
-  if (witnesses) store_witnesses(*result.bundle, run, std::move(*witnesses));
+  Diagnoser diagnoser(bundle, catalogue, request.device);
+  Triage triage = triage_bundle(bundle, catalogue, diagnoser);
+  if (std::optional<Witnesses> witnesses = diagnoser.survey().witnesses())
+    store_witnesses(*result.bundle, run, std::move(*witnesses));
   // A finding already says why, unless it is only that the command failed.
   const bool is_explained =
       std::any_of(triage.findings.begin(), triage.findings.end(),
                   [](const Finding& each) { return !each.diagnosis.lacks_message; });
-  if (triage.counts.total == 0 && !is_explained &&
+  if (triage.counts.total == 0 && run.spool.path.empty() && !is_explained &&
       (triage.findings.empty() || !result.python_started)) {
     triage.notes.push_back("Capture saw no candidates: " +
                            why_no_candidates(result, run, logs, catalogue));
@@ -102,6 +107,14 @@ bool is_tuners_server(const fs::path& program) {
   return false;
 }
 
+std::vector<std::string> keeper_command(const std::string& invoked_as) {
+  std::vector<std::string> words = {own_executable(invoked_as), std::string(kKeeperCommand)};
+  for (const Tuner& tuner : tuners()) {
+    if (!tuner.is_builtin) words.push_back(fs::absolute(tuner.folder));
+  }
+  return words;
+}
+
 CaptureOptions options_of(const CaptureRequest& request) {
   CaptureOptions options{
       .output = request.output,
@@ -120,6 +133,14 @@ CaptureOptions options_of(const CaptureRequest& request) {
 
 }  // namespace
 
+int run_keeper(std::span<char*> words) {
+  for (const char* folder : words.first(words.size() - 1)) add_tuners(folder);
+  LogMatcher matcher;
+  keep_recording(words.back(),
+                 {measure_resources, [&](Bundle& bundle) { matcher.update(bundle); }});
+  return 0;
+}
+
 int run(const CaptureRequest& request, const Catalogue& catalogue) {
   if (request.command.empty())
     throw Error("capture needs a command, as in `tvtriage capture -- python tune.py`");
@@ -127,8 +148,10 @@ int run(const CaptureRequest& request, const Catalogue& catalogue) {
   CaptureOptions options = options_of(request);
   warnings.listen_to(options.recording);
   std::vector<LogSummary> logs;
+  LogMatcher matcher;
   options.recording.analysis = {measure_resources,
-                                [&](Bundle& bundle) { logs = match_logs(bundle); }};
+                                [&](Bundle& bundle) { logs = matcher.update(bundle); }};
+  options.recording.keeper_command = keeper_command(request.invoked_as);
   if (const std::string option = isolating_option(request.command); !option.empty())
     warn(fmt::format("python {} keeps the hooks out, so its candidates are not recorded", option));
 

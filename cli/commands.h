@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <span>
 #include "triage/inspection/device.h"
 #include "triage/matching/catalogue.h"
 
@@ -29,6 +30,7 @@ struct Privacy {
 };
 
 struct CaptureRequest : Request {
+  std::string invoked_as;
   std::string output = "run.tvt";
   std::vector<std::string> command;
   bool fail_fast = false;
@@ -144,6 +146,10 @@ int run(const ExportRequest& request, const Catalogue& catalogue);
 int run(const ExplainRequest& request, const Catalogue& catalogue);
 
 // Parses the command line and runs what it asks for.
+// What capture leaves running in the background. `words` are any tuners' folders, then the spool.
+constexpr std::string_view kKeeperCommand = "--keep-recording";
+int run_keeper(std::span<char*> words);
+
 int dispatch(int argc, char** argv);
 
 }  // namespace tvtriage::cli

@@ -58,13 +58,8 @@ std::string redaction_text(const ExportResult& result, bool in_full) {
   if (!in_full)
     text = prose_row("Redacted", parts.empty() ? "nothing was found"
                                                : fmt::format("{}", fmt::join(parts, ", ")));
-  for (const std::string& word : result.ordinary_words) {
-    text += prose_row(
-        "Note",
-        fmt::format("'{}' is short or an ordinary word too, so it is replaced only where it "
-                    "is plainly a name; --redact replaces it everywhere.",
-                    word));
-  }
+  for (const std::string& word : result.ordinary_words)
+    text += prose_row("Note", note_on_ordinary_word(word));
   return text;
 }
 

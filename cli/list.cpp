@@ -16,12 +16,6 @@ namespace tvtriage::cli {
 
 namespace {
 
-struct Listed {
-  double order = 0;
-  std::string text;
-  Json json;
-};
-
 // By its whole name, or else by a part that only one name has.
 std::set<std::int64_t> tasks_named(const Bundle& bundle, const std::string& name) {
   constexpr std::size_t kMostNamed = 20;
@@ -41,60 +35,125 @@ std::set<std::int64_t> tasks_named(const Bundle& bundle, const std::string& name
               shown.empty() ? "none" : fmt::format("{}", fmt::join(shown, ", ")));
 }
 
+struct Listed {
+  std::int64_t number = 0;
+  double order = 0;  // the least comes first
+};
+
 // Candidates that lack the figure come last.
-double order_of(const CandidateView& view, std::string_view sort) {
-  constexpr double kLast = std::numeric_limits<double>::infinity();
-  const Candidate& candidate = view.candidate;
-  if (sort == "build") {
-    const auto seconds = candidate.step_seconds.find("build");
-    return seconds == candidate.step_seconds.end() ? kLast : -seconds->second;
-  }
-  const bool has_time =
-      candidate.outcome == Outcome::kPassed && !view.diagnosis && !candidate.run_seconds.empty();
-  return has_time ? mean(candidate.run_seconds) : kLast;
+double order_of(const CandidateSummary& candidate, std::string_view sort) {
+  const double seconds = sort == "build"                         ? -candidate.build_seconds
+                         : candidate.outcome == Outcome::kPassed ? candidate.run_seconds
+                                                                 : 0;
+  return seconds == 0 ? std::numeric_limits<double>::max() : seconds;
 }
+
+class Lister {
+ public:
+  Lister(const ListRequest& request, const Catalogue& catalogue)
+      : request_(request),
+        catalogue_(catalogue),
+        cause_(request.cause.empty() ? nullptr : &catalogue.cause(request.cause)),
+        bundle_(open_bundle(request.bundle)),
+        diagnoser_(bundle_, catalogue, request.device) {
+    if (request.task) tasks_ = tasks_named(bundle_, *request.task);
+  }
+
+  void list() {
+    std::vector<Listed> rows = request_.best ? best_rows() : all_rows();
+    std::erase_if(rows, [&](const Listed& row) { return !is_wanted(row.number); });
+    if (!request_.sort.empty()) sort(rows);
+    const bool wants_json = request_.wants_json();
+    print(wants_json ? "{\n  \"schema\": 1,\n  \"candidates\": ["
+                     : list_heading(style_of(STDOUT_FILENO), request_.sort == "build"));
+    // A pager may stop reading, so nothing is printed while the bundle is locked.
+    constexpr std::size_t kRowsAtOnce = 1000;
+    for (std::size_t at = 0; at < rows.size(); at += kRowsAtOnce)
+      print(text_of(std::span(rows).subspan(at, std::min(kRowsAtOnce, rows.size() - at))));
+    if (wants_json) print(rows.empty() ? "]\n}\n" : "\n  ]\n}\n");
+  }
+
+ private:
+  std::vector<Listed> all_rows() {
+    std::vector<Listed> rows;
+    diagnoser_.survey().entries([&](const CandidateSummary& each, const RunSurvey::Entry&) {
+      rows.push_back({each.number, order_of(each, request_.sort)});
+    });
+    return rows;
+  }
+
+  std::vector<Listed> best_rows() {
+    CandidateRanges best;
+    for (const TaskSummary& task : triage_bundle(bundle_, catalogue_, diagnoser_).tasks) {
+      if (task.best.candidate != 0) best.emplace_back(task.best.candidate, task.best.candidate);
+    }
+    std::vector<Listed> rows;
+    for_each_summary(bundle_, best, [&](const CandidateSummary& each) {
+      rows.push_back({each.number, order_of(each, request_.sort)});
+    });
+    return rows;
+  }
+
+  const RunSurvey::Entry& entry_of(std::int64_t number) {
+    const auto& entries = diagnoser_.survey().entries();
+    return *std::partition_point(entries.begin(), entries.end(),
+                                 [&](const auto& each) { return each.number < number; });
+  }
+
+  bool is_wanted(std::int64_t number) {
+    const RunSurvey::Entry& entry = entry_of(number);
+    if (request_.task && !tasks_.contains(entry.task)) return false;
+    const std::optional<Kind> kind = diagnoser_.kind_of(entry);
+    return kind ? cause_ == nullptr || kind->cause == cause_
+                : !request_.failed && cause_ == nullptr;
+  }
+
+  void sort(std::vector<Listed>& rows) {
+    for (Listed& row : rows) {
+      // A replay may have shown a pass to be wrong.
+      if (request_.sort == "time" && diagnoser_.kind_of(entry_of(row.number)))
+        row.order = std::numeric_limits<double>::max();
+    }
+    std::stable_sort(rows.begin(), rows.end(),
+                     [](const Listed& a, const Listed& b) { return a.order < b.order; });
+  }
+
+  std::string text_of(std::span<const Listed> rows) {
+    CandidateRanges ranges;
+    for (const Listed& row : rows) {
+      if (ranges.empty() || ranges.back().second + 1 != row.number)
+        ranges.emplace_back(row.number, 0);
+      ranges.back().second = row.number;
+    }
+    std::string text;
+    for_each_list_entry(bundle_, ranges, [&](Candidate& candidate) {
+      // A capture under way may have changed the record since the survey.
+      const RunSurvey::Entry& entry = entry_of(candidate.number);
+      candidate.outcome = entry.outcome;
+      CandidateView view{candidate, diagnoser_.task(candidate.task)};
+      if (const std::optional<Kind> kind = diagnoser_.kind_of(entry)) view.diagnosis = {*kind};
+      text += request_.wants_json() ? json_row(view) : list_line(view, request_.sort == "build");
+    });
+    return text;
+  }
+
+  std::string json_row(const CandidateView& view) {
+    return (std::exchange(has_rows_, true) ? ",\n    " : "\n    ") + dump_json(list_json(view));
+  }
+
+  const ListRequest& request_;
+  const Catalogue& catalogue_;
+  const Signature* cause_;
+  Bundle bundle_;
+  Diagnoser diagnoser_;
+  std::set<std::int64_t> tasks_;
+  bool has_rows_ = false;
+};
 
 }  // namespace
 
 int run(const ListRequest& request, const Catalogue& catalogue) {
-  const Signature* cause = request.cause.empty() ? nullptr : &catalogue.cause(request.cause);
-  const Bundle bundle = open_bundle(request.bundle);
-  const std::set<std::int64_t> tasks =
-      request.task ? tasks_named(bundle, *request.task) : std::set<std::int64_t>();
-  Diagnoser diagnoser(bundle, catalogue, request.device);
-  const bool shows_build = request.sort == "build";
-  std::vector<Listed> rows;
-  const auto add = [&](const Candidate& candidate) {
-    if (request.task && !tasks.contains(candidate.task)) return;
-    const CandidateView view{candidate, diagnoser.task(candidate.task),
-                             diagnoser.diagnose(candidate)};
-    if (request.failed && !view.diagnosis) return;
-    if (cause != nullptr && (!view.diagnosis || view.diagnosis->cause != cause)) return;
-    rows.push_back({order_of(view, request.sort),
-                    request.wants_json() ? "" : list_line(view, shows_build),
-                    request.wants_json() ? list_json(view) : Json()});
-  };
-  if (request.best) {
-    for (const TaskSummary& task : triage_bundle(bundle, catalogue, request.device).tasks) {
-      if (task.best.candidate != 0) add(bundle.candidate(task.best.candidate));
-    }
-  } else {
-    bundle.for_each_candidate(add);
-  }
-  if (!request.sort.empty()) {
-    std::stable_sort(rows.begin(), rows.end(),
-                     [](const Listed& a, const Listed& b) { return a.order < b.order; });
-  }
-  if (request.wants_json()) {
-    Json report = new_report();
-    Json& candidates = report["candidates"] = Json::array();
-    for (Listed& row : rows) candidates.push_back(std::move(row.json));
-    print_json(report);
-  } else {
-    std::string text = list_heading(style_of(STDOUT_FILENO), shows_build);
-    for (const Listed& row : rows) text += row.text;
-    print(text);
-  }
+  Lister(request, catalogue).list();
   return 0;
 }
 

@@ -25,6 +25,8 @@ int main(int argc, char** argv) {
   std::setlocale(LC_CTYPE, "C.UTF-8");  // libarchive gives names in this encoding
   try {
     if (argc == 3 && argv[1] == tvtriage::kDriverChildCommand) tvtriage::run_driver_child(argv[2]);
+    if (argc >= 3 && argv[1] == tvtriage::cli::kKeeperCommand)
+      return tvtriage::cli::run_keeper({argv + 2, argv + argc});
     return tvtriage::cli::dispatch(argc, argv);
   } catch (const std::exception& error) {
     tvtriage::cli::warn(error.what());

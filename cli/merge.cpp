@@ -1,5 +1,6 @@
 #include "bundle/merge.h"
 
+#include "base/host.h"
 #include "base/text.h"
 #include "cli/bundles.h"
 #include "cli/commands.h"
@@ -10,39 +11,51 @@
 namespace tvtriage::cli {
 namespace {
 
-// An output that exists is the first input, so that nothing in it is lost or renumbered.
-std::vector<Bundle> open_inputs(const MergeRequest& request, bool output_exists) {
-  std::vector<Bundle> inputs;
+// A merge renumbers what a spool refers to, so its events could no longer be added.
+void require_no_spool_elsewhere(const Bundle& output) {
+  for (const Run& run : output.runs()) {
+    const std::string host = text_member(member(run.environment, "host"), "name");
+    if (run.spool.path.empty() || host == text_member(describe_host(), "name")) continue;
+    throw Error("{}: its capture on {} has not finished; give another name with -o", output.label(),
+                clip(host, 80));
+  }
+}
+
+// An output that exists is the first input, so that nothing in it is lost or renumbered. Inputs are
+// opened one at a time, since there may be more of them than file descriptors.
+MergeCounts merge_inputs(const MergeRequest& request, bool output_exists, Bundle& merged) {
+  BundleMerger merger(merged);
   if (output_exists) {
-    if (!Bundle::is_database(request.output))
-      throw Error("{}: it exists and is not a .tvt; give another name with -o", request.output);
-    require_finished(inputs.emplace_back(open_bundle(request.output)));
+    const Bundle output = Bundle::open(request.output);
+    require_no_spool_elsewhere(output);
+    merger.add(output);
   }
-  for (const std::string& path : request.bundles) {
-    for (Bundle& bundle : open_bundles(path)) inputs.push_back(std::move(bundle));
+  for (const std::string& input : request.bundles) {
+    for (const std::string& name : bundles_in(input)) merger.add(Bundle::open(name));
   }
-  return inputs;
+  return merger.finish();
 }
 
 }  // namespace
 
 int run(const MergeRequest& request, const Catalogue& /*catalogue*/) {
+  for (const std::string& input : request.bundles) recover_if_killed(input);
+  const WriteLock::Pointer lock = lock_for_change(request.output);
   std::error_code ignored;
   const bool output_exists = fs::exists(request.output, ignored);
-  const std::vector<Bundle> inputs = open_inputs(request, output_exists);
-  const fs::path output = fs::weakly_canonical(fs::absolute(request.output));
-  const TempDir aside(output.parent_path());
-  const fs::path draft = create_at_free_name(aside.path() / "merged.tvt");
+  if (output_exists && !Bundle::is_database(request.output))
+    throw Error("{}: it exists and is not a .tvt; give another name with -o", request.output);
+
+  const fs::path draft = create_at_free_name(lock->scratch() / "merged.tvt");
   MergeCounts counts;
   std::vector<LogSummary> logs;
   {
-    Bundle merged = Bundle::create(draft);
-    counts = merge_bundles(inputs, merged);
+    Bundle merged = Bundle::create(draft, request.output);
+    counts = merge_inputs(request, output_exists, merged);
     logs = match_logs(merged);
   }
   const bool changed = !output_exists || counts.adds_to_first;
-  if (changed && output_exists) fs::permissions(draft, fs::status(output).permissions(), ignored);
-  if (changed) fs::rename(draft, output);
+  if (changed) lock->replace_with(draft);
 
   if (request.wants_json()) {
     Json report = new_report();

@@ -5,7 +5,6 @@
 #include "base/host.h"
 #include "bundle/attempt_files.h"
 #include "bundle/seal.h"
-#include "capture/recovery.h"
 #include "cli/bundles.h"
 #include "cli/progress_bar.h"
 #include "cli/servers.h"
@@ -89,8 +88,8 @@ int exit_status(const std::vector<Replayed>& results, bool is_rebuild) {
 // A failure to save is reported once, and stops no replay.
 class AttemptKeeper {
  public:
-  AttemptKeeper(const ReplayRequest& request, const Bundle& bundle)
-      : path_(request.bundle), may_change_(!is_being_captured(bundle)), is_off_(request.no_save) {}
+  explicit AttemptKeeper(const ReplayRequest& request)
+      : path_(request.bundle), is_off_(request.no_save) {}
 
   void keep(const Candidate& candidate, const Replayed& result) {
     Json attempts = Json::array();
@@ -99,8 +98,8 @@ class AttemptKeeper {
     }
     if (is_off_ || attempts.empty()) return;
     try {
-      if (!writer_) writer_.emplace(path_, may_change_);
-      writer_->save(candidate, attempts);
+      if (fs::path file = save_attempts(path_, candidate, attempts); file != path_)
+        beside_ = std::move(file);
     } catch (const std::exception& error) {
       is_off_ = true;
       warn(fmt::format("the attempts are not saved: {}", error.what()));
@@ -108,15 +107,13 @@ class AttemptKeeper {
   }
 
   void warn_if_beside() const {
-    if (!is_off_ && writer_ && writer_->destination() != path_)
-      warn(fmt::format("the attempts are saved in {}", writer_->destination().native()));
+    if (!beside_.empty()) warn(fmt::format("the attempts are saved in {}", beside_.native()));
   }
 
  private:
   fs::path path_;
-  bool may_change_;
   bool is_off_;
-  std::optional<AttemptWriter> writer_;
+  fs::path beside_;
 };
 
 std::vector<Replayed> replay_and_print(const ReplayRequest& request, const ReplayOptions& options,
@@ -168,7 +165,7 @@ int run(const ReplayRequest& request, const Catalogue& catalogue) {
       !request.dump.empty() && !fs::create_directories(request.dump, failed) && failed)
     throw Error("{}: {}", request.dump, failed.message());
   RecordedRun recorded(bundle, catalogue, request.device);
-  AttemptKeeper keeper(request, bundle);
+  AttemptKeeper keeper(request);
   const std::vector<Replayed> results =
       replay_and_print(request, options, numbers, recorded, keeper, catalogue);
   keeper.warn_if_beside();

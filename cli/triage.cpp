@@ -57,7 +57,7 @@ std::string page_for(const TriageRequest& request, Triage triage, const Catalogu
   }
   if (request.format == "markdown")
     return private_bug_report(triage, bundle ? &*bundle : nullptr, request.inputs,
-                              !request.no_redact, request.patterns);
+                              !request.no_redact, request.patterns, warn);
   const std::string name = name_of_inputs(request.inputs);
   if (!bundle) return triage_html(triage, name, nullptr, nullptr);
   Diagnoser diagnoser(*bundle, catalogue, request.device);

@@ -21,12 +21,41 @@ std::uint64_t packed_size(FileRole role, std::uint64_t size) {
 }  // namespace
 
 ZipContents::ZipContents(const Bundle& bundle, const Triage& triage, const ExportOptions& options,
-                         Diagnoser&& diagnoser)
+                         Diagnoser& diagnoser)
     : bundle_(bundle),
       options_(options),
-      selection_(select_examples(bundle, triage, options.numbers, diagnoser)) {
-  choose_records();
+      selection_(select_examples(bundle, triage, options.numbers, diagnoser)),
+      plain_(split_candidates(triage, diagnoser)),
+      room_for_plain_(options.max_size - options.max_size / 6) {
+  plain_.fit_into(room_for_plain_);
+  choose_records(triage.counts.total);
   withhold();
+}
+
+// A record stays whole if it keeps a file, or if the zip's triage rests on its figures.
+PlainRecords ZipContents::split_candidates(const Triage& triage, Diagnoser& diagnoser) {
+  const auto& entries = diagnoser.survey().entries();
+  std::set<std::int64_t> whole = diagnoser.survey().witness_numbers();
+  whole.insert(selection_.examples.begin(), selection_.examples.end());
+  whole.insert(selection_.neighbours.begin(), selection_.neighbours.end());
+  for (const TaskSummary& task : triage.tasks) whole.insert(task.best.candidate);
+  whole.erase(0);
+  for (const RunSurvey::Entry& entry : entries) {
+    const bool needs_messages =
+        (entry.outcome == Outcome::kFailed) != selection_.alike.contains(entry.number);
+    if (options_.all || needs_messages) whole.insert(entry.number);
+  }
+  for (const std::int64_t number : whole) records_.candidates.push_back(bundle_.candidate(number));
+  const std::int64_t count = std::ssize(entries) - std::ssize(whole);
+  return {bundle_, selection_, std::move(whole), entries.empty() ? 0 : entries.back().number,
+          count};
+}
+
+std::vector<std::string> ZipContents::left_out() const {
+  std::vector<std::string> lines = left_out_;
+  if (const std::string thinned = plain_.what_is_left_out(); !thinned.empty())
+    lines.push_back(fmt::format("{}: to fit {}", thinned, size_text(options_.max_size)));
+  return lines;
 }
 
 void ZipContents::drop_files(Candidate& candidate) const {
@@ -62,12 +91,11 @@ void ZipContents::choose_runs() {
   }
 }
 
-void ZipContents::choose_records() {
-  bundle_.for_each_candidate([&](const Candidate& each) { records_.candidates.push_back(each); });
+void ZipContents::choose_records(std::int64_t candidates) {
   record_resources_for_export(bundle_, selection_, records_);
   const std::optional<Sealer> sealer = Sealer::load();
   std::set<std::int64_t> tasks_in_use;
-  std::int64_t stripped = 0;
+  std::int64_t stripped = candidates - std::ssize(records_.candidates);
   for (Candidate& candidate : records_.candidates) {
     if (options_.all || selection_.keeps(candidate.number)) {
       tasks_in_use.insert(candidate.task);
@@ -202,6 +230,11 @@ bool ZipContents::strip_others(std::uint64_t excess) {
 // Drops the largest files of the lowest priority first.
 void ZipContents::shrink(std::uint64_t size) {
   if (strip_others(size - options_.max_size)) return;
+  // The examples' files are worth more than the details of all the others.
+  if (const std::uint64_t before = plain_.packed_size(); before > options_.max_size / 4) {
+    plain_.fit_into(room_for_plain_ = std::min(room_for_plain_, before) * 2 / 3);
+    if (plain_.packed_size() < before) return;
+  }
   std::vector<Item> all = items();
   if (all.empty()) {
     throw Error("the records alone take {}, which is over --max-size {}", size_text(size),

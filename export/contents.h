@@ -3,6 +3,7 @@
 #include "bundle/salvage.h"
 #include "bundle/tuner.h"
 #include "export/export.h"
+#include "export/plain_records.h"
 #include "export/selection.h"
 
 namespace tvtriage {
@@ -23,11 +24,13 @@ class ZipContents {
   };
 
   ZipContents(const Bundle& bundle, const Triage& triage, const ExportOptions& options,
-              Diagnoser&& diagnoser);
+              Diagnoser& diagnoser);
 
+  // Of the candidates, only those that are not among the `plain_records`.
   const Records& records() const { return records_; }
+  const PlainRecords& plain_records() const { return plain_; }
   const std::vector<std::int64_t>& examples() const { return selection_.examples; }
-  const std::vector<std::string>& left_out() const { return left_out_; }
+  std::vector<std::string> left_out() const;
   // Whether this user sealed the candidate, in which case it is resealed after redaction.
   bool is_own(std::int64_t candidate) const { return own_.contains(candidate); }
 
@@ -47,7 +50,8 @@ class ZipContents {
   void drop_files(Candidate& candidate) const;
   bool has_only_own_logs(const Run& run) const;
   void choose_runs();
-  void choose_records();
+  PlainRecords split_candidates(const Triage& triage, Diagnoser& diagnoser);
+  void choose_records(std::int64_t candidates);
   int priority_of(const Candidate& candidate, const Item& item) const;
   void leave_out(std::string what) { left_out_.push_back(std::move(what)); }
   void remove(const std::vector<Item>& chosen, std::string_view why);
@@ -58,6 +62,8 @@ class ZipContents {
   const ExportOptions& options_;
   Selection selection_;
   Records records_;
+  PlainRecords plain_;
+  std::uint64_t room_for_plain_;
   std::set<std::int64_t> own_;
   std::vector<std::string> left_out_;
   std::map<std::int64_t, const FileRoles*> roles_of_task_;

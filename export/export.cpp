@@ -8,6 +8,7 @@
 #include "export/binaries.h"
 #include "export/contents.h"
 #include "export/evidence.h"
+#include "export/json_text_redactor.h"
 #include "export/kit.h"
 #include "report/bug_report.h"
 #include "report/findings_report.h"
@@ -25,13 +26,14 @@ bool is_generated_code(FileRole role) {
 
 class Exporter {
  public:
-  Exporter(const Bundle& bundle, const ExportOptions& options, const Catalogue& catalogue)
+  Exporter(const Bundle& bundle, const ExportOptions& options, const Catalogue& catalogue,
+           Diagnoser&& diagnoser)
       : bundle_(bundle),
         options_(options),
         catalogue_(catalogue),
         redactor_(options.patterns),
-        original_(triage_bundle(bundle, catalogue, options.device)),
-        contents_(bundle, original_, options, Diagnoser(bundle, catalogue, options.device)) {}
+        original_(triage_bundle(bundle, catalogue, diagnoser)),
+        contents_(bundle, original_, options, diagnoser) {}
 
   ExportResult run(const fs::path& zip) {
     if (options_.redacts) collect();
@@ -68,6 +70,8 @@ class Exporter {
     for (const Task& task : contents_.records().tasks) redactor_.collect_record(task);
     for (const Candidate& candidate : contents_.records().candidates)
       redactor_.collect_record(candidate);
+    contents_.plain_records().for_each(
+        [&](std::int64_t, Outcome, std::string_view json) { plain_redactor_.collect(json); });
     for (const ZipContents::Item& item : contents_.items()) {
       const std::string content = contents_.content_of(item);
       redactor_.collect(item.name);
@@ -97,6 +101,17 @@ class Exporter {
     return record;
   }
 
+  void triage_copy(Bundle& copy) {
+    Diagnoser diagnoser(copy, catalogue_, std::nullopt);
+    result_.triage = triage_bundle(copy, catalogue_, diagnoser);
+    if (!options_.numbers.empty())
+      focus_on_candidate(result_.triage, copy.candidate(options_.numbers.front()), diagnoser);
+    if (std::vector<Run> runs = copy.runs(); runs.size() == 1) {
+      runs.front().witnesses = diagnoser.survey().witnesses().value_or(Witnesses());
+      copy.put(runs.front());
+    }
+  }
+
   void write(const fs::path& zip) {
     const std::optional<Sealer> sealer = Sealer::load();
     Bundle copy = Bundle::create_temporary(bundle_.label());
@@ -113,12 +128,11 @@ class Exporter {
         if (!candidate.files.empty()) result_.kept.push_back(candidate.number);
         copy.put(candidate);
       }
+      contents_.plain_records().for_each([&](auto number, Outcome outcome, std::string_view json) {
+        copy.put_record(number, outcome, options_.redacts ? plain_redactor_.clean(json) : json);
+      });
     });
-    result_.triage = triage_bundle(copy, catalogue_, std::nullopt);
-    if (!options_.numbers.empty()) {
-      Diagnoser diagnoser(copy, catalogue_, std::nullopt);
-      focus_on_candidate(result_.triage, copy.candidate(options_.numbers.front()), diagnoser);
-    }
+    triage_copy(copy);
     std::vector<std::string> left_out = all_left_out();
     for (std::string& line : left_out) line = cleaned(line);
     const FileTexts kit =
@@ -145,6 +159,7 @@ class Exporter {
   const ExportOptions& options_;
   const Catalogue& catalogue_;
   Redactor redactor_;
+  JsonTextRedactor plain_redactor_{redactor_};
   Triage original_;
   ZipContents contents_;
   ExportResult result_;
@@ -156,7 +171,8 @@ class Exporter {
 
 ExportResult export_bundle(const Bundle& bundle, const ExportOptions& options,
                            const Catalogue& catalogue, const fs::path& zip) {
-  return Exporter(bundle, options, catalogue).run(zip);
+  Exporter exporter(bundle, options, catalogue, Diagnoser(bundle, catalogue, options.device));
+  return exporter.run(zip);
 }
 
 }  // namespace tvtriage

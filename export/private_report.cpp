@@ -25,7 +25,8 @@ void collect_input(const std::string& input, Redactor& redactor) {
 // The report is generated twice: first to collect the private values in it, then to replace them.
 std::string private_bug_report(const Triage& triage, const Bundle* bundle,
                                const std::vector<std::string>& inputs, bool redacts,
-                               const std::vector<std::string>& patterns) {
+                               const std::vector<std::string>& patterns,
+                               const std::function<void(std::string_view)>& warn) {
   Redactor redactor(patterns);
   std::string plain = bug_report(triage, bundle, [&](std::string_view text) {
     redactor.collect(text);
@@ -49,7 +50,10 @@ std::string private_bug_report(const Triage& triage, const Bundle* bundle,
       redactor.collect_code(parts.config + parts.source);
     }
   }
-  return bug_report(triage, bundle, [&](std::string_view text) { return redactor.clean(text); });
+  std::string report =
+      bug_report(triage, bundle, [&](std::string_view text) { return redactor.clean(text); });
+  for (const std::string& word : redactor.ordinary_words()) warn(note_on_ordinary_word(word));
+  return report;
 }
 
 }  // namespace tvtriage

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include "report/bug_report.h"
 
 namespace tvtriage {
@@ -8,6 +9,7 @@ namespace tvtriage {
 // inputs, which are read again to find private values.
 std::string private_bug_report(const Triage& triage, const Bundle* bundle,
                                const std::vector<std::string>& inputs, bool redacts,
-                               const std::vector<std::string>& patterns);
+                               const std::vector<std::string>& patterns,
+                               const std::function<void(std::string_view)>& warn);
 
 }  // namespace tvtriage

@@ -2,10 +2,14 @@
 
 #include <functional>
 #include <string_view>
+#include "base/embedded.h"
 
 namespace tvtriage {
 
-enum class PrivateKind { kHome, kUser, kHost, kAddress, kSerial, kToken, kPattern };
+std::span<const EmbeddedFile> private_patterns_file();
+
+// A folder is one that may be named for a person. It is replaced only in paths.
+enum class PrivateKind { kHome, kUser, kHost, kAddress, kSerial, kToken, kPattern, kFolder };
 
 // "user name".
 std::string_view name_of(PrivateKind kind);

@@ -13,6 +13,7 @@ namespace {
 constexpr std::size_t kShortestName = 3;
 constexpr std::size_t kShortestInsideWords = 8;
 constexpr std::size_t kMostContexts = 200;
+constexpr std::size_t kMostShortTexts = 100'000;
 
 // User and host names that identify nobody, and appear in many paths.
 constexpr std::string_view kCommonNames =
@@ -52,9 +53,48 @@ bool starts_word(std::string_view text, std::size_t start) {
                                      contains("0123456789[", text.substr(start - 2, 1)));
 }
 
+bool is_letter(char byte) { return is_letter_or_digit(byte) && !is_digit(byte); }
+
+// Whether the text from `start` to `end` is a word of a path, and not of a division or a comment.
+bool is_word_of_path(std::string_view text, std::size_t start, std::size_t end) {
+  const bool follows_letter = start > 0 && is_letter(text[start - 1]);
+  if (follows_letter || (end < text.size() && (is_letter(text[end]) || text[end] == '(')))
+    return false;
+  const auto is_of_path = [](char byte) {
+    return is_word_character(byte) || contains("./\\~+@-", {&byte, 1});
+  };
+  constexpr std::size_t kLongestPath = 4096;
+  std::size_t first = start;
+  while (first > 0 && start - first < kLongestPath && is_of_path(text[first - 1])) --first;
+  const std::string_view before = text.substr(first, start - first);
+  const char opener = first == 0 ? ' ' : text[first - 1];
+  if (opener == ')' || opener == ']' || before == "//") return false;
+  return starts_with_any(before, {"/", "~", "./", "../"}) ||
+         (opener == ':' && before.starts_with('\\')) ||
+         std::count(before.begin(), before.end(), '/') > 1;
+}
+
+bool is_whole_folder(std::string_view text, std::size_t start, std::size_t end) {
+  return start > 0 && text[start - 1] == '/' && is_word_of_path(text, start, end) &&
+         (end == text.size() || !(is_word_character(text[end]) || text[end] == '-'));
+}
+
+// A scheduler lists nodes as "volta[01-04]", and elsewhere gives one as "volta03".
+bool is_node_number(std::string_view text, std::size_t at) {
+  return is_letter(text[at - 1]) && at + 1 < text.size() && is_digit(text[at]) &&
+         is_digit(text[at + 1]);
+}
+
+// Any system has folders of these names.
+bool names_nobody(std::string_view user) {
+  static const std::vector<std::string> of_tuners = listed_by_tuners("export", "ordinary_words");
+  return contains(fmt::format(" {} ", kCommonNames), fmt::format(" {} ", user)) ||
+         std::count(of_tuners.begin(), of_tuners.end(), user) > 0;
+}
+
 bool is_stand_in(std::string_view value) {
   static const RE2 form(
-      R"((?:/home/)?(?:user|host|serial|token|redacted)\d+|localhost|198\.1[89]\..*|127\.255\..*|2001:db8::\w+)");
+      R"((?:/home/)?(?:user|host|serial|token|redacted|folder)\d+|localhost|198\.1[89]\..*|127\.255\..*|2001:db8::\w+)");
   return RE2::FullMatch(std::string(value), form);
 }
 
@@ -69,10 +109,9 @@ bool names_code(std::string_view key) {
          key == "entry" || key == "kernel";
 }
 
-// Whether the key is text from the run, such as a path. Keys that tvtriage defines are plain words.
-bool is_free_key(std::string_view key) { return key.find_first_of("/\\@:. ") != kNone; }
-
 }  // namespace
+
+bool is_free_key(std::string_view key) { return key.find_first_of("/\\@:. ") != kNone; }
 
 Redactor::Redactor(const std::vector<std::string>& patterns) {
   for (const std::string& pattern : patterns) {
@@ -99,12 +138,13 @@ void Redactor::add(PrivateKind kind, std::string_view value, std::string_view co
   const auto [entry, is_new] =
       values_.try_emplace(in_lower_case(value), Value{{kind, std::string(value)}});
   // A password in a URL also matches as the user of an e-mail address; the password wins.
-  if (kind == PrivateKind::kPattern ||
-      (kind == PrivateKind::kToken && entry->second.kind == PrivateKind::kUser))
+  const PrivateKind before = entry->second.kind;
+  if (kind == PrivateKind::kPattern || before == PrivateKind::kFolder ||
+      (kind == PrivateKind::kToken && before == PrivateKind::kUser))
     entry->second.kind = kind;
   const bool has_new_context = !context.empty() && entry->second.contexts.size() < kMostContexts &&
                                entry->second.contexts.emplace(context).second;
-  is_indexed_ = is_indexed_ && !is_new && !has_new_context;
+  is_indexed_ = is_indexed_ && !is_new && !has_new_context && entry->second.kind == before;
 }
 
 void Redactor::add_host(std::string_view name, std::string_view context) {
@@ -117,6 +157,10 @@ void Redactor::collect_host(const Json& host) {
   add_host(text_member(host, "name"));
   const std::string user = text_member(host, "user");
   add(PrivateKind::kUser, user, user + "@");
+  if (const auto own = values_.find(in_lower_case(user)); own != values_.end()) {
+    own->second.is_own_user = true;
+    is_indexed_ = false;
+  }
   std::string home = text_member(host, "home");
   while (home.ends_with('/')) home.pop_back();
   if (starts_with_any(home, {"/home/", "/Users/"}) &&
@@ -129,6 +173,7 @@ void Redactor::collect_host(const Json& host) {
 
 void Redactor::collect(std::string_view text) {
   // Records repeat their short strings many thousand times.
+  if (collected_.size() > kMostShortTexts) collected_.clear();
   if (text.size() < 200 && !collected_.insert(std::hash<std::string_view>()(text)).second) return;
   const auto note = [&](const PrivateMatch& seen) { add(seen.kind, seen.value, seen.context); };
   find_private_shapes(text, note);
@@ -198,7 +243,7 @@ void Redactor::collect_vocabulary(std::string_view code) {
   }
 }
 
-void Redactor::add_literal(std::string_view text, Value& value) {
+void Redactor::add_literal(std::string_view text, Value& value, bool only_in_paths) {
   const std::string folded = in_lower_case(text);
   std::uint32_t node = 0;
   for (const char byte : folded) {
@@ -210,7 +255,7 @@ void Redactor::add_literal(std::string_view text, Value& value) {
   // The value is normally its last occurrence in the context, as in "/home/home" or "/Users/user".
   const std::string own = in_lower_case(value.value);
   const bool is_first = value.kind == PrivateKind::kUser && folded.starts_with(own + "@");
-  nodes_[node] = {&value, is_first ? 0 : folded.rfind(own), folded.size()};
+  nodes_[node] = {&value, is_first ? 0 : folded.rfind(own), folded.size(), only_in_paths};
 }
 
 bool Redactor::is_ordinary(const std::string& folded, PrivateKind kind) const {
@@ -227,6 +272,20 @@ bool Redactor::is_ordinary(const std::string& folded, PrivateKind kind) const {
          std::any_of(code_names_.begin(), code_names_.end(), is_part);
 }
 
+void Redactor::index_contexts(Value& value) {
+  for (const std::string& context : value.contexts) {
+    // A context such as "user@host" holds two values, so each is indexed with only its own side.
+    const std::size_t at = context.find('@');
+    if (at == std::string::npos || value.kind == PrivateKind::kToken) {
+      add_literal(context, value);
+    } else if (context.starts_with("://" + value.value + ":")) {
+      add_literal("://" + value.value + ":", value);
+    } else {
+      add_literal(value.kind == PrivateKind::kUser ? value.value + "@" : "@" + value.value, value);
+    }
+  }
+}
+
 void Redactor::index() {
   if (std::exchange(is_indexed_, true)) return;
   edges_.clear();
@@ -235,21 +294,31 @@ void Redactor::index() {
     value.is_ordinary = is_ordinary(folded, value.kind);
     if (!value.is_ordinary) {
       add_literal(value.value, value);
-      continue;
-    }
-    for (const std::string& context : value.contexts) {
-      // A context such as "user@host" holds two values, so each is indexed with only its own side.
-      const std::size_t at = context.find('@');
-      if (at == std::string::npos || value.kind == PrivateKind::kToken) {
-        add_literal(context, value);
-      } else if (context.starts_with("://" + value.value + ":")) {
-        add_literal("://" + value.value + ":", value);
-      } else {
-        add_literal(value.kind == PrivateKind::kUser ? value.value + "@" : "@" + value.value,
-                    value);
-      }
+    } else if (value.kind != PrivateKind::kFolder) {
+      index_contexts(value);
+      if (value.is_own_user && !names_nobody(folded)) add_literal(value.value, value, true);
     }
   }
+}
+
+// Whether a literal that the text has at `start` is the value, and not a part of something else.
+bool Redactor::stands_alone(const Literal& literal, std::string_view text, std::size_t start,
+                            bool at_edges) {
+  const PrivateKind kind = literal.value->kind;
+  const std::size_t end = start + literal.size;
+  if (kind == PrivateKind::kFolder) return is_whole_folder(text, start, end);
+  if (kind == PrivateKind::kUser && is_word_of_path(text, start, end)) return true;
+  if (literal.only_in_paths) return false;
+  const bool needs_edges = kind == PrivateKind::kAddress || kind == PrivateKind::kHome ||
+                           (kind != PrivateKind::kPattern &&
+                            literal.value->value.size() < (at_edges ? kShortestInsideWords : 5));
+  const bool ends_word = end == text.size() || !is_letter_or_digit(text[end]) ||
+                         !is_letter_or_digit(text[end - 1]) ||
+                         (kind == PrivateKind::kHost && is_node_number(text, end));
+  const bool is_own_path = kind != PrivateKind::kHome || start == 0 ||
+                           !is_word_character(text[start - 1]) ||
+                           (start > 1 && text[start - 2] == '\\') || literal.size > 5;
+  return !needs_edges || (ends_word && is_own_path && (!at_edges || starts_word(text, start)));
 }
 
 // The longest literal that matches at `start`, or null.
@@ -262,18 +331,7 @@ const Redactor::Literal* Redactor::literal_at(std::string_view text, std::size_t
         edges_.find(std::uint64_t{node} << 8 | static_cast<unsigned char>(lower(text[end++])));
     if (edge == edges_.end()) break;
     const Literal& literal = nodes_[node = edge->second];
-    if (literal.value == nullptr) continue;
-    const PrivateKind kind = literal.value->kind;
-    const bool ends_word =
-        end == text.size() || !is_letter_or_digit(text[end]) || !is_letter_or_digit(text[end - 1]);
-    const bool is_own_path = kind != PrivateKind::kHome || start == 0 ||
-                             !is_word_character(text[start - 1]) ||
-                             (start > 1 && text[start - 2] == '\\') || literal.size > 5;
-    const bool needs_edges = kind == PrivateKind::kAddress || kind == PrivateKind::kHome ||
-                             (kind != PrivateKind::kPattern &&
-                              literal.value->value.size() < (at_edges ? kShortestInsideWords : 5));
-    const bool is_at_edges = ends_word && is_own_path && (!at_edges || starts_word(text, start));
-    if (!needs_edges || is_at_edges) found = &literal;
+    if (literal.value != nullptr && stands_alone(literal, text, start, at_edges)) found = &literal;
   }
   return found;
 }
@@ -283,8 +341,8 @@ const std::string& Redactor::stand_in_for(Value& value) {
   if (!value.stand_in.empty()) return value.stand_in;
   used_.push_back(&value);
   const int number = ++counts_[value.kind == PrivateKind::kHome ? PrivateKind::kUser : value.kind];
-  constexpr std::array<std::string_view, 7> kStems = {"/home/user", "user",  "host",    "",
-                                                      "serial",     "token", "redacted"};
+  constexpr std::array<std::string_view, 8> kStems = {"/home/user", "user",  "host",     "",
+                                                      "serial",     "token", "redacted", "folder"};
   if (value.kind != PrivateKind::kAddress)
     return value.stand_in =
                fmt::format("{}{}", kStems.at(static_cast<std::size_t>(value.kind)), number);
@@ -348,6 +406,13 @@ std::vector<Redactor::Replacement> Redactor::found_in(std::string_view text) {
   return found;
 }
 
+std::string note_on_ordinary_word(std::string_view word) {
+  return fmt::format(
+      "'{}' is short or an ordinary word too, so it is replaced only where it is plainly a name; "
+      "--redact replaces it everywhere.",
+      word);
+}
+
 std::vector<Redactor::Replacement> Redactor::replacements() const {
   std::vector<Replacement> made;
   made.reserve(used_.size());
@@ -357,10 +422,8 @@ std::vector<Redactor::Replacement> Redactor::replacements() const {
 
 std::vector<std::string> Redactor::ordinary_words() const {
   std::vector<std::string> words;
-  const std::string common = fmt::format(" {} ", kCommonNames);
   for (const Value* value : used_) {
-    if (value->is_ordinary && !contains(common, " " + value->value + " "))
-      words.push_back(value->value);
+    if (value->is_ordinary && !names_nobody(value->value)) words.push_back(value->value);
   }
   return words;
 }

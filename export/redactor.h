@@ -17,6 +17,13 @@ class RE2;
 
 namespace tvtriage {
 
+// Whether a record's key is text from the run, such as a path. Those that we define are plain
+// words.
+bool is_free_key(std::string_view key);
+
+// For each of `Redactor::ordinary_words`.
+std::string note_on_ordinary_word(std::string_view word);
+
 // Replaces each private value by a stand-in, the same one everywhere. A value recognised in one
 // place is replaced in all, so `collect` all text before calling `clean` on any.
 class Redactor {
@@ -52,12 +59,14 @@ class Redactor {
   struct Value : Replacement {
     std::set<std::string> contexts;
     bool is_ordinary = false;
+    bool is_own_user = false;  // of the run, or of this machine
   };
   // A text to search for. The private value is the part of it that begins at `start`.
   struct Literal {
     Value* value = nullptr;
     std::size_t start = 0;
     std::size_t size = 0;
+    bool only_in_paths = false;
   };
 
   void add(PrivateKind kind, std::string_view value, std::string_view context = "");
@@ -66,7 +75,10 @@ class Redactor {
   void collect_member(const std::string& key, const Json& value);
   bool is_ordinary(const std::string& folded, PrivateKind kind) const;
   void index();
-  void add_literal(std::string_view text, Value& value);
+  void add_literal(std::string_view text, Value& value, bool only_in_paths = false);
+  void index_contexts(Value& value);
+  static bool stands_alone(const Literal& literal, std::string_view text, std::size_t start,
+                           bool at_edges);
   const Literal* literal_at(std::string_view text, std::size_t start, bool at_edges) const;
   const std::string& stand_in_for(Value& value);
   void clean_member(const std::string& key, Json& value);

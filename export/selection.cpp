@@ -8,7 +8,7 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kMostWeighed = 200;
-constexpr std::size_t kMostNeighbours = 20;  // each search reads the whole bundle
+constexpr std::size_t kMostNeighbours = 20;
 
 // Prefers an early candidate unless a later one is much smaller: after a crash, later failures are
 // often only its side effects.
@@ -38,17 +38,23 @@ void add_unfinished(const Bundle& bundle, Selection& selection, Diagnoser& diagn
 }
 
 void add_neighbours(const Bundle& bundle, Selection& selection, Diagnoser& diagnoser) {
-  const std::span examples(selection.examples);
-  for (const std::int64_t number : examples.first(std::min(examples.size(), kMostNeighbours))) {
-    const Candidate example = bundle.candidate(number);
-    try {
-      if (example.outcome == Outcome::kFailed)
-        selection.neighbours.insert(nearest_pass(bundle, example, diagnoser).number);
-    } catch (const Damaged&) {
-      throw;
-    } catch (const Error&) {
-      continue;  // nothing in its task passed
-    }
+  std::vector<Candidate> failures;
+  for (const std::int64_t number : selection.examples) {
+    if (failures.size() == kMostNeighbours) break;
+    if (Candidate example = bundle.candidate(number); example.outcome == Outcome::kFailed)
+      failures.push_back(std::move(example));
+  }
+  if (!failures.empty()) selection.neighbours = nearest_passes(bundle, failures, diagnoser);
+}
+
+// A finding lists only so many of its candidates.
+void add_unlisted(const Finding& finding, std::int64_t example, Selection& selection,
+                  Diagnoser& diagnoser) {
+  if (std::ssize(finding.candidates) == finding.count) return;
+  for (const RunSurvey::Entry& entry : diagnoser.survey().entries()) {
+    const std::optional<Kind> kind = diagnoser.kind_of(entry);
+    if (kind && kind->same_as(finding.diagnosis) && entry.number != example)
+      selection.alike[entry.number] = example;
   }
 }
 
@@ -75,6 +81,7 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
     for (const std::int64_t number : finding.candidates) {
       if (number != example) selection.alike[number] = example;
     }
+    add_unlisted(finding, example, selection, diagnoser);
   }
   add_unfinished(bundle, selection, diagnoser);
   if (selection.examples.empty() && bundle.last_number() > 0) selection.examples.push_back(1);

@@ -74,11 +74,15 @@ std::string list_line(const CandidateView& view, bool with_build) {
 }
 
 Json list_json(const CandidateView& view) {
-  const Json record = view.candidate;
+  const Candidate& candidate = view.candidate;
   Json json;
-  for (const char* key :
-       {"number", "task", "trial", "outcome", "step", "run_seconds", "step_seconds"})
-    json[key] = record[key];
+  json["number"] = candidate.number;
+  json["task"] = candidate.task;
+  json["trial"] = or_null(candidate.trial);
+  json["outcome"] = name_of(candidate.outcome);
+  json["step"] = candidate.step ? Json(name_of(*candidate.step)) : Json();
+  json["run_seconds"] = candidate.run_seconds;
+  json["step_seconds"] = candidate.step_seconds;
   json["task_name"] = view.task.name;
   json["cause"] = view.diagnosis ? Json(view.diagnosis->cause->id) : Json();
   json["scope"] = view.diagnosis ? Json(name_of(view.diagnosis->scope)) : Json();

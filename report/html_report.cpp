@@ -98,17 +98,18 @@ class PageData {
     for (const auto& [id, task] : tasks) data_["tasks"][std::to_string(id)] = clip(task.name, 200);
     std::optional<double> start;
     std::vector<std::int64_t> others;
-    bundle.for_each_candidate([&](const Candidate& each) {
+    for_each_list_entry(bundle, {{1, bundle.last_number()}}, [&](const Candidate& each) {
       const auto finding = finding_of_.find(each.number);
       const int outcome = finding != finding_of_.end()       ? finding->second
                           : each.outcome == Outcome::kPassed ? kRowPassed
                                                              : kRowUnfinished;
       const double moment = each.session.ended != 0 ? each.session.ended : each.proposed;
-      if (!start) start = each.proposed;
+      if (!start && each.proposed != 0) start = each.proposed;
       rows_.push_back(
-          {each.number, each.task, outcome, std::round((moment - *start) * 100) / 100,
+          {each.number, each.task, outcome,
+           moment != 0 && start ? Json(std::round((moment - *start) * 100) / 100) : Json(),
            each.run_seconds.empty() ? Json() : Json(static_cast<float>(mean(each.run_seconds)))});
-      if (outcome < 0) others.push_back(each.number);
+      if (outcome < 0 && others.size() < kMostDetailed) others.push_back(each.number);
     });
     for (const Finding& finding : triage_.findings) {
       if (!finding.candidates.empty()) add_details(bundle, diagnoser, finding.example());

@@ -24,7 +24,7 @@ Json everything_in(const Bundle& bundle) {
 class BundleTest : public testing::Test {
  protected:
   BundleTest() {
-    Bundle bundle = Bundle::create(create_at_free_name(path));
+    Bundle bundle = Bundle::create(create_at_free_name(path), "draft");
     bundle.transaction([&] {
       bundle.put(tvtriage::Run{.command = {"python", "tune.py"}, .ended = 2});
       bundle.put(Task{.id = 1, .name = "matmul"});

@@ -1,5 +1,6 @@
 #include "export/redactor.h"
 
+#include "base/toml_file.h"
 #include "report/markdown.h"
 #include "support.h"
 
@@ -28,47 +29,51 @@ TEST(RedactorTest, Addresses) {
   EXPECT_EQ(redacted("https://me:hunter22@git.acme.io/x"), "https://user1:token1@host1/x");
 }
 
-TEST(RedactorTest, Tokens) {
-  const std::string random = "aB3dE9fG1hJ7kL2mN8pQ4rS6tU0vW5xYz";
-  for (const std::string& text :
-       {"ghp_" + random, "hf_" + random, "x " + random, "API_KEY=" + random.substr(0, 8),
-        "--hub-token " + random.substr(0, 8), "{'password': '" + random.substr(0, 8) + "'}",
-        "Authorization: Bearer " + random.substr(0, 8)})
-    EXPECT_THAT(redacted(text), testing::Not(HasSubstr(random.substr(0, 8)))) << text;
+toml::table private_patterns() { return toml::parse(private_patterns_file().front().text); }
+
+TEST(RedactorTest, EveryPatternHasExamplesAndNoPartOfTheirValuesIsLeft) {
+  const toml::table file = private_patterns();
+  for (const toml::node& pattern : *file["pattern"].as_array()) {
+    const toml::array* examples = pattern.at_path("examples").as_array();
+    ASSERT_TRUE(examples != nullptr && !examples->empty()) << pattern.source();
+    for (const toml::node& example : *examples) {
+      std::string line = example.at_path("[0]").value_or(std::string());
+      const std::string value = example.at_path("[1]").value_or(std::string());
+      // In "@@@", a host comes after the @ and anything else before it.
+      const bool is_host = pattern.at_path("kind") == "host";
+      line.replace(is_host ? line.rfind("@@") : line.find("@@"), 2, value);
+      for (const std::string& part : {value.substr(0, 5), value.substr(value.size() - 4)})
+        EXPECT_THAT(redacted(line), testing::Not(HasSubstr(part))) << line;
+    }
+  }
 }
 
-TEST(RedactorTest, WhatTvmSshAdbAndPipPrint) {
-  const std::vector<std::pair<std::string, std::string>> lines = {
-      {"labpi", "ssh: connect to host @@ port 22: Connection refused"},
-      {"labpi", "ssh: Could not resolve hostname @@: Name or service not known"},
-      {"labpi", "pi@@@: Permission denied (publickey)."},
-      {"dana", "@@@pi's password:"},
-      {"labpi", "Warning: Permanently added '@@' (ED25519) to the list of known hosts."},
-      {"labpi", "Connection to @@ closed."},
-      {"labpi", "--remote-log board=ssh -p 22 @@ journalctl -f"},
-      {"labpi", "Linux @@ 5.10.104-tegra #1 SMP"},
-      {"labpi", "May 01 10:00:00.123456 @@ kernel: Out of memory"},
-      {"labpi", "2024-05-01T10:00:00.123456+02:00 @@ python3[123]: hi"},
-      {"labpi", R"(rpc.connect_tracker("@@", 9190))"},
-      {"labpi", "RPCConfig(tracker_host='@@', tracker_port=9190)"},
-      {"labpi", "tune.py --rpc-host @@"},
-      {"labpi", "Check failed: cannot obtain address of @@"},
-      {"labpi", "\x1b[01;32mdana@@@\x1b[00m:\x1b[01;34m~/tvm\x1b[00m$ ls"},
-      {"mirror.acme.example", "HTTPSConnectionPool(host='@@', port=443)"},
-      {"ip-10-1-2-45", "@@.ec2.internal"},
-      {"10.1.2.46", "tvm_@@.log"},
-      {"10.1.2.56", "\x1b[31m@@\x1b[0m"},
-      {"470:1f0b:43::2", "connect to 2001:@@: refused"},
-      {"R58M12ABCDE", "adb: device '@@' not found"},
-      {"R58M12ABCDE", "@@\tdevice\r\n"},
-      {"Dana Scully", "/mnt/c/Users/@@/tvm"},
-      {"dana", "uid=1000(@@)"},
-      {"hunter41", "sshpass -p @@ ssh board"},
-      {"correcthorse", "password: @@\n"}};
-  for (auto [value, line] : lines) {
-    const std::size_t slot = value == "dana" ? line.find("@@") : line.rfind("@@");
-    line.replace(slot, 2, value);
-    EXPECT_THAT(redacted(line), testing::Not(HasSubstr(value.substr(value.size() - 4)))) << line;
+TEST(RedactorTest, EvidenceStays) {
+  const toml::table file = private_patterns();
+  for (const toml::node& node : *file["near_misses"].as_array()) {
+    const std::string text = node.value_or(std::string());
+    EXPECT_EQ(redacted(text), text);
+  }
+}
+
+TEST(RedactorTest, ColourCodesHideNothing) {
+  EXPECT_EQ(redacted("\x1b[01;32mdana@labpi\x1b[00m:\x1b[01;34m~/tvm\x1b[00m$ ls"),
+            "\x1b[01;32muser1@host1\x1b[00m:\x1b[01;34m~/tvm\x1b[00m$ ls");
+}
+
+TEST(RedactorTest, AFolderThatMayBeAPersonsIsReplacedOnlyInPaths) {
+  EXPECT_EQ(redacted("/scratch/tbanerjee/resnet/tvm/python/a.py: resnet failed"),
+            "/scratch/folder1/folder2/tvm/python/a.py: resnet failed");
+}
+
+TEST(RedactorTest, TheRunsOwnUserLeavesEveryPathHoweverShort) {
+  for (const std::string user : {"wu", "max", "qbrandt"}) {
+    Redactor redactor({});
+    redactor.collect_host({{"user", user}});
+    EXPECT_EQ(redactor.clean(fmt::format("/tmp/{0}2026/a /var/{0}_runs /opt/a/{0}", user)),
+              "/tmp/user12026/a /var/user1_runs /opt/a/user1");
+    const std::string code = "a[i]/max + n/max(b, c) //max\n/opt/maxwell";
+    EXPECT_EQ(redactor.clean(code), code);
   }
 }
 
@@ -82,20 +87,6 @@ TEST(RedactorTest, ARecordsKeysAreCleanedAndItsTargetIsNot) {
   record["device"]["address"] = "host1:9090";
   record["paths"] = {{"/home/user1/lib", 1}};
   EXPECT_EQ(cleaned, record);
-}
-
-TEST(RedactorTest, CodeVersionsAndPublicSitesStay) {
-  for (const char* text :
-       {"driver 535.104.05.1, cuda-12.2.0.1, v1.2.3.4, 1.2.3.4.5",
-        "10:00:01 tvm::runtime::Add dec::add",
-        "_ZN3tvm7runtime6detail17LogFatalImpl8FinalizeB5cxx11Ev", "memcpy@GLIBC_2.14 c = a@b",
-        "https://github.com/apache/tvm/issues", "token = self.token; password=None",
-        "fused_nn_conv2d_add_nn_relu_12_kernel0 Conv2dNCHWcInt8WinogradTransform3x3Kernel",
-        R"(T.sblock("root") T.serial(128) for i in serial: 0)",
-        "error: unexpected token: identifier", "eos_token=151643 pad_token=blockIdx_x",
-        "undefined symbol: cblas_sgemm@libblas.so", R"(Target("cuda", host="llvm"))",
-        "cuDNN 8.9.2.26, TensorRT version: 10.0.1.6, nvidia-cublas-cu12==12.1.3.1"})
-    EXPECT_EQ(redacted(text), text);
 }
 
 TEST(RedactorTest, ANameThatIsAWordOfMessagesIsReplacedOnlyWhereItIsAName) {

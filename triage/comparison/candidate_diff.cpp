@@ -38,14 +38,28 @@ Features resources_of(const Bundle& bundle, const Candidate& candidate) {
 
 // The number of decisions that differ, then the sum of their log ratios as a tie-break.
 std::pair<int, double> distance(const Features& first, const Features& second) {
-  const auto scale = [](const Json& value) {
-    return std::log1p(std::abs(value.is_number() ? value.get<double>() : 0));
-  };
   std::pair<int, double> total;
-  for (const Contrast& contrast : side_by_side(first, second)) {
-    if (contrast.first == contrast.second) continue;
+  const auto count = [&](double one, double other) {
     ++total.first;
-    total.second += std::abs(scale(contrast.first) - scale(contrast.second));
+    total.second += std::abs(std::log1p(std::abs(one)) - std::log1p(std::abs(other)));
+  };
+  std::size_t shared = 0;
+  for (std::size_t index = 0; index < first.size(); ++index) {
+    const Feature& own = first[index];
+    const auto has_name = [&](const Feature& each) { return each.name == own.name; };
+    const auto other = index < second.size() && has_name(second[index])
+                           ? second.begin() + static_cast<std::ptrdiff_t>(index)
+                           : std::find_if(second.begin(), second.end(), has_name);
+    shared += other == second.end() ? 0 : 1;
+    if (other == second.end()) {
+      count(own.number, 0);
+    } else if (own.number != other->number || own.text != other->text) {
+      count(own.number, other->number);
+    }
+  }
+  for (std::size_t index = 0; shared < second.size() && index < second.size(); ++index) {
+    const auto has_name = [&](const Feature& each) { return each.name == second[index].name; };
+    if (std::none_of(first.begin(), first.end(), has_name)) count(0, second[index].number);
   }
   return total;
 }
@@ -66,28 +80,55 @@ std::string file_to_compare(const FileRoles& roles, const Candidate& first,
 
 }  // namespace
 
+std::set<std::int64_t> nearest_passes(const Bundle& bundle, std::span<const Candidate> candidates,
+                                      Diagnoser& diagnoser) {
+  // A candidate whose files an export has dropped comes last.
+  using Rank = std::tuple<bool, std::pair<int, double>, std::int64_t>;
+  struct Search {
+    const Candidate& candidate;
+    Features decisions;
+    std::int64_t nearest = 0;
+    Rank rank;
+  };
+  std::vector<Search> searches;
+  std::set<std::int64_t> tasks;
+  for (const Candidate& candidate : candidates) {
+    searches.push_back({candidate, decision_features(candidate.decisions)});
+    tasks.insert(candidate.task);
+  }
+  std::optional<std::set<std::int64_t>> with_files;  // read once one is found to have none
+  for_each_pass(bundle, tasks,
+                [&](std::int64_t number, std::int64_t task, const Features& decisions) {
+                  for (Search& search : searches) {
+                    if (task != search.candidate.task || number == search.candidate.number)
+                      continue;
+                    Rank rank(with_files && !with_files->contains(number),
+                              distance(search.decisions, decisions),
+                              std::abs(number - search.candidate.number));
+                    if (search.nearest != 0 && rank >= search.rank) continue;
+                    const Candidate other = bundle.candidate(number);
+                    std::get<bool>(rank) = other.files.empty();
+                    if (other.files.empty() && !with_files) with_files = bundle.candidates_with("");
+                    if ((search.nearest != 0 && rank >= search.rank) || diagnoser.diagnose(other))
+                      continue;
+                    search.nearest = number;
+                    search.rank = rank;
+                  }
+                });
+  std::set<std::int64_t> numbers;
+  for (const Search& search : searches) numbers.insert(search.nearest);
+  numbers.erase(0);
+  return numbers;
+}
+
 Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate, Diagnoser& diagnoser) {
-  const Features decisions = decision_features(candidate.decisions);
-  std::optional<Candidate> nearest;
-  std::tuple<bool, std::pair<int, double>, std::int64_t> least;
-  bundle.for_each_candidate([&](const Candidate& other) {
-    if (other.task != candidate.task || other.outcome != Outcome::kPassed ||
-        other.number == candidate.number)
-      return;
-    // Prefer a candidate whose files an export has not dropped.
-    const std::tuple rank(other.files.empty(),
-                          distance(decisions, decision_features(other.decisions)),
-                          std::abs(other.number - candidate.number));
-    if ((nearest && rank >= least) || diagnoser.diagnose(other)) return;
-    nearest = other;
-    least = rank;
-  });
-  if (!nearest) {
+  const std::set<std::int64_t> nearest = nearest_passes(bundle, {&candidate, 1}, diagnoser);
+  if (nearest.empty()) {
     throw Error(
         "{}: no other candidate of the task of {} passed; give a second number to compare with",
         bundle.label(), candidate.number);
   }
-  return *nearest;
+  return bundle.candidate(*nearest.begin());
 }
 
 Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,

@@ -34,6 +34,10 @@ struct Comparison {
 // The passing candidate of the same task with the fewest different decisions. Throws Error if none.
 Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate, Diagnoser& diagnoser);
 
+// The numbers of those of several candidates, found in one pass. It leaves out any that has none.
+std::set<std::int64_t> nearest_passes(const Bundle& bundle, std::span<const Candidate> candidates,
+                                      Diagnoser& diagnoser);
+
 Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,
                    Diagnoser& diagnoser);
 

@@ -3,8 +3,9 @@
 #include <unordered_map>
 
 #include "base/error.h"
-#include "triage/comparison/fast_json.h"
+#include "base/text.h"
 #include "triage/comparison/features.h"
+#include "triage/comparison/json_features.h"
 #include "triage/inspection/kernel_resources.h"
 
 namespace tvtriage {
@@ -47,12 +48,15 @@ class SummaryReader {
     summary_.number = number;
     summary_.task = as(record["task"], std::int64_t{0});
     summary_.batch = as(record["batch"], std::int64_t{0});
+    summary_.thinning = static_cast<Thinning>(as(record["thinned"], std::uint64_t{0}));
     read_result(record);
     read_times(record);
     read_device(record["device"]);
     summary_.kernels.clear();
     summary_.features.clear();
-    if (summary_.outcome == Outcome::kUnfinished) return summary_;
+    summary_.linkage = 0;
+    if (summary_.outcome == Outcome::kUnfinished || summary_.thinning >= Thinning::kOutcomeOnly)
+      return summary_;
     if (as(kernel_resources["reader"], std::int64_t{0}) == kResourcesVersion) {
       read_resources(kernel_resources);
     } else {
@@ -132,6 +136,56 @@ void for_each_summary(const Bundle& bundle, const CandidateRanges& ranges,
       visit(reader.read(number, record));
     });
   }
+}
+
+void for_each_list_entry(const Bundle& bundle, const CandidateRanges& ranges,
+                         const std::function<void(Candidate&)>& visit) {
+  simdjson::dom::parser parser;
+  Candidate entry;
+  const auto read = [&](std::int64_t number, std::string_view text) {
+    const Value record = parser.parse(text.data(), text.size());
+    const std::string_view outcome = fast_json::text_of(record["outcome"]);
+    // Its files tell how far an unfinished one has got.
+    if (outcome != "passed" && outcome != "failed") {
+      Candidate whole = bundle.candidate(number);
+      return visit(whole);
+    }
+    entry.number = number;
+    entry.task = as(record["task"], std::int64_t{0});
+    entry.outcome = outcome_named(outcome);
+    const Value trial = record["trial"];
+    entry.trial = trial.is_int64() ? std::optional(as(trial, std::int64_t{0})) : std::nullopt;
+    const std::string_view step = fast_json::text_of(record["step"]);
+    entry.step = step.empty() ? std::nullopt : std::optional(step_named(step));
+    entry.proposed = as(record["proposed"], 0.0);
+    entry.session.ended = as(record["session"]["ended"], 0.0);
+    entry.run_seconds.clear();
+    for_each_in(record["run_seconds"],
+                [&](Value each) { entry.run_seconds.push_back(as(each, 0.0)); });
+    entry.step_seconds.clear();
+    if (simdjson::dom::object steps; record["step_seconds"].get(steps) == simdjson::SUCCESS) {
+      for (const auto [name, seconds] : steps)
+        entry.step_seconds.emplace(name,
+                                   seconds.is_number() ? seconds.get_double().value_unsafe() : 0);
+    }
+    visit(entry);
+  };
+  for (const auto& [first, last] : ranges) bundle.for_each_record(first, last, read);
+}
+
+void for_each_pass(const Bundle& bundle, const std::set<std::int64_t>& tasks,
+                   const std::function<void(std::int64_t, std::int64_t, const Features&)>& visit) {
+  simdjson::dom::parser parser;
+  Features decisions;
+  bundle.for_each_record(1, bundle.last_number(), [&](std::int64_t number, std::string_view text) {
+    if (!contains(text, R"("passed")")) return;
+    const Value record = parser.parse(text.data(), text.size());
+    const auto task = as(record["task"], std::int64_t{0});
+    if (fast_json::text_of(record["outcome"]) != "passed" || !tasks.contains(task)) return;
+    decisions.clear();
+    read_decisions(record["decisions"], decisions);
+    visit(number, task, decisions);
+  });
 }
 
 Features decision_features(const Decisions& decisions) {

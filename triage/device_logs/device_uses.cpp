@@ -3,6 +3,7 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace tvtriage {
 namespace {
@@ -43,17 +44,30 @@ bool overlap(const std::vector<const DeviceUse*>& uses) {
          }) != uses.end();
 }
 
-std::vector<DeviceUse> device_uses_in(const Bundle& bundle) {
-  std::vector<DeviceUse> uses;
-  std::map<std::int64_t, std::int64_t> runs;  // by task
-  bundle.for_each_candidate([&](const Candidate& candidate) {
+double DeviceUses::update(const Bundle& bundle) {
+  double earliest_change = INFINITY;
+  const auto read = [&](const Candidate& candidate) {
+    last_read_ = std::max(last_read_, candidate.number);
+    if (candidate.outcome == Outcome::kUnfinished) unfinished_.insert(candidate.number);
     if (candidate.step.value_or(Step::kBuild) == Step::kBuild) return;
-    if (!runs.contains(candidate.task)) runs[candidate.task] = bundle.task(candidate.task).run;
-    uses.push_back(device_use_of(candidate));
-    uses.back().run = runs[candidate.task];
-  });
+    if (!run_of_task_.contains(candidate.task))
+      run_of_task_[candidate.task] = bundle.task(candidate.task).run;
+    DeviceUse use = device_use_of(candidate);
+    use.run = run_of_task_[candidate.task];
+    if (std::exchange(by_candidate_[candidate.number], use) != use && use.began() != 0)
+      earliest_change = std::min(earliest_change, use.began());
+  };
+  for (const std::int64_t number : std::exchange(unfinished_, {})) read(bundle.candidate(number));
+  bundle.for_each_candidate(read, last_read_ + 1);
+  return earliest_change;
+}
+
+std::vector<const DeviceUse*> DeviceUses::in_order() const {
+  std::vector<const DeviceUse*> uses;
+  uses.reserve(by_candidate_.size());
+  for (const auto& [number, use] : by_candidate_) uses.push_back(&use);
   std::stable_sort(uses.begin(), uses.end(),
-                   [](const DeviceUse& a, const DeviceUse& b) { return a.began() < b.began(); });
+                   [](const DeviceUse* a, const DeviceUse* b) { return a->began() < b->began(); });
   return uses;
 }
 

@@ -11,6 +11,8 @@ struct DeviceUse {
   struct Window {
     double start = 0;  // 0 if the step was never reached
     double end = 0;
+
+    bool operator==(const Window&) const = default;
   };
 
   std::int64_t candidate = 0;
@@ -25,6 +27,7 @@ struct DeviceUse {
   Window load;
   double ended = 0;  // 0 if it has not ended
 
+  bool operator==(const DeviceUse&) const = default;
   double began() const { return connection.start != 0 ? connection.start : load.start; }
   const Window& window_for(const Span& span) const { return span.loads() ? load : connection; }
 };
@@ -34,7 +37,20 @@ std::size_t name_hash(std::string_view file);
 // Whether two devices were ever in use at once. `uses` are in order.
 bool overlap(const std::vector<const DeviceUse*>& uses);
 
-// Every candidate that got past the build, in order of start time.
-std::vector<DeviceUse> device_uses_in(const Bundle& bundle);
+// Every candidate of a bundle that got past the build.
+class DeviceUses {
+ public:
+  // Reads the candidates that are new, or were unfinished. Returns the earliest moment at which one
+  // that has changed began, or infinity.
+  double update(const Bundle& bundle);
+  // In order of start time. Valid until the next `update`.
+  std::vector<const DeviceUse*> in_order() const;
+
+ private:
+  std::map<std::int64_t, DeviceUse> by_candidate_;
+  std::map<std::int64_t, std::int64_t> run_of_task_;
+  std::set<std::int64_t> unfinished_;
+  std::int64_t last_read_ = 0;
+};
 
 }  // namespace tvtriage

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/hashing.h"
 #include "base/text.h"
 #include "base/time_stamp.h"
 #include "bundle/tuner.h"
@@ -50,7 +51,18 @@ void LineAssigner::find_spans(const LogLine& line) {
   ++lines_;
 }
 
-void LineAssigner::match(std::vector<const DeviceUse*> uses, bool own_run) {
+LineAssigner::MatchInUse LineAssigner::match_of_span(std::size_t index) const {
+  const Span& span = first_reading_.spans()[index];
+  const Match& match = matches_[index];
+  const bool goes_by_time = matches_.size() == 1;
+  std::uint64_t hash = combined_hash(0, match.is_guess, match.offset.has_value(), span.time,
+                                     span.connecting_process, span.loading_process, goes_by_time,
+                                     goes_by_time && has_several_devices_, same_clock_);
+  for (const DeviceUse* use : match.uses) hash = combined_hash(hash, use->candidate, use->ended);
+  return {hash, (goes_by_time ? span.lag : match.offset).value_or(0)};
+}
+
+std::size_t LineAssigner::match(std::vector<const DeviceUse*> uses, bool own_run) {
   same_clock_ = own_run;
   matches_ = match_spans(first_reading_.spans(), uses, same_clock_);
   device_uses_ = std::move(uses);
@@ -58,6 +70,18 @@ void LineAssigner::match(std::vector<const DeviceUse*> uses, bool own_run) {
       std::any_of(device_uses_.begin(), device_uses_.end(), [&](const DeviceUse* use) {
         return use->began() != 0 && use->device != device_uses_.back()->device;
       });
+
+  // Each new span refines the clock's offset a little, which moves no line.
+  constexpr double kSameOffset = 0.005;
+  std::size_t first_changed = 0;
+  for (; first_changed < std::min(in_use_.size(), matches_.size()); ++first_changed) {
+    const MatchInUse now = match_of_span(first_changed);
+    const MatchInUse& before = in_use_[first_changed];
+    if (now.hash != before.hash || std::abs(now.offset - before.offset) > kSameOffset) break;
+  }
+  in_use_.resize(first_changed);
+  while (in_use_.size() < matches_.size()) in_use_.push_back(match_of_span(in_use_.size()));
+  return first_changed;
 }
 
 // A later candidate that had begun to load by `time` but has no span. Servers log a load when it
@@ -123,12 +147,12 @@ LineAssigner::Owners LineAssigner::owners_by_time(const PlacedLine& line, bool m
 }
 
 void LineAssigner::assign(const LogLine& line, const Receiver& receive) {
-  const PlacedLine placed = second_reading_.add(line);
-  second_reading_.forget_old_spans();
+  const PlacedLine placed = second_pass_.reading.add(line);
+  second_pass_.reading.forget_old_spans();
   const Owners owners =
       matches_.size() > 1 ? owners_by_span(placed) : owners_by_time(placed, line.may_be_late);
   if (owners.uses.empty()) return;
-  ++lines_given_;
+  ++second_pass_.lines_given;
   const std::string_view doubt = owners.is_sure ? "" : kSharedLine;
   for (const DeviceUse* use : owners.uses)
     receive(use->candidate, is_foreign(placed, owners.span) ? kForeignLine : doubt, placed.text);
@@ -136,7 +160,7 @@ void LineAssigner::assign(const LogLine& line, const Receiver& receive) {
 
 void LineAssigner::add_to(LogSummary& summary) const {
   summary.lines += lines_;
-  summary.lines_given += lines_given_;
+  summary.lines_given += second_pass_.lines_given;
   summary.sessions += std::ssize(matches_) - 1;
   std::vector<double> offsets;
   for (const Match& match : matches_) {

@@ -156,7 +156,7 @@ PlacedLine SpanReader::add(const LogLine& line) {
     span.lag = std::min(span.lag.value_or(INFINITY), *line.seen - *placed.time);
   span.has_ended = span.has_ended || mark.kind == "end";
   placed.is_mark = is_load || is_connection;
-  placed.span = forgotten_ + spans_.size() - 1;
+  placed.span = current_span();
   return placed;
 }
 

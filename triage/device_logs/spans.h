@@ -50,6 +50,7 @@ class SpanReader {
   const std::vector<Span>& spans() const { return spans_; }
   // Whether times come from the log's time stamps, rather than from when the lines arrived.
   bool is_stamped() const { return clock_ && reported_marks_.empty(); }
+  std::size_t current_span() const { return forgotten_ + spans_.size() - 1; }
   // Frees finished spans. For the second pass, which uses the spans from the first.
   void forget_old_spans();
 

@@ -139,7 +139,7 @@ class BundleTriage {
       if (entry.group == RunSurvey::kNoGroup)
         builder_.task(task.number).best.offer(offset_ + each.number, each.run_seconds);
     }
-    if (each.outcome == Outcome::kUnfinished) return;
+    if (each.outcome == Outcome::kUnfinished || each.thinning >= Thinning::kOutcomeOnly) return;
     samples_.add(each.number, entry.group == RunSurvey::kNoGroup ? Row::kPassed : entry.group,
                  {task.key, task.name, each.device->address()}, each.features);
   }
@@ -275,15 +275,18 @@ void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& ca
   BundleTriage(bundle, name, catalogue, diagnoser, builder).run();
 }
 
-Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue,
-                     const std::optional<Device>& device, std::optional<Witnesses>* witnesses) {
+Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue, Diagnoser& diagnoser) {
   TriageBuilder builder;
-  Diagnoser diagnoser(bundle, catalogue, device);
   BundleTriage(bundle, "", catalogue, diagnoser, builder).run();
-  if (witnesses != nullptr) *witnesses = diagnoser.survey().witnesses();
   Triage triage = builder.finish(catalogue);
   triage.of_one_bundle = true;
   return triage;
+}
+
+Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue,
+                     const std::optional<Device>& device) {
+  Diagnoser diagnoser(bundle, catalogue, device);
+  return triage_bundle(bundle, catalogue, diagnoser);
 }
 
 }  // namespace tvtriage

@@ -5,11 +5,10 @@
 
 namespace tvtriage {
 
-// `witnesses`, if given, receives those that the run should be stored with.
 Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue,
-                     const std::optional<Device>& device = {},
-                     std::optional<Witnesses>* witnesses = nullptr);
-
+                     const std::optional<Device>& device = {});
+// `diagnoser` must be new. Afterwards it knows every candidate.
+Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue, Diagnoser& diagnoser);
 // As one of several inputs: the candidates are numbered on, and evidence gives `name`.
 void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
                 const std::optional<Device>& device, TriageBuilder& builder);

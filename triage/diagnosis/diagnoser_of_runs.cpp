@@ -104,7 +104,7 @@ std::vector<Diagnosis> Diagnoser::diagnose(const Run& run) {
   }
   for (const std::string& gap : run.gaps) {
     const bool is_damage = gap.starts_with(kLostToDamage);
-    if (!is_damage && gap != kLostEventsGap) continue;
+    if (!is_damage && !is_loss_of_events(gap)) continue;
     Diagnosis& loss = failures.emplace_back(
         proven(catalogue_, proof::kLostRecords, Json::object(),
                {"bundle", is_damage ? gap : "Not recorded: " + gap}, context));

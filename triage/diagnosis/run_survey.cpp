@@ -61,7 +61,7 @@ void RunSurvey::read(const CandidateRanges& ranges,
     }
     const Message message = message_of(each);
     const std::vector<Excess> excesses = excesses_of(each.kernels, device);
-    if (excesses.empty() &&
+    if (excesses.empty() && each.thinning < Thinning::kOutcomeOnly &&
         kinds_within_limits_.emplace(message.kind.cause, message.kind.variant).second)
       witnesses_.insert(each.number);
     std::uint64_t key =

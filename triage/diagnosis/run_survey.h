@@ -41,6 +41,8 @@ class RunSurvey {
   // These two read only the witnesses, if the bundle names any that are still valid.
   PassingBaseline& baseline();
   bool also_fails_within_limits(const Kind& kind);
+  // The candidates that those two rest on. Call `entries` first.
+  const std::set<std::int64_t>& witness_numbers() const { return witnesses_; }
   // To store with a finished run. Nothing if it is too small to need them, or has too many.
   std::optional<Witnesses> witnesses();
 

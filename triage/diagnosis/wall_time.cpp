@@ -20,7 +20,8 @@ void RunTimeline::add(const CandidateSummary& candidate) {
     spans_[use].push_back(
         {end - seconds, static_cast<float>(seconds), static_cast<std::int32_t>(candidate.task)});
   };
-  lacks_moments_ = lacks_moments_ || (candidate.build_seconds > 0 && candidate.built == 0);
+  lacks_moments_ = lacks_moments_ || candidate.thinning != Thinning::kWhole ||
+                   (candidate.build_seconds > 0 && candidate.built == 0);
   add_span(kBuild, candidate.built, candidate.build_seconds);
   add_span(kWaiting, candidate.ended - candidate.device_seconds, candidate.connect_seconds);
   add_span(kRunning, candidate.ended, candidate.device_seconds);

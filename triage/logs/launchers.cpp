@@ -6,8 +6,8 @@
 #include <array>
 #include <set>
 
+#include "base/fast_json.h"
 #include "base/text.h"
-#include "triage/comparison/fast_json.h"
 #include "triage/matching/regex.h"
 #include "triage/matching/traceback.h"
 

@@ -6,8 +6,8 @@
 #include <array>
 #include <charconv>
 
-#include "triage/comparison/fast_json.h"
 #include "triage/comparison/features.h"
+#include "triage/comparison/json_features.h"
 
 namespace tvtriage {
 namespace {
