@@ -16,7 +16,7 @@ namespace {
 // A larger base would cost more to unpack for every file than it saves.
 constexpr std::uint64_t kMaxBaseSize = 2 * kMiB;
 constexpr std::size_t kBasesKept = 12;
-constexpr std::size_t kRowsKept = 4;
+constexpr std::size_t kRowsKept = 4096;
 constexpr std::uint64_t kSuspectRatio = 1000;
 constexpr std::uint64_t kMaxSuspectBytes = 1024 * kMiB;
 
@@ -80,18 +80,21 @@ FileRef BlobStore::put(sqlite::Database& database, std::string_view bytes, const
 }
 
 void BlobStore::note_row(const FileRef& file, std::int64_t id) {
-  if (rows_.size() >= kRowsKept) rows_.erase(rows_.begin());
-  rows_.emplace_back(file.sha256, id);
+  if (rows_.size() >= kRowsKept) rows_.clear();
+  rows_[file.sha256] = id;
 }
 
 std::string BlobStore::read(const sqlite::Database& database, const FileRef& file) {
-  const auto noted = std::find_if(rows_.rbegin(), rows_.rend(),
-                                  [&](const auto& each) { return each.first == file.sha256; });
-  sqlite::Rows row =
-      noted != rows_.rend()
-          ? database.query("SELECT size, base, data FROM blobs WHERE id = ?", noted->second)
-          : database.query("SELECT size, base, data FROM blobs WHERE sha256 = ?", file.sha256);
-  for (int tries = row.next() ? 2 : 0; tries > 0; --tries) {
+  for (int tries = 2; tries > 0; --tries) {
+    const auto noted = rows_.find(file.sha256);
+    sqlite::Rows row =
+        noted != rows_.end()
+            ? database.query("SELECT size, base, data FROM blobs WHERE id = ?", noted->second)
+            : database.query("SELECT size, base, data FROM blobs WHERE sha256 = ?", file.sha256);
+    if (!row.next()) {
+      forget_bases();
+      continue;
+    }
     const auto size = static_cast<std::uint64_t>(row.integer(0));
     if (size > kMaxBaseSize && size <= kMaxFileSize && size / kSuspectRatio > row.bytes(2).size() &&
         (suspect_bytes_ += size) > kMaxSuspectBytes) {

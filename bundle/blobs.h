@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include <unordered_map>
 #include "base/file.h"
 #include "bundle/records.h"
 #include "bundle/sqlite.h"
@@ -35,7 +36,7 @@ class BlobStore {
   const std::string& base(const sqlite::Database& database, std::int64_t id);
 
   std::map<std::int64_t, std::string> bases_;
-  std::vector<std::pair<std::string, std::int64_t>> rows_;
+  std::unordered_map<std::string, std::int64_t> rows_;
   std::uint64_t suspect_bytes_ = 0;
 };
 

@@ -22,7 +22,9 @@ std::int64_t id_of(const Candidate& candidate) { return candidate.number; }
 Bundle Bundle::create(const fs::path& path, std::string label) {
   Bundle bundle({path, sqlite::Database::Access::kUnlocked, std::move(label)});
   // Neither is stored in the file, whose later writers get the usual rollback journal.
-  bundle.database_.execute_script("PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF");
+  bundle.database_.execute_script(
+      "PRAGMA journal_mode = MEMORY; PRAGMA synchronous = OFF;"
+      " PRAGMA cache_size = -32000");
   create_schema(bundle.database_);
   return bundle;
 }
@@ -205,6 +207,10 @@ void Bundle::transaction(const std::function<void()>& write) {
     blobs_.forget_bases();
     throw;
   }
+}
+
+bool Bundle::has_file(const FileRef& file) const {
+  return database_.integer("SELECT 1 FROM blobs WHERE sha256 = ?", file.sha256).has_value();
 }
 
 FileRef Bundle::put_file(std::string_view bytes, const FileRef* similar) {

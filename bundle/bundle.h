@@ -69,6 +69,7 @@ class Bundle {
   // For a resumed bundle: whether its path and its lock are still its own, and its open file.
   bool is_in_place() const { return lock_->is_held() && is_same_file(lock_->file(), file_); }
   const Fd& file() const { return file_; }
+  bool has_file(const FileRef& file) const;
   FileRef put_file(std::string_view bytes, const FileRef* similar = nullptr);
   // These replace any record with the same id. Store its files with `put_file` first.
   void put(const Run& run);

@@ -82,6 +82,7 @@ class BundleMerger::Records {
   void copy(const Bundle& input, const Files& files, std::int64_t task) {
     Files& first = first_files_[task];
     for (const auto& [name, file] : files) {
+      if (merged_.has_file(file)) continue;
       const auto similar = first.find(name);
       merged_.put_file(input.read(file), similar == first.end() ? nullptr : &similar->second);
       first.emplace(name, file);

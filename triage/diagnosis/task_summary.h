@@ -15,6 +15,13 @@ struct Counts {
   std::int64_t unfinished = 0;
   std::int64_t unreported = 0;  // a log counts them, but does not say how they ended
 
+  Counts& operator+=(const Counts& more) {
+    total += more.total;
+    failed += more.failed;
+    unfinished += more.unfinished;
+    unreported += more.unreported;
+    return *this;
+  }
   std::int64_t passed() const { return total - failed - unfinished - unreported; }
 };
 

@@ -30,16 +30,6 @@ std::int64_t TriageBuilder::new_task(std::string_view name) {
   return last_task_;
 }
 
-std::int64_t TriageBuilder::count(const Counts& more, std::int64_t task_number) {
-  for (Counts* each : {&counts, &task(task_number).counts}) {
-    each->total += more.total;
-    each->failed += more.failed;
-    each->unfinished += more.unfinished;
-    each->unreported += more.unreported;
-  }
-  return counts.total - more.total + 1;
-}
-
 void TriageBuilder::relate_to_tasks(Finding& finding) {
   const std::string& cause = finding.diagnosis.cause->id;
   for (const auto& [number, failures] : finding.count_by_task) {

@@ -46,7 +46,10 @@ struct TriageBuilder {
   // 0 stands for candidates whose task is not known.
   TaskSummary& task(std::int64_t number) { return tasks_[number <= kMaxTasks ? number : 0]; }
   // Adds to the counts of the run and of the task. Gives the number of the first candidate.
-  std::int64_t count(const Counts& more, std::int64_t task_number);
+  std::int64_t count(const Counts& more, std::int64_t task_number) {
+    task(task_number).counts += more;
+    return (counts += more).total - more.total + 1;
+  }
   // Drops repeats, and all but the first few.
   void add_note(std::string note);
   Triage finish(const Catalogue& catalogue);

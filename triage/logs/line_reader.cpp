@@ -179,7 +179,7 @@ std::string_view LineReader::cleaned(std::string_view text) {
 }
 
 bool LineReader::next_indented(Line& lines) {
-  if (!pieces_.empty() || wrapping_.width > 0 || launchers_.found_any() || replayed_) return false;
+  if (!can_read_in_bulk()) return false;
   const LineRun run = plain_indented_lines(unread_);
   if (run.lines == 0) return false;
   lines = {unread_.substr(0, run.size - 1), line_feeds_ + 1};

@@ -9,6 +9,7 @@
 #include "base/file.h"
 #include "triage/logs/byte_source.h"
 #include "triage/logs/launchers.h"
+#include "triage/logs/plain_bytes.h"
 #include "triage/logs/wrapping.h"
 
 namespace tvtriage {
@@ -41,10 +42,23 @@ class LineReader {
   bool next_process();
   // A fast path for tracebacks: returns a run of indented lines that need no cleaning as one text.
   bool next_indented(Line& lines);
+  // A fast path for long listings: drops the lines that need no cleaning, while `is_unwanted`
+  // holds.
+  template <typename IsUnwanted>
+  void skip_while(IsUnwanted is_unwanted) {
+    if (!can_read_in_bulk()) return;
+    for (std::size_t size = 0; (size = count_plain_bytes(unread_)) < unread_.size() &&
+                               unread_[size] == '\n' && is_unwanted(unread_.substr(0, size));
+         ++line_feeds_)
+      unread_.remove_prefix(size + 1);
+  }
 
  private:
   using HeldLines = std::deque<std::pair<std::int64_t, std::string>>;  // with their numbers
 
+  bool can_read_in_bulk() const {
+    return pieces_.empty() && wrapping_.width == 0 && !launchers_.found_any() && !replayed_;
+  }
   bool next_raw(std::string_view& text, bool& plain);
   bool next_stored(std::string_view& text, bool& plain);
   bool next_held(std::string_view& text, bool& plain);

@@ -58,14 +58,23 @@ Kind LogResults::add_failed(ErrorBlock& block, TrialName name, std::int64_t task
 std::optional<Kind> LogResults::add_failed_silently(std::int64_t count, std::string_view outcome,
                                                     std::int64_t line, std::int64_t task) {
   if (count <= 0) return std::nullopt;
-  error_.block.clear();
-  error_.block.add(outcome, line, catalogue_);
-  error_.only_an_outcome = true;
-  error_.diagnose();
-  const Occurrence occurrence = count_failed(error_.kind(), count, task);
-  builder_.findings.add(occurrence, [this, &occurrence] {
+  const auto diagnose = [&] {
+    error_.block.clear();
+    error_.block.add(outcome, line, catalogue_);
+    error_.only_an_outcome = true;
+    error_.diagnose();
+  };
+  auto known = kind_of_outcome_.find(outcome);
+  if (known == kind_of_outcome_.end()) {
+    diagnose();
+    known = kind_of_outcome_.emplace(outcome, error_.kind()).first;
+  }
+  const Occurrence occurrence = count_failed(known->second, count, task);
+  const auto explain = [&] {
+    diagnose();
     return error_.explain(file_, fmt::format("candidate {}", occurrence.first));
-  });
+  };
+  builder_.findings.add(occurrence, std::cref(explain));
   return occurrence.kind;
 }
 

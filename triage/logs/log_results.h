@@ -45,6 +45,7 @@ class LogResults {
   UnattributedErrors unattributed_;
   std::string file_;
   DiagnosedError error_;
+  std::map<std::string, Kind, std::less<>> kind_of_outcome_;  // the readers have only a few
 };
 
 }  // namespace tvtriage

@@ -30,11 +30,15 @@ LogTriage::LogTriage(const Catalogue& catalogue, const KeywordFinder& finder,
 }
 
 // True if the line is a tuner's.
-inline bool LogTriage::read_line(const Line& line, TracebackSplitter& other_text) {
+inline bool LogTriage::read_line(const Line& line, LineReader& lines,
+                                 TracebackSplitter& other_text) {
   for (const auto& [format, reader] : readers_) {
     if (reader->take_line(line)) return true;
   }
-  if (other_text.is_idle() && is_table_or_rule(line.text)) return false;
+  if (other_text.is_idle() && is_table_or_rule(line.text)) {
+    lines.skip_while(is_table_or_rule);
+    return false;
+  }
   const FoundKeywords found = finder_.find(line.text, 0);
   if (found.format == nullptr) {
     other_text.read(line, found);
@@ -57,7 +61,7 @@ bool LogTriage::read(Source bytes, const std::string& name, const fs::path& path
   do {
     results_.start_file(name);
     for (const auto& [format, reader] : readers_) reader->begin_file(file);
-    for (Line line; lines.next(line);) is_tuners |= read_line(line, other_text);
+    for (Line line; lines.next(line);) is_tuners |= read_line(line, lines, other_text);
     for (const auto& [format, reader] : readers_) reader->end_file();
     other_text.close();
   } while (lines.next_process());

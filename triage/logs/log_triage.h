@@ -21,7 +21,7 @@ class LogTriage {
   Triage finish();
 
  private:
-  bool read_line(const Line& line, TracebackSplitter& other_text);
+  bool read_line(const Line& line, LineReader& lines, TracebackSplitter& other_text);
 
   const Catalogue& catalogue_;
   const KeywordFinder& finder_;

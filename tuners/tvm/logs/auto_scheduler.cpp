@@ -81,6 +81,7 @@ void AutoSchedulerReader::read_marks(std::string_view& text, std::int64_t line) 
 // Dots also end sentences, so only the marks of runs are taken.
 void AutoSchedulerReader::find_trailing_marks(std::string_view text, std::int64_t line) {
   if (runs_to_come() <= 0) return;
+  if (!contains(text, "*")) return;
   text = text.substr(0, text.find("Time elapsed for measurement"));
   const std::size_t start = text.find('*', text.find_last_not_of("*ET") + 1);
   if (start == std::string_view::npos || start == 0 || text[start - 1] == ' ') return;
@@ -120,6 +121,8 @@ void AutoSchedulerReader::finish_batch() {
   std::int64_t left = size - batch.printed;
   std::int64_t printed_failures = batch.printed_failures;
   std::int64_t printed_passes = batch.printed - printed_failures;
+  Outcome streak = kFine;
+  std::int64_t streak_length = 0;
   for (std::int64_t trial = 0; trial < std::min(size, marked) && left > 0; ++trial) {
     while (spare_dots > 0 && build != batch.builds.end() && *build == kFine &&
            batch.failed_builds > 0) {
@@ -133,9 +136,12 @@ void AutoSchedulerReader::finish_batch() {
       --printed;
       continue;
     }
-    add_trials(outcome, 1, batch.line);
+    if (outcome != streak) add_trials(streak, std::exchange(streak_length, 0), batch.line);
+    streak = outcome;
+    ++streak_length;
     --left;
   }
+  add_trials(streak, streak_length, batch.line);
   add_trials(kUnreported, left, batch.line);
 }
 

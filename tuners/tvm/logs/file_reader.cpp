@@ -39,7 +39,10 @@ TvmFileReader::TvmFileReader(const LogFormat& format, const LogFile& file, LogRe
       records_(results, meta_schedule, file.name) {}
 
 bool TvmFileReader::take_line(const Line& line) {
-  if (dump_ != Dump::kNothing && skips_dump(line)) return true;
+  if (dump_ != Dump::kNothing && skips_dump(line)) {
+    file_.lines.skip_while([&](std::string_view next) { return continues_dump(next); });
+    return true;
+  }
   const Line bare{failure_ && indent_ == 0 ? line.text : trim(line.text), line.number};
   if (may_be_record(bare.text) && read_record(bare)) return true;
   const bool has_marks = !failure_ && (bare.text.starts_with('.') || bare.text.starts_with('*'));
@@ -81,13 +84,17 @@ void TvmFileReader::finish() {
   auto_scheduler_.finish_batch();
 }
 
-bool TvmFileReader::skips_dump(const Line& line) {
-  const std::string_view text = line.text.substr(indent_of(line.text.substr(0, indent_)));
+inline bool TvmFileReader::continues_dump(std::string_view text) {
+  text.remove_prefix(indent_of(text.substr(0, indent_)));
   if (is_trace_line(text)) {
     dump_ = Dump::kTrace;
     return true;
   }
-  if (text.starts_with("    ")) return true;
+  return text.starts_with("    ");
+}
+
+bool TvmFileReader::skips_dump(const Line& line) {
+  if (continues_dump(line.text)) return true;
   if (dump_ == Dump::kTrace || line.stamps > dump_stamps_) dump_ = Dump::kNothing;
   return false;
 }

@@ -34,6 +34,7 @@ class TvmFileReader {
   // Which part of MetaSchedule's dump of a failed candidate (IR, then trace) is being skipped.
   enum class Dump { kNothing, kModule, kTrace };
 
+  bool continues_dump(std::string_view text);
   bool skips_dump(const Line& line);
   FoundKeywords find_keywords(std::string_view text, std::size_t from) const;
   void read_parts(Line line, FoundKeywords keywords, std::size_t indent);
