@@ -35,12 +35,13 @@ std::string header_of(const fs::path& path) {
 // A copy with its journal is what a crash would have left, provided that no transaction began or
 // ended meanwhile. Each one has a journal of its own, and changes the header before it removes
 // that.
-bool copy_between_commits(const fs::path& path, const fs::path& copy) {
+bool copy_between_commits(const fs::path& path, const fs::path& copy, bool asks_for_pause) {
   const std::string header = header_of(path);
   const std::string journal = journal_header(path);
   const auto copy_file = [&](const Fd& from, const fs::path& to) {
-    copy_bytes(from, open_file(to, O_WRONLY | O_CREAT | O_TRUNC), 0,
-               [&] { WriteLock::ask_for_pause(path); });
+    copy_bytes(from, open_file(to, O_WRONLY | O_CREAT | O_TRUNC), 0, [&] {
+      if (asks_for_pause) WriteLock::ask_for_pause(path);
+    });
   };
   copy_file(open_file(path, O_RDONLY), copy);
   remove_journal_of(copy);
@@ -53,7 +54,8 @@ sqlite::Database open_copy(const BundleFile& file) {
   const TempDir folder;
   const fs::path copy = folder.path() / "copy";
   try {
-    for (const Deadline deadline(kPatienceWithWriters); !copy_between_commits(file.path, copy);) {
+    const Deadline deadline(kPatienceWithWriters);
+    for (int tries = 0; !copy_between_commits(file.path, copy, tries > 1); ++tries) {
       if (deadline.passed()) throw Error("it keeps changing");
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
     }

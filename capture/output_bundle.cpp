@@ -16,10 +16,7 @@ bool is_taken(const fs::path& path) {
 
 OutputBundle::OutputBundle(fs::path wanted, Notify notify, WriteLock::Purpose purpose)
     : wanted_(std::move(wanted)), notify_(std::move(notify)), purpose_(purpose) {
-  claim_path();
-  const fs::path draft = create_at_free_name(lock_->scratch() / "empty.tvt");
-  Bundle::create(draft, path_);
-  publish(draft);
+  write_at_free_name([&](const fs::path& draft) { Bundle::create(draft, path_); });
 }
 
 OutputBundle::OutputBundle(const WriteLock::Pointer& lock)
@@ -43,20 +40,23 @@ void OutputBundle::claim_free_name(const fs::path& wanted) {
   }
 }
 
-void OutputBundle::claim_path() {
+void OutputBundle::write_at_free_name(const std::function<void(const fs::path& draft)>& write) {
+  const auto write_near = [&](const fs::path& wanted) {
+    claim_free_name(wanted);
+    const TempDir aside(lock_->scratch());
+    const fs::path draft = create_at_free_name(aside.path() / "draft.tvt");
+    write(draft);
+    lock_->replace_with(draft);
+    bundle_ = Bundle::resume(path_, lock_);
+  };
   try {
-    claim_free_name(wanted_);
+    write_near(wanted_);
     if (path_ != wanted_)
       notify_(fmt::format("{} exists; writing {}", wanted_.native(), path_.native()));
-  } catch (const Error& error) {
-    claim_free_name(temporary_root() / "run.tvt");
+  } catch (const std::exception& error) {
+    write_near(temporary_root() / "run.tvt");
     notify_(fmt::format("{}; writing {}", error.what(), path_.native()));
   }
-}
-
-void OutputBundle::publish(const fs::path& draft) {
-  lock_->replace_with(draft);
-  bundle_ = Bundle::resume(path_, lock_);
 }
 
 bool OutputBundle::restore() {
@@ -67,10 +67,8 @@ bool OutputBundle::restore() {
     return true;
   }
   notify_(fmt::format("{} was removed or moved; writing it again", path_.native()));
-  claim_path();
-  const fs::path draft = lock_->scratch() / "copy.tvt";
-  copy_bytes(bundle_->file(), open_file(draft, O_WRONLY | O_CREAT | O_TRUNC));
-  publish(draft);
+  write_at_free_name(
+      [&](const fs::path& draft) { copy_bytes(bundle_->file(), open_file(draft, O_WRONLY)); });
   return true;
 }
 

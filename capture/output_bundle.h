@@ -26,9 +26,8 @@ class OutputBundle {
   bool restore();
 
  private:
-  void claim_path();
   void claim_free_name(const fs::path& wanted);
-  void publish(const fs::path& draft);
+  void write_at_free_name(const std::function<void(const fs::path& draft)>& write);
 
   fs::path wanted_;
   Notify notify_;

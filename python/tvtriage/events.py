@@ -161,7 +161,9 @@ def emit(event: str, files: Mapping[str, str | bytes | Path] | None = None, **fi
 def log(source: str, lines: list[str], **fields: Any) -> None:
     seen = round(time.time(), 4)
     if _spool_has_room():
-        _append("logs.jsonl", [{"source": source, "seen": seen, "text": t, **fields} for t in lines])
+        _append(
+            "logs.jsonl", [{"source": source, "seen": seen, "text": t, **fields} for t in lines]
+        )
 
 
 def keep_spool_while_alive() -> None:

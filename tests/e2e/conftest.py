@@ -28,6 +28,14 @@ def healthy(tmp_path_factory):
     return Machine(tmp_path_factory.mktemp("healthy")).capture("healthy")
 
 
+@pytest.fixture(scope="session")
+def no_locks(tmp_path_factory):
+    """A library to preload."""
+    library = tmp_path_factory.mktemp("no_locks") / "no_locks.so"
+    subprocess.run(["cc", "-shared", "-fPIC", "-o", library, SCRIPTS / "no_locks.c"], check=True)
+    return str(library)
+
+
 @pytest.fixture
 def farm(tmp_path):
     """A real tracker with one server, and a server of its own with a key, all on loopback."""

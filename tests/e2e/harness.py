@@ -128,6 +128,28 @@ class Machine:
                         with contextlib.suppress(psutil.NoSuchProcess):
                             each.kill()
 
+    def with_small_disk(self, name, size, *command):
+        """Runs it in a mount namespace in which the folder `name` is a disk that can fill up."""
+        (self.folder / name).mkdir(exist_ok=True)
+        unshare = ["unshare", "-m" if os.geteuid() == 0 else "-rm"]
+        mount = f'mount -t tmpfs -o size={size} small {name} && exec "$@"'
+        done = subprocess.run(
+            [*unshare, "sh", "-c", mount, "sh", *map(str, command)],
+            cwd=self.folder,
+            env={**self.env, "TOOL": TOOL},
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == 0, f"{done.stdout}\n{done.stderr}"
+        return done
+
+    def end_all(self):
+        while left := self.processes():
+            for process in left:
+                with contextlib.suppress(psutil.NoSuchProcess):
+                    process.kill()
+            time.sleep(0.05)
+
     def capture_events(self, events, *options):
         """A run of a tuner that writes these and nothing else."""
         lines = "".join(json.dumps(event) + "\n" for event in events)
@@ -223,6 +245,10 @@ def gist(report):
     """What an export keeps of a triage. Evidence may come from another example."""
     keys = ("cause", "scope", "confidence", "symptom", "candidates", "attribution")
     return report["candidates"], [[each.get(key) for key in keys] for each in report["findings"]]
+
+
+def steady(*arguments):
+    return [sys.executable, "-S", SCRIPTS / "steady.py", *arguments]
 
 
 def eventually(condition, seconds=120):

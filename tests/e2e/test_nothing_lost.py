@@ -8,32 +8,19 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import sys
 import time
 
 import psutil
 import pytest
-from harness import SCRIPTS, TOOL, eventually
+from harness import SCRIPTS, TOOL, eventually, steady
 
 KILLS = int(os.environ.get("TVTRIAGE_KILLS", "4"))
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
 
-def steady(count):
-    return [sys.executable, SCRIPTS / "steady.py", count]
-
-
 def begun(machine):
     path = machine.folder / "begun"
     return path.stat().st_size if path.exists() else 0
-
-
-def end_all(machine):
-    while left := machine.processes():
-        for process in left:
-            with contextlib.suppress(psutil.NoSuchProcess):
-                process.kill()
-        time.sleep(0.05)
 
 
 def assert_whole(machine):
@@ -72,7 +59,7 @@ def test_a_kill_at_any_moment_of_a_real_run_loses_no_candidate(machine, seed):
             machine.run("triage", "run.tvt")
             eventually(lambda: begun(machine) == 30)
         status = process.wait(300)
-    end_all(machine)
+    machine.end_all()
     report = assert_whole(machine)
     assert report["incomplete"] or status >= 0
 
@@ -86,7 +73,7 @@ def test_a_kill_while_the_bundle_is_being_written_damages_nothing(machine, seed)
         )
         time.sleep(chance.uniform(0, 0.5))
         process.kill()
-    end_all(machine)
+    machine.end_all()
     with machine.start("triage", "run.tvt", **QUIET) as recovery:
         time.sleep(chance.uniform(0, 0.3))
         recovery.kill()
@@ -108,7 +95,7 @@ def test_a_stopped_tuner_leaves_its_candidates_and_what_they_had_printed(machine
         if process.poll() is None:  # TVM's pool goes on to the next build, and waits for it.
             os.killpg(process.pid, signal.SIGTERM)
         process.wait(60)
-    end_all(machine)
+    machine.end_all()
     report = machine.json("triage", "run.tvt")
     assert report["incomplete"]
     assert "The run is incomplete" in report["notes"][0]
@@ -117,9 +104,12 @@ def test_a_stopped_tuner_leaves_its_candidates_and_what_they_had_printed(machine
 
 
 def test_a_copy_of_a_bundle_leaves_the_spool_to_the_original(machine):
-    script = f"{' '.join(map(str, steady(5)))}; kill -KILL $PPID"
-    machine.run("capture", "--", "sh", "-c", script, status=-signal.SIGKILL)
-    eventually(lambda: machine.processes() == [])
+    script = f"{' '.join(map(str, steady(5)))}; exec sleep 600"
+    with machine.start("capture", "--", "sh", "-c", script, **QUIET) as process:
+        eventually(lambda: begun(machine) == 5)
+        for each in [psutil.Process(process.pid), *machine.processes()]:
+            each.suspend()  # or the keeper would take over
+        machine.end_all()
     shutil.copy(machine.folder / "run.tvt", machine.folder / "copy.tvt")
     machine.run("triage", "copy.tvt")
     assert list(machine.tmp.glob("tvtriage-*/claim"))

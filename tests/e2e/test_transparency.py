@@ -192,7 +192,7 @@ def test_a_bundle_that_stops_growing_midway_does_not_stop_the_tuning(machine):
     script = machine.copy_scripts()
     command = f"ulimit -f unlimited; python {script} healthy"
     done = machine.run("capture", "--", "sh", "-c", command, preexec_fn=little_room)
-    assert "recording stopped early" in done.stderr
+    assert "cannot be written for now" in done.stderr
     assert len((machine.folder / "work/database_tuning_record.json").read_text().splitlines()) == 4
     assert machine.json("triage", "run.tvt")["incomplete"]
 

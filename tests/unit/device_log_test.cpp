@@ -81,7 +81,48 @@ class Scene {
     });
   }
 
+  // Shows a LogMatcher the run as capture would, a few seconds at a time.
+  void expect_same_lines_when_matched_as_they_come() {
+    Bundle growing = Bundle::create_temporary("growing");
+    growing.put(Task{.id = 1});
+    tvtriage::Run run;
+    LogMatcher matcher;
+    const std::vector<std::string_view> lines = split_lines(log_);
+    auto line = lines.begin();
+    for (int step = 0; line != lines.end() || growing.last_number() < weather_.candidates; ++step) {
+      const double now = kStart + 3 * step;
+      std::string piece;
+      for (; line != lines.end() && number_member(parse_json(*line), "seen", 0) <= now; ++line)
+        (piece += *line) += '\n';
+      run.files[fmt::format("logs/{:06}.jsonl", step)] = growing.put_file(piece);
+      growing.put(run);
+      show_candidates(growing, line == lines.end() ? 2 * kStart : now);
+      matcher.update(growing);
+    }
+    match_logs(bundle_);
+    bundle_.for_each_candidate([&](const Candidate& whole) {
+      EXPECT_EQ(growing.read(growing.candidate(whole.number).files, "logs/a.txt"),
+                bundle_.read(whole.files, "logs/a.txt"));
+    });
+  }
+
  private:
+  void show_candidates(Bundle& growing, double now) const {
+    for (std::int64_t number = 1; number <= weather_.candidates; ++number) {
+      const bool is_known = number <= growing.last_number();
+      if (is_known && growing.candidate(number).outcome == Outcome::kPassed) continue;
+      Candidate candidate = bundle_.candidate(number);
+      if (candidate.session.dialled > now) return;
+      candidate.files = is_known ? growing.candidate(number).files
+                                 : Files{{"artifact/tvm_tmp_mod.tar", growing.put_file("")}};
+      if (candidate.session.ended > now) {
+        candidate.outcome = Outcome::kUnfinished;
+        candidate.session.ended = 0;
+      }
+      growing.put(candidate);
+    }
+  }
+
   double between(double least, double most) {
     return weather_.regular ? most + std::uniform_real_distribution(0.0, 0.004)(chance_)
                             : std::uniform_real_distribution(least, most)(chance_);
@@ -147,6 +188,17 @@ TEST_P(LogMatchingTest, LinesReachTheirCandidatesAndNoOthers) {
     Scene(GetParam(), seed).score(spoken, found, wrong);
   EXPECT_EQ(wrong, 0);
   EXPECT_GE(found, GetParam().least_found * spoken);
+}
+
+TEST(LogMatcher, GivesWhatOneMatchAtTheEndWould) {
+  for (const Weather& weather :
+       {Weather{.followed = true}, Weather{.followed = true, .backlog = 40},
+        Weather{.devices = 3, .followed = true}, Weather{.followed = true, .no_stamps = true},
+        Weather{.followed = true, .whole_seconds = true},
+        Weather{.followed = true, .jump = 3600}}) {
+    for (unsigned seed = 0; seed < 3; ++seed)
+      Scene(weather, seed).expect_same_lines_when_matched_as_they_come();
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(
