@@ -71,6 +71,20 @@ void add_attempts_from_beside(Bundle& bundle, const fs::path& path) {
   }
 }
 
+void save_attempts(const fs::path& bundle, const Run& run, const Json& attempts) {
+  Bundle::require_changeable(bundle);
+  WriteLock::Pointer lock = WriteLock::try_take(bundle);
+  if (!lock) throw Error("{}: another command is changing it", bundle.native());
+  Bundle changed = Bundle::resume(bundle, std::move(lock));
+  changed.transaction([&] {
+    for (Run& each : changed.runs()) {
+      if (each.uid != run.uid) continue;
+      each.files[attempts_name(attempts)] = changed.put_file(dump_json(attempts));
+      changed.put(each);
+    }
+  });
+}
+
 fs::path save_attempts(const fs::path& bundle, const Candidate& candidate, const Json& attempts) {
   if (save_inside(bundle, candidate, attempts)) return bundle;
   const Json entry = {{"candidate", candidate.number},

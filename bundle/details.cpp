@@ -49,6 +49,16 @@ double Settings::run_limit() const {
                   number_member(member(runner, "rpc_config"), "session_timeout_sec", 0));
 }
 
+bool Settings::runs_locally() const {
+  return text_member(member(json(), "runner"), "kind") == "LocalRunner";
+}
+
+const Json& Settings::tracker() const {
+  static const Json none;
+  const Json& config = member(member(json(), "runner"), "rpc_config");
+  return runs_locally() || !config.contains("tracker_host") ? none : config;
+}
+
 std::vector<Decision> Decisions::items() const {
   std::vector<Decision> decisions;
   // Where a decision is an index into a list of options, `value` is the option.
@@ -66,6 +76,8 @@ std::vector<KernelLaunch> Launches::items() const {
         KernelLaunch{text_member(each, "kernel"), extents_of(member(each, "grid")),
                      extents_of(member(each, "block")), each.contains("dynamic_shared_bytes"),
                      amount_of(member(each, "dynamic_shared_bytes"))});
+    if (each.contains("cluster")) launch.cluster = extents_of(each["cluster"]);
+    launch.is_cooperative = member(each, "cooperative") == true;
     if (!member(each, "parameters").is_array()) continue;
     launch.parameters.emplace();
     for (const Json& parameter : each["parameters"])

@@ -81,6 +81,10 @@ class Settings : public Detail {
   // The longest that the tuner lets one build, or one run, take. 0 if it sets no limit.
   double build_limit() const;
   double run_limit() const;
+  // Whether the tuner measures on its own machine. It may do so through a tracker of its own.
+  bool runs_locally() const;
+  // The runner's `tracker_host`, `tracker_port` and `tracker_key`. Null if it uses no such devices.
+  const Json& tracker() const;
   // The toolchain's environment variables, which replay sets again.
   const Json& variables() const { return member(json(), "variables"); }
   void set_variables(Json variables) { set("variables", std::move(variables)); }
@@ -121,6 +125,8 @@ struct KernelLaunch {
   bool states_dynamic_shared_bytes = false;
   Amount dynamic_shared_bytes;
   std::optional<std::vector<LaunchParameter>> parameters;
+  std::array<Amount, 3> cluster{1, 1, 1};
+  bool is_cooperative = false;
 };
 
 class Launches : public Detail {

@@ -257,6 +257,7 @@ void to_json(Json& json, const Task& task) {
   json["device_type"] = task.device_type;
   json["settings"] = task.settings;
   if (task.announced != 0) json["announced"] = task.announced;
+  if (!task.seal.empty()) json["seal"] = task.seal;
 }
 
 void from_json(const Json& json, Task& task) {
@@ -269,6 +270,7 @@ void from_json(const Json& json, Task& task) {
   read(json, "device_type", task.device_type);
   read(json, "settings", task.settings);
   read(json, "announced", task.announced);
+  read(json, "seal", task.seal);
 }
 
 void to_json(Json& json, const Candidate& candidate) {

@@ -147,6 +147,7 @@ struct Task {
   int device_type = 1;  // DLPack's number
   Settings settings;
   double announced = 0;  // 0 if unknown
+  std::string seal;      // for a replay that needs none of its candidates
   Files files;
 };
 

@@ -21,6 +21,8 @@ class Sealer {
   bool is_own(const Task& task, const Candidate& candidate) const {
     return candidate.seal == seal(task, candidate);
   }
+  std::string seal(const Task& task) const { return seal(task, Candidate()); }
+  bool is_own(const Task& task) const { return task.seal == seal(task); }
 
  private:
   std::string key_;

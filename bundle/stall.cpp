@@ -18,6 +18,15 @@ int whole_member(const Json& object, std::string_view key) {
 
 }  // namespace
 
+std::string served_keys(const DevicePools& pools) {
+  constexpr std::size_t kMostKeys = 8;
+  std::vector<std::string> keys;
+  for (const auto& [key, pool] : pools) {
+    if (pool.servers > 0 && keys.size() < kMostKeys) keys.push_back(clip(key, 60));
+  }
+  return fmt::format("{}", fmt::join(keys, ", "));
+}
+
 std::string describe(const DevicePools& pools) {
   std::string text;
   for (const auto& [key, pool] : pools) {

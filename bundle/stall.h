@@ -20,6 +20,8 @@ using DevicePools = std::map<std::string, DevicePool>;
 
 // "board (2 servers, 1 free), phone (1 server, 0 free, 3 waiting)".
 std::string describe(const DevicePools& pools);
+// The first few keys that have a server: "pi, phone".
+std::string served_keys(const DevicePools& pools);
 
 // A stretch in which a run made no progress, as capture saw it.
 struct Stall {

@@ -14,9 +14,10 @@ using FolderFiles = std::map<std::string, std::string>;
 
 // The Python reads the manifest too, and could not say where a mistake in it is.
 void check_manifest(const toml::table& root, const TomlReader& reader) {
-  reader.allow_only(root, {"title", "names", "default", "module", "adapter", "hooks", "variables",
-                           "packages", "locating_variables", "compilers", "markers", "doctor",
-                           "files", "decisions", "tracebacks", "device_logs", "export"});
+  reader.allow_only(
+      root, {"title", "names", "default", "module", "adapter", "hooks", "variables", "packages",
+             "locating_variables", "compilers", "markers", "doctor", "conflicts", "targets",
+             "files", "decisions", "tracebacks", "device_logs", "export"});
   for (const char* key : {"variables", "packages", "locating_variables"}) reader.texts(root, key);
   if (const toml::node* adapter = root.get("adapter")) reader.text(*adapter);
   if (root.contains("adapter") || root.contains("hooks")) reader.required(root, "module");

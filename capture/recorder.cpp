@@ -252,6 +252,11 @@ void Recorder::apply(const Event& event) {
 // Every process that imports a tuner reports its environment. Keep that of the first process that
 // tunes, or else the first reported.
 void Recorder::add_environment(const Event& event) {
+  // What a tracker has told the run comes alone, and at any time.
+  if (event.environment.size() == 1 && event.environment.contains("tracker")) {
+    run_.environment["tracker"] = event.environment["tracker"];
+    return;
+  }
   if (environment_is_tuners_ || (tuner_of(run_) != nullptr && !event.is_tuning)) return;
   environment_is_tuners_ = event.is_tuning;
   run_.environment.update(event.environment);
@@ -288,6 +293,7 @@ void Recorder::add_task(const Event& event) {
   const Json& variables = member(run_.environment, "variables");
   if (!variables.empty()) task.settings.set_variables(variables);
   files_.store(event, task);
+  if (sealer_) task.seal = sealer_->seal(task);
   bundle_.put(task);
   task_ids_[task.key] = task.id;
   tasks_.emplace(task.id, std::move(task));
@@ -298,6 +304,7 @@ void Recorder::add_settings(const Event& event) {
   const Json before = task.settings.json();
   task.settings.update(event.task.settings);
   if (task.settings.json() == before) return;
+  if (sealer_) task.seal = sealer_->seal(task);
   bundle_.put(task);
   // Seals cover the task's settings, so store its candidates again to reseal them.
   if (!first_of_task_.contains(task.id)) return;

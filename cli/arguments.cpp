@@ -294,14 +294,18 @@ class CommandLine {
     command->add_flag("--no-save", request->no_save, "Keep the attempts out of the bundle");
     command->add_flag("--trust", request->trust,
                       "Run the code of a bundle that someone else captured");
+    command->add_flag("--fix", request->fix, "Apply the fix that triage gives, and see if it works")
+        ->excludes("--opencl", "--cuda", "--rebuild", "--target", "--timeout", "--repeat");
   }
 
   void add_doctor() {
     auto [command, request] =
         add<DoctorRequest>("doctor", "Take a tiny kernel through every step, before you tune",
-                           "--target llvm --tracker 127.0.0.1:9190 --key board");
-    command->add_option("--target", request->target, "TVM's target: a name, a tag or JSON")
-        ->required();
+                           "--tracker 127.0.0.1:9190 --key board");
+    command
+        ->add_option("--target", request->target,
+                     "TVM's target: a name, a tag or JSON (default: propose one)")
+        ->each([&given = request->has_target](const std::string&) { given = true; });
     add_device_options(command, request);
   }
 

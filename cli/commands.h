@@ -105,6 +105,7 @@ struct ReplayRequest : DeviceRequest {
   bool cuda = false;
   int device_index = 0;
   bool rebuild = false;
+  bool fix = false;
   bool check = false;
   std::uint64_t seed = 0;
   std::optional<double> tolerance;
@@ -115,7 +116,9 @@ struct ReplayRequest : DeviceRequest {
   bool trust = false;
 };
 
-struct DoctorRequest : DeviceRequest {};
+struct DoctorRequest : DeviceRequest {
+  bool has_target = false;
+};
 
 struct ExportRequest : Request, Privacy {
   std::string input;

@@ -12,7 +12,7 @@ int run(const DoctorRequest& request, const Catalogue& catalogue) {
   // A server takes about 8 s to offer itself again after a client that never came.
   constexpr double kWaitSeconds = 10;
   constexpr double kStepSeconds = 20;
-  if (request.target.empty()) throw Error("--target is empty");
+  if (request.has_target && request.target.empty()) throw Error("--target is empty");
   const DoctorOptions options{.python = {request.python, request.target},
                               .servers = servers_of(request, kWaitSeconds),
                               .device = request.device,

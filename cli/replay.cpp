@@ -2,15 +2,11 @@
 
 #include <algorithm>
 
-#include "base/host.h"
-#include "bundle/attempt_files.h"
-#include "bundle/seal.h"
 #include "cli/bundles.h"
 #include "cli/progress_bar.h"
-#include "cli/servers.h"
+#include "cli/replay_setup.h"
 #include "cli/terminal.h"
 #include "replay/batch.h"
-#include "replay/driver/driver_backend.h"
 #include "report/replay_report.h"
 
 namespace tvtriage::cli {
@@ -40,36 +36,6 @@ std::vector<std::int64_t> chosen_numbers(const ReplayRequest& request, const Bun
   return numbers;
 }
 
-// Also refuses a number that the bundle lacks, before anything runs.
-bool is_own_capture(const Bundle& bundle, const std::vector<std::int64_t>& numbers) {
-  const std::optional<Sealer> sealer = Sealer::load();
-  bool is_own = true;
-  for (const std::int64_t number : numbers) {
-    const Candidate candidate = bundle.candidate(number);
-    is_own = is_own && (!has_code(candidate) ||
-                        (sealer && sealer->is_own(bundle.task(candidate.task), candidate)));
-  }
-  return is_own;
-}
-
-ReplayOptions options_of(const ReplayRequest& request) {
-  constexpr double kWaitSeconds = 30;
-  ReplayOptions options{
-      .servers = servers_of(request, kWaitSeconds),
-      .python = {request.python, request.target, request.rebuild || !request.target.empty()},
-      .timeout = request.timeout,
-      .checks = request.check,
-      .check = {request.seed, request.tolerance, request.dump},
-      .repeat = request.repeat,
-      .jobs = request.jobs};
-  if (request.opencl || request.cuda) {
-    options.driver = std::make_shared<DriverBackend>(
-        DriverChoice{request.cuda ? "cuda" : "opencl", request.device_index,
-                     own_executable(request.invoked_as)});
-  }
-  return options;
-}
-
 // For `git bisect run`, a rebuild that fails in another way is a commit to skip. Where the run
 // recorded no failure, any that is not the set-up's is the regression.
 int exit_status(const std::vector<Replayed>& results, bool is_rebuild) {
@@ -84,37 +50,6 @@ int exit_status(const std::vector<Replayed>& results, bool is_rebuild) {
   }
   return status;
 }
-
-// A failure to save is reported once, and stops no replay.
-class AttemptKeeper {
- public:
-  explicit AttemptKeeper(const ReplayRequest& request)
-      : path_(request.bundle), is_off_(request.no_save) {}
-
-  void keep(const Candidate& candidate, const Replayed& result) {
-    Json attempts = Json::array();
-    for (const Attempt& attempt : result.attempts) {
-      if (attempt.ran()) attempts.push_back(attempt_json(attempt));
-    }
-    if (is_off_ || attempts.empty()) return;
-    try {
-      if (fs::path file = save_attempts(path_, candidate, attempts); file != path_)
-        beside_ = std::move(file);
-    } catch (const std::exception& error) {
-      is_off_ = true;
-      warn(fmt::format("the attempts are not saved: {}", error.what()));
-    }
-  }
-
-  void warn_if_beside() const {
-    if (!beside_.empty()) warn(fmt::format("the attempts are saved in {}", beside_.native()));
-  }
-
- private:
-  fs::path path_;
-  bool is_off_;
-  fs::path beside_;
-};
 
 std::vector<Replayed> replay_and_print(const ReplayRequest& request, const ReplayOptions& options,
                                        const std::vector<std::int64_t>& numbers,
@@ -148,19 +83,14 @@ std::vector<Replayed> replay_and_print(const ReplayRequest& request, const Repla
 }  // namespace
 
 int run(const ReplayRequest& request, const Catalogue& catalogue) {
+  if (request.fix) return replay_fixes(request, catalogue);
   if (request.numbers.empty() && !request.failed && request.cause.empty())
-    throw Error("N, --failed or --cause is required; see `tvtriage replay --help`");
+    throw Error("N, --failed, --cause or --fix is required; see `tvtriage replay --help`");
   ReplayOptions options = options_of(request);
   const Bundle bundle = open_bundle(request.bundle);
   const std::vector<std::int64_t> numbers = chosen_numbers(request, bundle, catalogue);
 
-  options.python.own_capture = is_own_capture(bundle, numbers);
-  const std::string warning = fmt::format(
-      "you did not capture {} on this machine, and replay runs the code in it", request.bundle);
-  if (!options.python.own_capture && !request.trust &&
-      !confirm(fmt::format("tvtriage: {}. Run it?", warning)))
-    options.refusal = warning + "; pass --trust to allow that";
-
+  ask_for_trust(request, is_own_capture(bundle, numbers), options);
   if (std::error_code failed;
       !request.dump.empty() && !fs::create_directories(request.dump, failed) && failed)
     throw Error("{}: {}", request.dump, failed.message());

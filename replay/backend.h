@@ -60,6 +60,8 @@ class ReplayBackend {
   virtual double least_seconds() const { return 0; }
   // The address of the tracker that hands out its servers, if it has one.
   virtual std::string tracker() const { return ""; }
+  // Its `host`, `port`, `key` and `is_tracker`, for a tuner's own client. Null if it is local.
+  virtual Json server(const ReplayCase& /*replay_case*/) const { return {}; }
 };
 
 // The user's --rpc, --tracker, --key and --wait.

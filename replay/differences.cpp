@@ -52,6 +52,7 @@ class RunComparison {
     if (!now_.nvcc.empty()) add("nvcc", recorded_compiler("nvcc"), now_.nvcc);
     if (!now_.builder.empty()) compare_compilers();
     if (attempt_.driver.empty() && reached_device_) compare_linkers();
+    if (now_.variables) compare_variables();
     return std::move(found_);
   }
 
@@ -114,6 +115,25 @@ class RunComparison {
       for (char& letter : name) letter = static_cast<char>(std::toupper(letter));
       add(name, recorded_compiler(compiler.key()), version_of(path));
     }
+  }
+
+  void compare_variables() {
+    const Settings& settings = case_.task.settings;
+    if (settings.python().empty()) return;  // nothing was recorded of its Python
+    for (const Json& listed : member(case_.tuner->manifest, "variables")) {
+      const std::string name = plain_text(listed);
+      const char* own = std::getenv(name.c_str());
+      const auto given = now_.variables->find(name);
+      const std::string then = text_member(settings.variables(), name);
+      const std::string now = given != now_.variables->end() ? given->second
+                              : own != nullptr               ? own
+                                                             : "";
+      if (then != now) add(name, then.empty() ? "not set" : then, now.empty() ? "not set" : now);
+    }
+    const std::string folder = text_member(settings.json(), "temporary_folder");
+    const char* own = std::getenv("TMPDIR");
+    if (!folder.empty())
+      add("temporary folder", folder, own != nullptr && *own != '\0' ? own : "/tmp");
   }
 
   // A .tar is linked where it is loaded.

@@ -15,6 +15,8 @@ struct ReplayEnvironment {
   std::string llvm;
   std::string nvcc;
   std::optional<Target> target;  // of a new build
+  // What a Python child was given beyond our own environment. Absent if none took part.
+  std::optional<std::map<std::string, std::string>> variables;
 };
 
 // Each respect in which the replay differs from the run, or could not be compared with it.

@@ -12,6 +12,7 @@ class PythonSession : public ReplaySession {
     attempt.where = child_.where(ready.version);
     attempt.add_notes(ready.notes);
     now.runtime = ready.version;
+    now.variables = child_.variables();
   }
 
   void take(Step step, const Deadline& deadline) override {

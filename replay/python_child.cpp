@@ -30,7 +30,7 @@ bool has_module(const std::string& python, const std::string& module) {
 std::string find_python(const PythonChoice& choice, const Tuner& tuner, const Task& task) {
   std::vector<std::string> pythons = {"python3", "python"};
   // The point of a rebuild may be the release that the user now has on the path.
-  const bool prefers_recorded = choice.own_capture && !choice.rebuild;
+  const bool prefers_recorded = choice.own_capture && (!choice.rebuild || choice.keeps_python);
   if (const std::string recorded = task.settings.python(); !recorded.empty())
     pythons.insert(prefers_recorded ? pythons.begin() : pythons.end(), recorded);
   if (!choice.python.empty()) pythons = {choice.python};
@@ -79,6 +79,7 @@ PythonReply reply_in(const Json& json) {
   reply.form = text_member(json, "form");
   reply.doubt = text_member(json, "doubt");
   reply.detail = text_member(json, "detail");
+  reply.facts = member(json, "facts");
   if (member(json, "target").is_object()) reply.target = Target(json["target"]);
   if (member(json, "device").is_object()) reply.device = DeviceRecord(json["device"]);
   if (member(json, "program").is_object()) reply.program = program_in(json["program"]);
@@ -97,22 +98,22 @@ PythonChild::PythonChild(const PythonChoice& choice, const ReplayCase& replay_ca
       python_(find_python(choice, tuner_, replay_case.task)) {
   const Settings& settings = replay_case.task.settings;
   const Json& locating = member(tuner_.manifest, "locating_variables");
-  std::map<std::string, std::string> variables;
+  variables_ = choice.variables;
   for (const auto& variable : settings.variables().items()) {
     // One that is set wins, so that the user can try a fix.
     const std::string& name = variable.key();
-    if (std::getenv(name.c_str()) != nullptr) continue;
+    if (std::getenv(name.c_str()) != nullptr || variables_.contains(name)) continue;
     // Another Python must not be sent to the run's copy of the tuner.
     const bool locates_tuner =
         name == "PYTHONPATH" || std::count(locating.begin(), locating.end(), Json(name)) > 0;
     const bool is_used = choice.own_capture && (!locates_tuner || python_ == settings.python());
-    if (is_used) variables[name] = plain_text(variable.value());
+    if (is_used) variables_[name] = plain_text(variable.value());
     notes_.push_back(fmt::format("{} is not set here; the run's value {}: {}", name,
                                  is_used ? "is used" : "was", plain_text(variable.value())));
   }
   const fs::path& folder = process_.folder();
   write_files(python_for_replay(tuner_), folder / "python");
-  process_.start({python_, "-u", folder / "python/replay_child.py", folder}, std::move(variables));
+  process_.start({python_, "-u", folder / "python/replay_child.py", folder}, variables_);
   hand_over(replay_case, program);
 }
 
@@ -133,7 +134,8 @@ void PythonChild::hand_over(const ReplayCase& replay_case, const Program& progra
                                    {"task", replay_case.task},
                                    {"program", described},
                                    {"target", choice_.target},
-                                   {"rebuild", choice_.rebuild}});
+                                   {"rebuild", choice_.rebuild},
+                                   {"resample", choice_.resample}});
 }
 
 PythonReply PythonChild::prepare(Step step) {

@@ -7,10 +7,13 @@ namespace tvtriage {
 
 // Which Python to start, and what it is to build.
 struct PythonChoice {
-  std::string python;        // empty: look for one
-  std::string target;        // empty: the run's
-  bool rebuild = false;      // from the tuner's decisions, rather than from the IR that they gave
-  bool own_capture = false;  // then the run's own Python and variables come first
+  std::string python;         // empty: look for one
+  std::string target;         // empty: the run's
+  bool rebuild = false;       // from the tuner's decisions, rather than from the IR that they gave
+  bool own_capture = false;   // then the run's own Python and variables come first
+  bool keeps_python = false;  // the run's own comes first even for a rebuild
+  bool resample = false;      // it builds new candidates of the task, in place of the stored one
+  std::map<std::string, std::string> variables;  // that a fix sets
 };
 
 // `Reply` in python/tvtriage/child.py. Each request fills in only some of it.
@@ -24,6 +27,7 @@ struct PythonReply : ChildStatus {
   std::optional<DeviceRecord> device;
   std::vector<double> seconds;
   std::string detail;
+  Json facts;
 };
 
 // The case's tuner and its adapter, in a child process.
@@ -41,6 +45,8 @@ class PythonChild {
   PythonReply ask(std::string_view method, const Deadline& deadline,
                   Json arguments = Json::object());
 
+  // Those that were set for it.
+  const std::map<std::string, std::string>& variables() const { return variables_; }
   ChildProcess& process() { return process_; }
   // "this machine, with Toy 1.2 (python3)".
   std::string where(const std::string& version) const;
@@ -52,6 +58,7 @@ class PythonChild {
   PythonChoice choice_;
   std::string python_;
   std::vector<std::string> notes_;
+  std::map<std::string, std::string> variables_;
   ChildProcess process_;
 };
 

@@ -6,7 +6,19 @@ namespace tvtriage {
 
 ReplayCase RecordedRun::replay_case(std::int64_t number) {
   const std::lock_guard lock(mutex_);
-  return load_replay_case(bundle_, number);
+  return load_replay_case(bundle_, bundle_.candidate(number));
+}
+
+ReplayCase RecordedRun::replay_case(const FixSubject& subject) {
+  if (subject.candidate != 0) return replay_case(subject.candidate);
+  const std::lock_guard lock(mutex_);
+  return load_replay_case(bundle_, {.task = subject.task});
+}
+
+void RecordedRun::reconsider(Diagnosis& diagnosis, const ReplayCase& replay_case,
+                             const DeviceRecord& survey) {
+  const std::lock_guard lock(mutex_);
+  diagnoser_.reconsider(diagnosis, replay_case.candidate, survey);
 }
 
 ObservedEnd RecordedRun::recorded_end(const ReplayCase& replay_case) {
@@ -32,8 +44,10 @@ void RecordedRun::mark_not_run(Attempt& attempt, const ReplayCase& replay_case,
   attempt.recorded = diagnose_recorded(bundle_, replay_case.candidate, catalogue_);
   attempt.diagnosis.reset();
   if (obstacle.proof().empty()) return;
-  attempt.diagnosis = proven(catalogue_, obstacle.proof(), obstacle.facts(),
-                             {"replay", obstacle.what()}, context_of(replay_case.task));
+  RunContext context = context_of(replay_case.task);
+  context.source = AdviceSource::kReplay;
+  attempt.diagnosis =
+      proven(catalogue_, obstacle.proof(), obstacle.facts(), {"replay", obstacle.what()}, context);
 }
 
 std::optional<Recurrence> RecordedRun::recurrence(const std::vector<Attempt>& attempts,

@@ -16,6 +16,9 @@ class RecordedRun {
       : bundle_(bundle), catalogue_(catalogue), diagnoser_(bundle, catalogue, device) {}
 
   ReplayCase replay_case(std::int64_t number);
+  ReplayCase replay_case(const FixSubject& subject);
+  // Works out the fix again, with what `survey` says of the device.
+  void reconsider(Diagnosis& diagnosis, const ReplayCase& replay_case, const DeviceRecord& survey);
   ObservedEnd recorded_end(const ReplayCase& replay_case);
   ObservedEnd replayed_end(const ReplayCase& replay_case, const Attempt& attempt);
   // Makes the attempt `not-run`.

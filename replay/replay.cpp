@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "base/time_stamp.h"
+#include "replay/sampling.h"
 
 namespace tvtriage {
 namespace {
@@ -15,14 +16,14 @@ bool measured_elsewhere(const Candidate& candidate) {
 }
 
 void note_what_is_not_used(const ReplayCase& replay_case, bool is_here, Attempt& attempt) {
-  const Json& config = member(replay_case.runner(), "rpc_config");
+  const Json& config = replay_case.task.settings.tracker();
   const std::string address = replay_case.candidate.device.address();
   if (is_here && config.contains("tracker_host")) {
     attempt.notes.push_back(
         fmt::format("The run measured on a device; to do so again, pass --tracker {}:{} --key {}",
                     text_member(config, "tracker_host"), plain_text(member(config, "tracker_port")),
                     replay_case.tracker_key()));
-  } else if (is_here && !address.empty()) {
+  } else if (is_here && !address.empty() && replay_case.candidate.device.host().empty()) {
     attempt.notes.push_back(
         fmt::format("The run measured it on {}; --rpc replays on a device.", address));
   }
@@ -93,6 +94,7 @@ void Replayer::repeat_stage(Preparation& shared, Step stage) {
   attempt.add_notes(ready.notes);
   shared.now.builder = ready.version;
   shared.now.target = ready.target;
+  shared.now.variables = child.variables();
   if (stage == Step::kBuild) shared.now.llvm = ready.llvm;
 
   const std::string form = ready.form.empty() ? "its stored files" : ready.form;
@@ -105,15 +107,17 @@ void Replayer::repeat_stage(Preparation& shared, Step stage) {
                                  ready.target->kind());
     }
   }
-  const bool goes_on = options_.python.rebuild && stage == Step::kBuild;
-  if (!goes_on) {
+  const bool goes_on = options_.python.rebuild && stage == Step::kBuild && !options_.only_builds;
+  if (!goes_on && !options_.only_builds) {
     attempt.notes.push_back(
         fmt::format("Only the {} step was repeated, from {}{}.", name_of(stage), form,
                     stage == Step::kBuild ? "; --rebuild also runs what it builds" : ""));
   }
   StepLog log(attempt, on_step_);
   const auto build = [&](const Deadline& deadline) {
-    shared.rebuilt = child.ask("stage", deadline).program;
+    shared.rebuilt = options_.python.resample ? neediest_sample(child, options_.limits_of_samples,
+                                                                deadline.limit(), attempt)
+                                              : child.ask("stage", deadline).program;
   };
   attempt.failure = failure_in([&] { log.run(stage, limits_for(replay_case, 0)[stage], build); },
                                &child.process());
@@ -127,7 +131,7 @@ StepLimits Replayer::limits_for(const ReplayCase& replay_case, double least) con
 
 void Replayer::prepare(Preparation& shared) {
   const ReplayCase& replay_case = shared.replay_case;
-  if (!has_code(replay_case.candidate))
+  if (!has_code(replay_case.candidate) && !options_.python.resample)
     throw NotRun(
         "the bundle has neither its artifact nor its IR; export it by number to keep them");
   if (!options_.refusal.empty()) throw NotRun("{}", options_.refusal);

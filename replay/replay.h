@@ -19,6 +19,8 @@ struct ReplayOptions {
   CheckOptions check;
   int repeat = 1;
   int jobs = 1;
+  Device limits_of_samples;  // which new candidates must keep to
+  bool only_builds = false;
   std::string refusal;  // why no code of the bundle may run; empty if the user trusts it
 };
 

@@ -27,6 +27,7 @@ bool failed_a_check(const Bundle& bundle, const Candidate& candidate) {
 }  // namespace
 
 std::string ReplayCase::tracker_key() const {
+  if (task.settings.runs_locally()) return "";
   return text_member(member(runner(), "rpc_config"), "tracker_key", candidate.device.key());
 }
 
@@ -50,8 +51,8 @@ std::string recorded_version(const Tuner& tuner, const Task& task) {
   return text_member(task.settings.json(), tuner.module + "_version");
 }
 
-ReplayCase load_replay_case(const Bundle& bundle, std::int64_t number) {
-  ReplayCase replay_case{.candidate = bundle.candidate(number)};
+ReplayCase load_replay_case(const Bundle& bundle, Candidate of_task) {
+  ReplayCase replay_case{.candidate = std::move(of_task)};
   const Candidate& candidate = replay_case.candidate;
   const Task& task = replay_case.task = bundle.task(candidate.task);
   const Tuner* tuner = replay_case.tuner = replaying_tuner(bundle, task, candidate);

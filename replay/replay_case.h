@@ -38,7 +38,8 @@ struct ReplayCase {
   std::string tracker_key() const;
 };
 
-ReplayCase load_replay_case(const Bundle& bundle, std::int64_t number);
+// A candidate that has only its `task` set gives a case from which to sample new ones.
+ReplayCase load_replay_case(const Bundle& bundle, Candidate of_task);
 
 // The task's tuner, or else the one whose artifact or files the candidate plainly has, or null.
 const Tuner* replaying_tuner(const Bundle& bundle, const Task& task, const Candidate& candidate);

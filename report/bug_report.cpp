@@ -184,7 +184,12 @@ class BugReport {
       text += fmt::format("- Replayed: candidate {}, {}\n", finding.recurrences[0].candidate,
                           escaped(own(recurrence_text(finding.recurrences[0]))));
     }
-    return text + fmt::format("- Next: {}\n\n", markdown::with_code(own(diagnosis.advice, 1000)));
+    text += fmt::format("- Next: {}\n", markdown::with_code(own(diagnosis.advice, 1000)));
+    if (!diagnosis.fix || finding.safe_to_ignore) return text + "\n";
+    std::string lines;
+    for (const std::string& line : diagnosis.fix->lines) lines += own(line, 2000) + "\n";
+    return text + fmt::format("- Fix: {}\n\n", fix_status(*diagnosis.fix)) +
+           markdown::code_block(lines);
   }
 
   void add_findings() {

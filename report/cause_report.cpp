@@ -15,8 +15,11 @@ constexpr std::size_t kExamplesShown = 6;
 std::string usual_advice(const Signature& cause) {
   // Someone who has added a tuner is asking about that one.
   const Tuner& last = tuners().back();
-  const RunContext context{last.is_builtin ? &default_tuner() : &last};
-  return fill_in(cause.advice_for("", context), Json::object());
+  const Tuner& tuner = last.is_builtin ? default_tuner() : last;
+  const RunContext context{.tuner = &tuner,
+                           .tuner_name = tuner.names.empty() ? "" : tuner.names.front(),
+                           .source = AdviceSource::kBundle};
+  return cause.vocabulary->write(cause.advice_for("", context), {}, context);
 }
 
 std::vector<std::string> fact_names(const Signature& cause) {

@@ -14,6 +14,8 @@ Json doctor_json(const DoctorReport& doctor_report) {
   for (const DoctorStep& step : doctor_report) {
     Json json = {
         {"name", step.name}, {"ok", step.ok()}, {"seconds", step.seconds}, {"detail", step.detail}};
+    if (!step.was_tried) json["tried"] = false;
+    if (step.proposal) report["target"] = member(step.proposal->changes, "target");
     if (step.diagnosis) {
       json["error"] = step.error;
       findings.push_back({about(step.name, *step.diagnosis)});
@@ -25,9 +27,12 @@ Json doctor_json(const DoctorReport& doctor_report) {
 }
 
 std::string doctor_step_text(const DoctorStep& step, Style style) {
-  return fmt::format("  {:<11} {}  {:>8}{}{}\n", step.name,
-                     step.ok() ? style.good("ok    ") : style.bad("FAILED"), duration(step.seconds),
-                     step.detail.empty() ? "" : "  ", printable_line(clip(step.detail, 300)));
+  return fmt::format("  {:<12} {}  {:>8}{}{}\n", step.name,
+                     !step.was_tried ? "-     "
+                     : step.ok()     ? style.good("ok    ")
+                                     : style.bad("FAILED"),
+                     duration(step.seconds), step.detail.empty() ? "" : "  ",
+                     printable_line(clip(step.detail, 300)));
 }
 
 std::string doctor_text(const DoctorReport& doctor_report, Style style) {
@@ -39,7 +44,15 @@ std::string doctor_text(const DoctorReport& doctor_report, Style style) {
         style.bad(fmt::format("The {} step failed: {}", step.name, step.diagnosis->cause->id)),
         paragraph(step.diagnosis->cause->title + ".", 2), diagnosis_text(*step.diagnosis));
   }
-  return text.empty() ? style.good("Every step works.") + "\n" : text;
+  if (!text.empty()) return text;
+  const bool tried_all =
+      std::all_of(doctor_report.begin(), doctor_report.end(), std::mem_fn(&DoctorStep::was_tried));
+  text =
+      style.good(tried_all ? "Every step works." : "Every step that could be tried works.") + "\n";
+  for (const DoctorStep& step : doctor_report) {
+    if (step.proposal) text += "For the script:\n" + script_text(step.proposal->lines);
+  }
+  return text;
 }
 
 }  // namespace tvtriage

@@ -46,6 +46,10 @@ Json finding_json(const Finding& finding) {
   for (const Recurrence& each : finding.recurrences)
     json["recurrence"].push_back(recurrence_json(each));
   json["advice"] = diagnosis.advice;
+  if (!diagnosis.fix) return json;
+  json["fix"] = diagnosis.fix->changes;
+  json["fix_lines"] = diagnosis.fix->lines;
+  if (diagnosis.fix->verified) json["fix_verified"] = *diagnosis.fix->verified;
   return json;
 }
 
@@ -99,11 +103,16 @@ std::string finding_text(const Finding& finding, const Triage& triage, std::stri
   Diagnosis shown = diagnosis;
   if (finding.safe_to_ignore)
     shown.advice = fmt::format("{} To look into it: {}", kSafeToIgnore, shown.advice);
-  constexpr std::string_view kPlaceholder = "show BUNDLE";
+  constexpr std::string_view kPlaceholder = " BUNDLE";
   if (const std::size_t at = shown.advice.find(kPlaceholder);
       at != std::string::npos && triage.of_one_bundle)
-    shown.advice.replace(at, kPlaceholder.size(), "show " + shell_quote(input));
+    shown.advice.replace(at, kPlaceholder.size(), " " + shell_quote(input));
+  if (finding.safe_to_ignore) shown.fix.reset();
   text += diagnosis_text(shown);
+  if (shown.fix && !shown.fix->verified && shown.fix_subject.task != 0 && triage.of_one_bundle) {
+    text += row("Try it", fmt::format("tvtriage replay {} --fix --cause {}", shell_quote(input),
+                                      diagnosis.cause->id));
+  }
   if (finding.count > 0 && triage.of_one_bundle) {
     text += row("Look closer", fmt::format("tvtriage show {0} {1}; tvtriage replay {0} {1}",
                                            shell_quote(input), finding.example()));
@@ -194,7 +203,25 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
   for (const char* key : {"limit_source", "corrected_target"}) facts.erase(key);
   text += row("Facts", key_values(facts));
   if (diagnosis.symptom != nullptr) text += row("Seen as", diagnosis.symptom->id);
-  return text + prose_row("Next", diagnosis.advice);
+  return text + prose_row("Next", diagnosis.advice) +
+         (diagnosis.fix ? fix_text(*diagnosis.fix) : "");
+}
+
+std::string_view fix_status(const Fix& fix) {
+  if (!fix.verified) return "Not tried yet. For the script:";
+  return *fix.verified ? "Verified: a candidate passed with it. For the script:"
+                       : "This was tried, and did not work:";
+}
+
+std::string script_text(const std::vector<std::string>& lines) {
+  // Python minds indentation, so they start at the margin.
+  std::string text;
+  for (const std::string& line : lines) text += printable_line(line) + "\n";
+  return text;
+}
+
+std::string fix_text(const Fix& fix) {
+  return row("Fix", fix_status(fix)) + script_text(fix.lines);
 }
 
 std::string finding_text(const Finding& finding, Style style) {

@@ -24,6 +24,10 @@ Json triage_json(const Triage& triage);
 
 // The rows that say what a diagnosis is, why, and what to do.
 std::string diagnosis_text(const Diagnosis& diagnosis);
+// Whether it has been tried, in words that lead to its lines.
+std::string_view fix_status(const Fix& fix);
+std::string script_text(const std::vector<std::string>& lines);
+std::string fix_text(const Fix& fix);
 std::string finding_text(const Finding& finding, Style style);
 
 enum class Length { kOneScreen, kAll };

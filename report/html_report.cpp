@@ -79,6 +79,8 @@ class PageData {
       Json& shown = data_["findings"][index];
       shown.erase("candidates");
       if (finding.safe_to_ignore) shown["safe_to_ignore"] = kSafeToIgnore;
+      if (finding.diagnosis.fix && !finding.safe_to_ignore)
+        shown["fix_status"] = fix_status(*finding.diagnosis.fix);
       shown["recurrence"] = recurrence_rows(finding.recurrences);
       if (!finding.candidates.empty()) shown["example"] = finding.example();
       for (const std::int64_t number : finding.candidates)

@@ -124,7 +124,11 @@ std::string step_text(const Attempt& attempt, Style style) {
   const StepResult& step = attempt.steps.back();
   std::string text;
   if (attempt.steps.size() == 1 || step.step == Step::kConnect) {
-    text = style.strong(fmt::format("Candidate {} on {}", attempt.candidate, attempt.where)) + "\n";
+    const std::string subject =
+        attempt.candidate != 0 ? fmt::format("Candidate {}", attempt.candidate) : "A new candidate";
+    const bool follows_build = attempt.steps.size() > 1;
+    text = style.strong(fmt::format("{} on {}", follows_build ? "Then" : subject, attempt.where)) +
+           "\n";
   }
   return text + fmt::format("  {:<11} {}  {}\n", name_of(step.step),
                             step.ok ? style.good("ok    ") : style.bad("FAILED"),
@@ -143,8 +147,9 @@ std::string verdict_text(const Attempt& attempt, Style style) {
 }
 
 std::string not_run_text(const Attempt& attempt) {
-  return printable_line(fmt::format("{}: candidate {}: {}", name_of(attempt.verdict),
-                                    attempt.candidate, attempt.reason));
+  const std::string subject =
+      attempt.candidate != 0 ? fmt::format("candidate {}: ", attempt.candidate) : "";
+  return printable_line(fmt::format("{}: {}{}", name_of(attempt.verdict), subject, attempt.reason));
 }
 
 std::string result_line(const Replayed& result, Style style) {

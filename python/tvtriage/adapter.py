@@ -13,6 +13,8 @@ from .isolation import survives
 
 # As in a candidate's record: {"dtype": "float32", "shape": [32, 32]}.
 Argument = Dict[str, Any]
+# The `host`, `port` and `key` of a server, and `is_tracker` if they are a tracker's.
+Server = Dict[str, Any]
 
 
 class NotRunError(Exception):
@@ -62,6 +64,7 @@ class Case:
     program: Program
     target: str = ""  # --target
     rebuild: bool = False
+    resample: bool = False  # each build is of a new candidate of the task
     server: tuple[str, int, str] | None = None  # the host, port and key given to reproduce.py
 
     # The adapter may fill these in, for the report.

@@ -16,7 +16,8 @@ import sys
 from pathlib import Path
 from typing import Any, Iterator
 
-from .adapter import BadTargetError, Case, NotRunError, Program
+from . import environment
+from .adapter import BadTargetError, Case, NotRunError, Program, Server
 from .events import plain
 from .steps import Steps, error_text
 
@@ -45,6 +46,7 @@ class Reply:
     device: dict[str, Any] | None = None
     seconds: list[float] = dataclasses.field(default_factory=list)
     detail: str = ""
+    facts: Any = None
 
 
 class Child:
@@ -129,13 +131,30 @@ class Child:
         self._expected = expected
         write_files(self._folder, "input", expected.inputs)
 
+    def survey_device(self, server: Server | None) -> Reply:
+        self._steps.start()
+        return Reply(facts=self._steps.function("survey_device")(self._steps.case, server))
+
     # The steps of `doctor` that no replay has.
 
     def import_tuner(self) -> Reply:
         about = self._steps.import_tuner()
         detail = f"{self._steps.manifest['title']} {about['version']}, "
         detail += f"Python {platform.python_version()} ({sys.executable})"
-        return Reply(detail=detail, **about)
+        details = getattr(self._steps.adapter, "describe_installation", dict)()
+        facts = environment.describe(self._steps.case.tuner, **details)
+        return Reply(detail=detail, facts=facts, **about)
+
+    def read_target(self, text: str) -> Reply:
+        self._steps.case.target = text
+        target, claims = self._steps.function("read_target")(self._steps.case)
+        return Reply(target=target, facts={"claims_instructions": claims})
+
+    def check_target(self) -> None:
+        self._steps.function("check_target")(self._steps.case)
+
+    def tune_example(self, server: Server | None) -> Reply:
+        return Reply(detail=self._steps.function("tune_example")(self._steps.case, server))
 
     def import_packages(self) -> None:
         for package in self._steps.manifest.get("doctor", {}).get("imports", []):

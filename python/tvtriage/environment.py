@@ -33,8 +33,8 @@ def _compilers(variables: dict[str, str]) -> dict[str, str]:
     return {role: os.path.abspath(path) for role, path in paths.items() if path}
 
 
-def report(tuner: str, tuning: bool = True, **details: Any) -> None:
-    """`details` describe the tuner's package. The report of a tuning process overrides others."""
+def describe(tuner: str, **details: Any) -> dict[str, dict[str, Any]]:
+    """`details` describe the tuner's package."""
     manifest = tuners.manifest(tuner)
     module = sys.modules[manifest["module"]]
     names = manifest.get("variables", [])
@@ -51,8 +51,13 @@ def report(tuner: str, tuning: bool = True, **details: Any) -> None:
     }
     if hasattr(sys, "ps1") or sys.flags.interactive:
         environment["python"]["interactive"] = True
-    compilers = _compilers(manifest.get("compilers", {}))
-    emit("environment", environment=environment, compilers=compilers, tuning=tuning)
+    return environment
+
+
+def report(tuner: str, tuning: bool = True, **details: Any) -> None:
+    """The report of a tuning process overrides others."""
+    compilers = _compilers(tuners.manifest(tuner).get("compilers", {}))
+    emit("environment", environment=describe(tuner, **details), compilers=compilers, tuning=tuning)
 
 
 def settings(tuner: str) -> dict[str, Any]:
@@ -61,6 +66,7 @@ def settings(tuner: str) -> dict[str, Any]:
     return {
         "tuner_folder": tuner,
         "python": sys.executable,
+        "temporary_folder": os.environ.get("TMPDIR") or "/tmp",
         "python_version": platform.python_version(),
         f"{name}_version": tuners.version_of(sys.modules[name]),
     }

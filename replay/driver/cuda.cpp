@@ -9,6 +9,7 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "replay/driver/driver.h"
+#include "triage/inspection/proofs.h"
 
 namespace tvtriage {
 namespace {
@@ -23,7 +24,24 @@ constexpr int kMaxSharedOptIn = 97;
 constexpr int kFunctionMaxThreads = 0;
 constexpr int kFunctionMaxDynamicShared = 8;
 
-constexpr std::uint64_t kStaticSharedLimit = 48 * kKiB;
+constexpr int kFunctionAllowsLargeClusters = 14;
+constexpr std::size_t kPortableClusterSize = 8;
+
+// CUlaunchAttribute.
+struct LaunchAttribute {
+  enum Id : int { kCooperative = 2, kClusterDimension = 4 } id;
+  alignas(8) std::array<unsigned, 16> value;
+};
+
+// CUlaunchConfig.
+struct LaunchConfig {
+  std::array<unsigned, 3> grid;
+  std::array<unsigned, 3> block;
+  unsigned dynamic_shared_bytes;
+  void* stream;
+  const LaunchAttribute* attributes;
+  unsigned attribute_count;
+};
 
 std::string find_nvcc() {
   std::vector<std::string> choices = {"nvcc"};
@@ -46,7 +64,7 @@ std::vector<KernelFigures> ptxas_figures(std::string_view log) {
     std::string name;
     std::int64_t number = 0;
     if (RE2::PartialMatch(text, "Compiling entry function '([^']+)'", &name))
-      kernels.push_back({.name = name, .shared_bytes = 0, .max_shared_bytes = kStaticSharedLimit});
+      kernels.push_back({.name = name, .shared_bytes = 0});
     if (kernels.empty()) continue;
     if (RE2::PartialMatch(text, R"(Used (\d+) registers)", &number))
       kernels.back().registers = number;
@@ -122,7 +140,8 @@ class Cuda final : public Driver {
 
   void launch(const Launch& launch) override {
     void* kernel = function(launch.kernel);
-    if (launch.dynamic_shared_bytes > 0) {
+    // Opting in for less would pass a launch that fails in the tuner.
+    if (launch.dynamic_shared_bytes >= kCudaDefaultSharedBytes) {
       call("cuFuncSetAttribute", kernel, kFunctionMaxDynamicShared,
            static_cast<int>(std::min<std::size_t>(launch.dynamic_shared_bytes, INT32_MAX)));
     }
@@ -132,10 +151,21 @@ class Cuda final : public Driver {
       values.push_back(buffer ? static_cast<const void*>(&buffers_.at(*buffer).inner)
                               : scalar.data());
     const auto size = [](std::size_t each) { return static_cast<unsigned>(each); };
+    const auto sizes = [&](const std::array<std::size_t, 3>& each) {
+      return std::array{size(each[0]), size(each[1]), size(each[2])};
+    };
+    const std::vector<LaunchAttribute> attributes = attributes_for(kernel, launch);
     void* const none = nullptr;
-    call("cuLaunchKernel", kernel, size(launch.grid[0]), size(launch.grid[1]), size(launch.grid[2]),
-         size(launch.block[0]), size(launch.block[1]), size(launch.block[2]),
-         size(launch.dynamic_shared_bytes), none, values.data(), none);
+    if (attributes.empty()) {  // which drivers before CUDA 11.8 can launch too
+      call("cuLaunchKernel", kernel, size(launch.grid[0]), size(launch.grid[1]),
+           size(launch.grid[2]), size(launch.block[0]), size(launch.block[1]),
+           size(launch.block[2]), size(launch.dynamic_shared_bytes), none, values.data(), none);
+    } else {
+      const LaunchConfig config{
+          sizes(launch.grid), sizes(launch.block),    size(launch.dynamic_shared_bytes), none,
+          attributes.data(),  size(attributes.size())};
+      call("cuLaunchKernelEx", &config, kernel, values.data(), none);
+    }
     call("cuCtxSynchronize");
   }
 
@@ -160,6 +190,20 @@ class Cuda final : public Driver {
     driver_function<int(int, const char**)>(library_, "cuGetErrorName")(code, &error);
     throw StepFailed("{} failed with error: {}", name,
                      error != nullptr ? error : std::to_string(code));
+  }
+
+  std::vector<LaunchAttribute> attributes_for(void* kernel, const Launch& launch) const {
+    std::vector<LaunchAttribute> attributes;
+    const auto [x, y, z] = launch.cluster;
+    if (x * y * z > kPortableClusterSize)
+      call("cuFuncSetAttribute", kernel, kFunctionAllowsLargeClusters, 1);
+    if (x * y * z > 1) {
+      attributes.push_back(
+          {LaunchAttribute::kClusterDimension,
+           {static_cast<unsigned>(x), static_cast<unsigned>(y), static_cast<unsigned>(z)}});
+    }
+    if (launch.is_cooperative) attributes.push_back({LaunchAttribute::kCooperative, {1}});
+    return attributes;
   }
 
   int attribute(int kind) const {

@@ -37,6 +37,8 @@ class Planner {
   void add(const KernelLaunch& record) {
     Launch launch{record.kernel, launch_sizes(record.grid, record.kernel),
                   launch_sizes(record.block, record.kernel)};
+    launch.cluster = launch_sizes(record.cluster, record.kernel);
+    launch.is_cooperative = record.is_cooperative;
     if (record.states_dynamic_shared_bytes)
       launch.dynamic_shared_bytes = launch_size(record.dynamic_shared_bytes, launch.kernel);
     if (!record.parameters) throw unknown_parameters(launch);

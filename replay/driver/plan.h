@@ -20,6 +20,8 @@ struct Launch {
   std::array<std::size_t, 3> block{};
   std::size_t dynamic_shared_bytes = 0;
   std::vector<Parameter> parameters;
+  std::array<std::size_t, 3> cluster{};
+  bool is_cooperative = false;
 };
 
 // What the tuner's host code would do.

@@ -15,7 +15,9 @@ function shareOf(finding) {
 }
 
 function adviceOf(finding) {
-  return finding.safe_to_ignore ? `${finding.safe_to_ignore} To look into it: ${finding.advice}` : finding.advice;
+  if (finding.safe_to_ignore) return [prose(`${finding.safe_to_ignore} To look into it: ${finding.advice}`)];
+  const fix = finding.fix_status ? [prose(finding.fix_status), element("pre", {}, finding.fix_lines.join("\n"))] : [];
+  return [prose(finding.advice), ...fix];
 }
 
 function addTasks() {
@@ -42,7 +44,7 @@ function addVerdict() {
   section("verdict", element("p", {className: "quiet"}, document.title),
     element("h1", {}, data.verdict),
     prose(data.status),
-    ...(first ? [prose(adviceOf(first))] : []),
+    ...(first ? adviceOf(first) : []),
     ...data.notes.map((note) => prose(note, {className: "quiet"})));
 }
 
@@ -59,7 +61,7 @@ function causeOf(finding, index) {
     evidenceOf(finding),
     ...finding.attribution.slice(0, 5).map(({text}) => element("p", {}, `Pattern: ${text}.`)),
     ...(finding.recurrence ? [element("pre", {}, finding.recurrence)] : []),
-    ...(index > 0 ? [prose(adviceOf(finding))] : []),
+    ...(index > 0 ? adviceOf(finding) : []),
     ...(detailsOf.has(finding.example) ? [opener(finding.example, `Open candidate ${finding.example}`)] : []));
 }
 

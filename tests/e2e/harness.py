@@ -18,6 +18,7 @@ import psutil
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOL = str(Path(os.environ.get("TVTRIAGE", ROOT / "build/tvtriage")).resolve())
+OLD_PYTHON = os.environ.get("TVTRIAGE_OLD_PYTHON", str(ROOT / ".venv-older-tvm/bin/python"))
 SCRIPTS = Path(__file__).parent / "scripts"
 TVM_PACKAGES = ("tvm", "apache_tvm", "ml_dtypes", "typing_extensions")
 # With any other option, a replay does what reproduce.py cannot be asked to.

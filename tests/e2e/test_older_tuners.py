@@ -6,14 +6,14 @@ That is the one that scripts/setup-older-tvm installs, unless TVTRIAGE_OLD_PYTHO
 import functools
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
 
 import pytest
-from harness import ROOT, SCRIPTS, TOOL, Captured, Machine, gist, outcome
+from harness import OLD_PYTHON, SCRIPTS, TOOL, Captured, Machine, gist, outcome
 
-OLD_PYTHON = os.environ.get("TVTRIAGE_OLD_PYTHON", str(ROOT / ".venv-older-tvm/bin/python"))
 # AutoTVM's LocalRunner serves code execution on every address. A user's PATH may lack ip.
 ONLY_LOOPBACK = [
     *("unshare", "-n" if os.geteuid() == 0 else "-rn", "sh", "-c"),
@@ -106,6 +106,8 @@ def test_the_server_that_autotvm_starts_gives_its_last_words(live):
     (finding,) = run.triage()["findings"]
     assert (finding["cause"], finding["facts"]["symbol"]) == ("missing-symbol", "no_such_function")
     assert "undefined symbol: no_such_function" in run.part(1, "--logs")
+    (attempt,) = run.replay(1, "--python", OLD_PYTHON, status=1)["attempts"]
+    assert not re.search("--tracker|--rpc", str(attempt["notes"]))  # Its server was its own.
 
 
 def test_a_local_crash_in_auto_scheduler_has_its_signal(live):
@@ -206,3 +208,4 @@ def test_a_wait_for_a_key_that_no_server_has_is_a_stall(machine, tuner):
     first = machine.json("triage", "run.tvt")["findings"][0]
     assert (first["cause"], first["facts"]["key"]) == ("rpc-no-device", "board")
     assert "those that exist (phone)" in first["advice"]
+    assert first["fix_lines"] == ['key="phone",  # in RPCRunner(...)']

@@ -4,10 +4,11 @@ import json
 import os
 import shutil
 import subprocess
+import tomllib
 from pathlib import Path
 
 import pytest
-from harness import SCRIPTS, TOOL, Machine, outcome
+from harness import ROOT, SCRIPTS, TOOL, Machine, outcome
 
 GOOD, TOO_MUCH_MEMORY, TOO_MANY_THREADS, STRAY_STORE, MISCOMPILED = range(1, 6)
 pytestmark = pytest.mark.xdist_group("drivers")
@@ -136,3 +137,57 @@ def test_cuda(machine, without_tvm):
     ]
     without_tvm.env["FAULTY_GPU"] = "1"
     assert outcome(replay(1, 1)) == ("different-failure", "illegal-memory-access", "run")
+    del without_tvm.env["FAULTY_GPU"]
+
+    def asked_of_driver(**launch):
+        launches.unlink()
+        (without_tvm.folder / "run.tvt").unlink(missing_ok=True)
+        without_tvm.capture_events(cuda_candidate(0, **launch))
+        without_tvm.run("replay", "run.tvt", 1, "--cuda")
+        return launches.read_text().splitlines()
+
+    assert "opts in" not in asked_of_driver(dynamic_shared_bytes=49151)
+    assert "opts in" in asked_of_driver(dynamic_shared_bytes=49152)
+    assert "32 blocks of 8, clusters of 2 by 1" in asked_of_driver(cluster=[2, 1, 1])
+    assert "large clusters" in asked_of_driver(cluster=[16, 1, 1])
+    assert "32 blocks of 8, cooperative" in asked_of_driver(cooperative=True)
+
+
+def with_static_memory(size):
+    shared = f"__shared__ char s[{size}]; s[*a] = *b; __syncthreads(); *b = s[*b];" if size else ""
+    return f'extern "C" __global__ void k(int* a, int* b) {{ {shared} }}'
+
+
+def cuda_candidate(static_bytes, error=None, **launch):
+    parameters = [{"argument": 0}, {"argument": 1}]
+    launch.update(kernel="k", grid=[32, 1, 1], block=[8, 1, 1], parameters=parameters)
+    candidate = {"event": "candidate", "candidate": 1, "task_key": 1, "launches": [launch]}
+    candidate["arguments"] = [{"dtype": "int32", "shape": [8]}] * 2
+    files = {"error.txt": error} if error else {}
+    return [
+        {"event": "task", "task_key": 1, "target": {"kind": "cuda"}, "device_type": "cuda"},
+        {**candidate, "files": {"source/device.cu": with_static_memory(static_bytes)}},
+        {"event": "result", "candidate": 1, "step": "run", "files": files},
+    ]
+
+
+def test_static_and_dynamic_memory_that_need_an_opt_in_which_tvm_leaves_out(machine):
+    error = "CUDALaunch Error: CUDA_ERROR_INVALID_VALUE"
+    events = cuda_candidate(32768, error, dynamic_shared_bytes=32768)
+    (finding,) = machine.capture_events(events).triage("--device", "sm_80")["findings"]
+    assert finding["cause"] == "memory-limit-overflow"
+    assert finding["facts"].items() >= {"requested": 65536, "limit": 49152}.items()
+
+
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc and ptxas on PATH")
+def test_the_tables_static_limits_are_those_of_ptxas(machine):
+    table = tomllib.loads((ROOT / "triage/inspection/devices.toml").read_text())
+    known = subprocess.check_output(["nvcc", "--list-gpu-code"], text=True).split()
+    (machine.folder / "k.cu").write_text(with_static_memory(1 << 20))
+    subprocess.run(["nvcc", "-ptx", "k.cu"], cwd=machine.folder, check=True)
+    assert set(known) <= set(table)
+    for name in known:
+        form = name + "a" * (int(name[3:]) >= 90)
+        words = ["ptxas", f"-arch={form}", "k.ptx"]
+        said = subprocess.run(words, cwd=machine.folder, capture_output=True, text=True).stderr
+        assert f"{table[name]['max_static_shared_memory_per_block']:#x} max" in said, name

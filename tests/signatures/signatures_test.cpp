@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "triage/logs/log_triage.h"
+#include "triage/matching/facts.h"
 #include "triage/matching/required_literals.h"
 
 namespace tvtriage {
@@ -42,6 +43,103 @@ TEST(Signatures, EveryPatternHasExamplesThatGiveItsCauseAndFacts) {
     for (const Pattern& pattern : signature.patterns) {
       EXPECT_FALSE(pattern.examples.empty()) << signature.id;
       for (const Example& example : pattern.examples) check_example(signature, pattern, example);
+    }
+  }
+}
+
+// Those at the top level, outside every group and class.
+std::vector<std::string> alternatives_of(const std::string& regex) {
+  const std::string flags = regex.starts_with("(?i)") ? "(?i)" : "";
+  std::vector<std::string> parts = {flags};
+  int depth = 0;
+  bool in_class = false;
+  for (std::size_t at = flags.size(); at < regex.size(); ++at) {
+    const char each = regex[at];
+    if (each == '|' && depth == 0 && !in_class) {
+      parts.push_back(flags);
+      continue;
+    }
+    parts.back() += each;
+    if (each == '\\') parts.back() += regex[++at];
+    if (!in_class) depth += each == '(' ? 1 : each == ')' ? -1 : 0;
+    in_class = each == '[' || (in_class && each != ']');
+  }
+  return parts;
+}
+
+TEST(Signatures, EveryAlternativeHasAnExample) {
+  EXPECT_THAT(alternatives_of(R"(a(b|c)|[|(]\|d)"), testing::ElementsAre("a(b|c)", R"([|(]\|d)"));
+  for (const Signature& signature : catalogue().signatures()) {
+    for (const Pattern& pattern : signature.patterns) {
+      for (const std::string& alternative : alternatives_of(pattern.regex.source())) {
+        const Regex regex("(?m)" + alternative);
+        EXPECT_TRUE(std::any_of(pattern.examples.begin(), pattern.examples.end(),
+                                [&](const Example& each) { return regex.found_in(each.text); }))
+            << signature.id << ": " << alternative;
+      }
+    }
+  }
+}
+
+TEST(Signatures, EveryTermInAdviceExists) {
+  const AdviceVocabulary& vocabulary = *catalogue().unknown().vocabulary;
+  std::set<std::string> known = {"@tracker_host", "@tracker_port", "@tracker_key"};
+  std::string all;
+  for (const AdviceCase& term : vocabulary.terms) {
+    known.insert("@" + term.situations.front());
+    all += term.text;
+  }
+  for (const Signature& cause : catalogue().signatures()) {
+    all += cause.advice;
+    for (const AdviceCase& each : cause.advice_cases) all += each.text;
+    for (const Pattern& each : cause.patterns) all += each.advice;
+  }
+  for (const std::string& name : facts_named_in(all))
+    EXPECT_TRUE(!name.starts_with('@') || known.contains(name)) << name;
+}
+
+// Whatever the message, in a run on another back end, platform or tuner.
+TEST(Signatures, AdviceNamesNothingThatTheRunLacks) {
+  struct Case {
+    std::string RunContext::*field;
+    std::string value;
+    Regex foreign;
+  };
+  const std::vector<Case> cases = {
+      {&RunContext::backend, "metal", Regex("nvidia-smi|compute-sanitizer|CUDA|rocm|clinfo")},
+      {&RunContext::backend, "rocm", Regex("nvidia-smi|compute-sanitizer|CUDA|sm_\\d")},
+      {&RunContext::backend, "vulkan", Regex("nvidia-smi|CUDA|CUBLAS")},
+      {&RunContext::platform, "macos", Regex("adb |dmesg|`ldd`|\\bLD_LIBRARY_PATH|lscpu")},
+      {&RunContext::platform, "windows", Regex("adb |dmesg|`ldd`|LD_LIBRARY_PATH|g\\+\\+")},
+      {&RunContext::tuner_name, "AutoTVM",
+       Regex("timeout_sec|f_export|max_workers|RPCConfig|postproc")},
+      {&RunContext::tuner_name, "auto_scheduler",
+       Regex("timeout_sec|f_export|max_workers|RPCConfig")},
+      {&RunContext::tuner_name, "MetaSchedule", Regex("build_func|n_parallel|HardwareParams")}};
+  for (const auto& [field, value, foreign] : cases) {
+    RunContext context{.source = AdviceSource::kBundle};
+    context.*field = value;
+    for (const Signature& cause : catalogue().signatures()) {
+      // Only CUDA and ROCm report another architecture with no word of which.
+      if (cause.id == "target-mismatch" && value != "rocm") continue;
+      Diagnosis diagnosis{{&cause}};
+      advise(diagnosis, context);
+      EXPECT_FALSE(foreign.found_in(diagnosis.advice)) << value << ": " << diagnosis.advice;
+    }
+  }
+}
+
+TEST(Signatures, AdviceNamesOnlyCommandsOfUseToItsReader) {
+  for (const Signature& cause : catalogue().signatures()) {
+    for (const Pattern& pattern : cause.patterns) {
+      for (const auto source : {AdviceSource::kLog, AdviceSource::kReplay, AdviceSource::kDoctor}) {
+        Diagnosis diagnosis{{&cause}};
+        diagnosis.pattern = &pattern;
+        diagnosis.situation = pattern.situation;
+        advise(diagnosis, {.source = source});
+        EXPECT_THAT(diagnosis.advice, Not(HasSubstr("tvtriage replay")));
+        EXPECT_TRUE(!diagnosis.advice.empty() || cause.is_unknown()) << cause.id;
+      }
     }
   }
 }
@@ -101,7 +199,7 @@ TEST(Signatures, EveryProofHasOneCause) {
   for (const std::string_view each :
        {kSharedMemory, kThreads, kGrid, kMachine, kObjectFormat, kOverstatedTarget, kNoDevice,
         kNoServer, kUnreachable, kMissingPackage, kMissingTool, kFailedCommand, kLostRecords,
-        kNoProgress})
+        kNoProgress, kNoOptIn, kSessionLimit})
     EXPECT_EQ(claimed.count(each), 1) << each;
 }
 

@@ -35,6 +35,7 @@ struct Weather {
   bool moves_quietly = false;
   unsigned scenes = 20;
   double least_found = 0.95;
+  bool new_words = false;  // those of the C++ server from TVM 0.25
 };
 
 std::ostream& operator<<(std::ostream& out, const Weather& weather) { return out << weather.name; }
@@ -159,12 +160,14 @@ class Scene {
 
   void log_session(const Session& session, int number) {
     log(session.dialled + 0.003,
-        fmt::format("Connection success 10.0.0.1:{}",
+        fmt::format("{} 10.0.0.1:{}",
+                    weather_.new_words ? "New session from" : "Connection success",
                     weather_.ports ? session.client_port
                                    : std::uniform_int_distribution(32768, 60999)(chance_)));
     log(session.loaded - 0.002, "Load module from /data/rpc/tvm_tmp_mod.tar.so ...");
     log(session.ended - 0.01, fmt::format("kernel {}", number));
-    log(session.ended, "Finish serving 10.0.0.1");
+    log(session.ended,
+        weather_.new_words ? "Finished serving 10.0.0.1" : "Finish serving 10.0.0.1");
     spoken_ += number > 0 ? 1 : 0;
   }
 
@@ -227,6 +230,7 @@ INSTANTIATE_TEST_SUITE_P(
                 .followed = true,
                 .no_stamps = true,
                 .backlog = 5},
+        Weather{.name = "NewerServer", .devices = 3, .ports = true, .new_words = true},
         Weather{.name = "Drift", .candidates = 400, .backlog = 5, .drift = 0.001},
         Weather{.name = "JumpAhead", .backlog = 5, .jump = 17.3},
         Weather{.name = "JumpBack", .backlog = 5, .jump = -21.7},

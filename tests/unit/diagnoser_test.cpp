@@ -139,7 +139,8 @@ TEST_F(DiagnoserTest, AnOverstatedTargetIsANoteUntilSomethingFails) {
   set_target(65536);
   add(10);
   EXPECT_TRUE(causes().empty());
-  EXPECT_THAT(triage().notes, ElementsAre(HasSubstr(R"("max_shared_memory_per_block":32768)")));
+  EXPECT_THAT(triage().notes,
+              ElementsAre(HasSubstr("`max_shared_memory_per_block` in the target to 32768")));
   add(9000, kCrash);
   EXPECT_THAT(causes(), ElementsAre("target-exceeds-device", "memory-limit-overflow"));
 }
@@ -201,6 +202,20 @@ TEST_F(DiagnoserTest, AnEarlyWarningNeedsAWholeBatchAndComesOnce) {
       finish_batch({add(1, "the server closed the connection"), add(1, gone), add(1, gone)});
   EXPECT_EQ(finding.value().diagnosis.cause->id, "rpc-no-device");
   EXPECT_FALSE(finish_batch({add(1, gone), add(1, gone)}));
+}
+
+TEST_F(DiagnoserTest, ASessionThatIsLostAtItsLimitIsATimeOut) {
+  Task task = bundle.task(1);
+  const Json config = {{"tracker_host", "host"}, {"session_timeout_sec", 10}};
+  task.settings = Settings(Json{{"runner", {{"rpc_config", config}}}});
+  bundle.put(task);
+  for (const double seconds : {10.1, 10.2, 1.0}) {
+    Candidate lost = bundle.candidate(add(8, "Check failed: code == RPCCode::kReturn: code=1"));
+    lost.step_seconds["run"] = seconds;
+    bundle.put(lost);
+  }
+  EXPECT_EQ(causes(), (std::vector<std::string>{"run-timeout", "rpc-session-lost"}));
+  EXPECT_NE(triage().findings[0].diagnosis.advice.find("session_timeout_sec"), std::string::npos);
 }
 
 }  // namespace

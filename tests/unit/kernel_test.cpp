@@ -92,7 +92,7 @@ TEST(Kernels, WgslHasItsDynamicMemoryInTheSourceAlready) {
 }
 
 TEST(Devices, AnswersComeBeforeTheUsersWordAndThatBeforeTheName) {
-  const Device given = device_named("Mali-G76");
+  const Device given = {.threads = Limit{384}};
   const Json record = {{"device_name", "QUALCOMM Adreno(TM) 630"},
                        {"max_shared_memory_per_block", 999}};
   const Device device = device_of(record, "opencl", &given);
@@ -111,10 +111,10 @@ TEST(Devices, MetalIsKnownByItsNameOrKeyAndCudaByItsVersion) {
       32768);
   EXPECT_FALSE(device_of(DeviceRecord(Json{{"key", "iphone"}}), "metal", nullptr).shared_bytes);
   const Device cuda =
-      device_of(DeviceRecord({{"compute_version", "9.0"}, {"max_shared_memory_per_block", 49152}}),
+      device_of(DeviceRecord({{"compute_version", "8.0"}, {"max_shared_memory_per_block", 49152}}),
                 "cuda", nullptr);
   EXPECT_EQ(cuda.static_shared_bytes->value, 49152);
-  EXPECT_EQ(cuda.shared_bytes->value, 232448);
+  EXPECT_EQ(cuda.shared_bytes->value, 166912);
 }
 
 }  // namespace

@@ -108,6 +108,16 @@ TEST(RpcClient, RepliesThatLieAboutTheirSizeAreRefused) {
       HasSubstr("ends in the middle"));
 }
 
+TEST(RpcClient, TheGreetingIsLongerThanAServersKey) {
+  auto [ours, theirs] = make_socket_pair();
+  ::shutdown(theirs.get(), SHUT_WR);
+  Channel channel(std::move(ours));
+  error_of([&] { shake_hands(channel, "", 60, Deadline(60)); });
+  std::array<char, 1024> sent{};
+  EXPECT_GT(::recv(theirs.get(), sent.data(), sent.size(), 0), 256);
+  EXPECT_EQ(std::string(&sent[8], 20), "client: -timeout=60 ");
+}
+
 TEST(RpcClient, AnOlderServerIsNamed) {
   const std::string refusal = "Client protocol version mismatch  server protocol=0.7.0";
   ScriptedServer server(packet(Writer(Dialect::kTagsFirst).integer(5).values({refusal})));

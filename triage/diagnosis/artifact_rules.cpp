@@ -107,9 +107,14 @@ std::optional<Diagnosis> ArtifactRules::fault_of_kernel(const Diagnosis& reporte
   if (excesses_of(kernels, claimed_device(candidate)).empty()) return std::nullopt;
   const Amount target_limit = setup_.task(candidate.task).target.max_shared_bytes();
   for (const Excess& excess : excesses_of(kernels, believed_device(candidate))) {
+    // The compiler enforces this limit, and a kernel that the run launched has been compiled.
+    const bool is_compilers = excess.resource == Excess::Resource::kStaticSharedBytes;
+    if (is_compilers && candidate.step > Step::kLoad && candidate.step_seconds.contains("load"))
+      continue;
     Diagnosis proof = diagnosis_of(excess, catalogue_);
     if (!gives_way(reported, proof)) continue;
-    if (proof.facts.contains("resource") && target_limit && *target_limit <= excess.limit.value)
+    if (proof.situation == proof::kSharedMemory && target_limit &&
+        *target_limit <= excess.limit.value)
       proof.situation = "target-limit-not-enforced";
     if (!survey_.also_fails_within_limits(reported)) return proof;
     // The kernel could not have run, but something else may have stopped it first.
@@ -148,6 +153,7 @@ Diagnosis ArtifactRules::refine(Diagnosis reported, const Candidate& candidate) 
       may_hide_module ? built_artifact_of(bundle_, candidate) : std::nullopt;
   const auto replace_with = [&](Diagnosis proof) {
     RunContext context = context_of(task, candidate.step);
+    proof.context = reported.context;
     if (artifact) context.tuner = builder_of(task, *artifact);
     advise(proof, std::move(context));
     return in_place_of(reported, std::move(proof));
@@ -166,6 +172,8 @@ Diagnosis ArtifactRules::refine(Diagnosis reported, const Candidate& candidate) 
 
 std::optional<Diagnosis> ArtifactRules::check_target(const Candidate& candidate) {
   const Task& task = setup_.task(candidate.task);
+  const std::vector<std::string> unaffected = listed_by_tuners("targets", "limits_ignored_by");
+  if (std::count(unaffected.begin(), unaffected.end(), task.tuner) > 0) return std::nullopt;
   if (!overstated_target(task.target, claimed_device(candidate), catalogue_)) return std::nullopt;
   std::optional<Diagnosis> fault =
       overstated_target(task.target, believed_device(candidate), catalogue_);

@@ -75,11 +75,14 @@ Json attempt_json(const Attempt& attempt) {
                                    {"certain", is_certain}});
   }
   json["notes"] = attempt.notes;
+  if (!attempt.fix.is_null()) json["fix"] = attempt.fix;
+  if (!attempt.survey.empty()) json["survey"] = attempt.survey;
   return json;
 }
 
 Attempt saved_attempt(const Json& json) {
-  Attempt attempt{.where = text_member(json, "where"),
+  Attempt attempt{.time = number_member(json, "time", 0),
+                  .where = text_member(json, "where"),
                   .driver = text_member(json, "driver"),
                   .rebuilt_from = text_member(json, "rebuilt_from")};
   const auto* verdict =
@@ -87,6 +90,8 @@ Attempt saved_attempt(const Json& json) {
   if (verdict == kVerdictNames.end()) throw Error("an attempt has no verdict");
   attempt.verdict = static_cast<Verdict>(verdict - kVerdictNames.begin());
   if (member(json, "device").is_object()) attempt.device = DeviceRecord(json["device"]);
+  if (member(json, "survey").is_object()) attempt.survey = DeviceRecord(json["survey"]);
+  attempt.fix = member(json, "fix");
   for (const Json& step : member(json, "steps")) {
     attempt.steps.push_back({step_named(text_member(step, "name")), member(step, "ok") == true,
                              number_member(step, "seconds", 0)});

@@ -63,6 +63,8 @@ struct Attempt {
   std::optional<Diagnosis> recorded;
   std::vector<Difference> differences;
   std::vector<std::string> notes;
+  Json fix;             // the changes that it was made with, or null
+  DeviceRecord survey;  // what the device was asked in order to find that fix
 
   bool ran() const { return verdict != Verdict::kNotRun; }
   // Whether it failed in an upload that worked in the run, which is the server's fault.

@@ -36,10 +36,12 @@ Diagnoser::Diagnoser(const Bundle& bundle, const Catalogue& catalogue,
 
 void Diagnoser::apply_rules(Stage first, Stage last, const Candidate& candidate, Result& result) {
   using Rule = void (Diagnoser::*)(const Candidate&, Result&);
-  constexpr std::array<std::pair<Stage, Rule>, 6> kRules = {{
+  constexpr std::array<std::pair<Stage, Rule>, 8> kRules = {{
       {Stage::kAsRun, &Diagnoser::read_messages},
       {Stage::kAsRun, &Diagnoser::refine_from_artifact},
+      {Stage::kAsRun, &Diagnoser::find_expired_session},
       {Stage::kWithReplays, &Diagnoser::refine_from_replays},
+      {Stage::kWithReplays, &Diagnoser::work_out_fix},
       {Stage::kWholeRun, &Diagnoser::check_scope},
       {Stage::kWholeRun, &Diagnoser::find_silent_device},
       {Stage::kWholeRun, &Diagnoser::name_victims},
@@ -56,6 +58,24 @@ void Diagnoser::read_messages(const Candidate& candidate, Result& result) {
 
 void Diagnoser::refine_from_artifact(const Candidate& candidate, Result& result) {
   if (result) result = artifact_rules_.refine(std::move(*result), candidate);
+}
+
+// Only TVM's Python server says why it ends a session that has run out of time.
+void Diagnoser::find_expired_session(const Candidate& candidate, Result& result) {
+  if (!result || !result->cause->has(Trait::kLostSession)) return;
+  double seconds = 0;
+  for (const auto& [step, taken] : candidate.step_seconds)
+    seconds += step == "build" || step == "connect" ? 0 : taken;
+  const Task& its_task = task(candidate.task);
+  if (!RunSurvey::used_up_session(its_task, seconds)) return;
+  const double limit = its_task.settings.run_limit();
+  Diagnosis expired = proven(
+      catalogue_, proof::kSessionLimit, {{"seconds", limit}},
+      {"times",
+       fmt::format("the session ended after {:.1f} s, and its limit is {:g} s", seconds, limit)},
+      context_of(its_task, candidate.step));
+  expired.confidence = Confidence::kLikely;
+  result = in_place_of(*result, std::move(expired));
 }
 
 void Diagnoser::refine_from_replays(const Candidate& candidate, Result& result) {
@@ -82,6 +102,9 @@ void Diagnoser::find_silent_device(const Candidate& candidate, Result& result) {
     return;
   result->scope = Scope::kSetup;
   result->confidence = Confidence::kLikely;
+  // A kernel with instructions that the device lacks takes the server down, and silence follows.
+  if (result->fix_subject.awaits_survey) return;
+  result->fix.reset();
   result->advice = catalogue_.general_advice("device-silent", context_of(task(candidate.task)));
 }
 
@@ -93,6 +116,7 @@ void Diagnoser::name_victims(const Candidate& /*candidate*/, Result& result) {
 Diagnoser::Result Diagnoser::shown_by(const Attempt& attempt, const Candidate& candidate,
                                       const Result& recorded) {
   Diagnosis seen = about("replay on " + clip(attempt.where, 60), diagnose(attempt, candidate));
+  advise(seen, context_of(task(candidate.task), attempt.failure->step));
   if (!recorded) return seen.cause->has(Trait::kKernelFault) ? Result(seen) : std::nullopt;
   if (is_vague(seen) || seen.cause == recorded->cause) return std::nullopt;
   const bool explains =
@@ -136,6 +160,7 @@ std::optional<Diagnosis> Diagnoser::diagnose_as_run(const Candidate& candidate) 
 Diagnosis Diagnoser::diagnose(const Attempt& attempt, const Candidate& candidate) {
   Failure failure = *attempt.failure;
   failure.context = context_of(task(candidate.task));
+  failure.context.source = AdviceSource::kReplay;
   Diagnosis reported = tvtriage::diagnose(failure, catalogue_);
   // The stored artifact says nothing of a rebuilt one, and a driver gives its own figures.
   if (!attempt.rebuilt_from.empty() || !attempt.driver.empty()) return reported;
@@ -147,7 +172,10 @@ Diagnosis Diagnoser::diagnose(const Attempt& attempt, const Candidate& candidate
   replayed.step_seconds.clear();
   for (const StepResult& each : attempt.steps)
     replayed.step_seconds[std::string(name_of(each.step))] = each.seconds;
-  return artifact_rules_.refine(std::move(reported), replayed);
+  Diagnosis refined = artifact_rules_.refine(std::move(reported), replayed);
+  refined.context.source = AdviceSource::kReplay;
+  advise(refined);
+  return refined;
 }
 
 const std::optional<Kind>& Diagnoser::kind_alone(const RunSurvey::Entry& entry) {

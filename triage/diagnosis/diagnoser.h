@@ -10,6 +10,7 @@
 #include "triage/diagnosis/attempt.h"
 #include "triage/diagnosis/outages.h"
 #include "triage/diagnosis/run_history.h"
+#include "triage/diagnosis/tried_fixes.h"
 
 namespace tvtriage {
 
@@ -44,9 +45,9 @@ class Diagnoser {
   // The unfinished candidate of the run that had got furthest, if any had begun a step.
   std::optional<RunSurvey::Entry> furthest_unfinished(const Run& run);
   // If its task's target claims more than its device has.
-  std::optional<Diagnosis> check_target(const Candidate& candidate) {
-    return artifact_rules_.check_target(candidate);
-  }
+  std::optional<Diagnosis> check_target(const Candidate& candidate);
+  // Works out the fix again, with what `survey` says of the device.
+  void reconsider(Diagnosis& diagnosis, const Candidate& candidate, const DeviceRecord& survey);
 
   RunSurvey& survey() { return survey_; }
   const Task& task(std::int64_t id) { return setup_.task(id); }
@@ -70,11 +71,17 @@ class Diagnoser {
   std::optional<OutageKind> outage_of(std::int64_t task, std::int64_t batch);
   RunContext context_of_run(const Run& run);
   Result diagnose_ending(const Run& run, bool has_errors);
+  // `candidate` has the number 0 if there is none, and the task 0 if there is no task either.
+  void cure(Diagnosis& diagnosis, std::int64_t run, const Candidate& candidate,
+            DeviceRecord survey = {});
+  void cure(Diagnosis& diagnosis, const Run& run);
   Result shown_by(const Attempt& attempt, const Candidate& candidate, const Result& recorded);
 
   // The rules. `apply_rules` has their order.
   void read_messages(const Candidate& candidate, Result& result);
   void refine_from_artifact(const Candidate& candidate, Result& result);
+  void find_expired_session(const Candidate& candidate, Result& result);
+  void work_out_fix(const Candidate& candidate, Result& result);
   void refine_from_replays(const Candidate& candidate, Result& result);
   void check_scope(const Candidate& candidate, Result& result);
   void find_silent_device(const Candidate& candidate, Result& result);
@@ -86,6 +93,7 @@ class Diagnoser {
   RunSetup setup_;
   RunSurvey survey_;
   ArtifactRules artifact_rules_;
+  TriedFixes tried_fixes_{bundle_};
   std::map<int, std::optional<Kind>> kinds_alone_;  // by group
   std::map<std::pair<int, std::optional<OutageKind>>, std::optional<Kind>> final_kinds_;
   std::optional<WholeRun> whole_run_;

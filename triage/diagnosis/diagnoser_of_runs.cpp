@@ -23,7 +23,7 @@ RunContext Diagnoser::context_of_run(const Run& run) {
   for (const auto& [id, each] : bundle_.tasks()) {
     if (each.run == run.id) return context_of(each);
   }
-  return {tuner_of(run), false};
+  return {.tuner = tuner_of(run), .tuner_is_assumed = false, .source = AdviceSource::kBundle};
 }
 
 std::optional<RunSurvey::Entry> Diagnoser::furthest_unfinished(const Run& run) {
@@ -37,8 +37,10 @@ std::optional<RunSurvey::Entry> Diagnoser::furthest_unfinished(const Run& run) {
 }
 
 Diagnosis Diagnoser::diagnose(const Stall& stall, const Run& run) {
-  return diagnose_stall(stall, bundle_.read(run.files, stall.stack_file), context_of_run(run),
-                        catalogue_);
+  Diagnosis diagnosis = diagnose_stall(stall, bundle_.read(run.files, stall.stack_file),
+                                       context_of_run(run), catalogue_);
+  cure(diagnosis, run);
+  return diagnosis;
 }
 
 // Nothing if the command ended well, or if something else accounts for its end.
@@ -95,6 +97,7 @@ std::vector<Diagnosis> Diagnoser::diagnose(const Run& run) {
   }
   if (Result ending = diagnose_ending(run, !failures.empty()))
     failures.push_back(std::move(*ending));
+  for (Diagnosis& failure : failures) cure(failure, run);
   if (!run.stalls.empty() && !run.stalls.back().ended &&
       run.stalls.back().kind != Stall::Kind::kPastLimit)
     failures.insert(failures.begin(), diagnose(run.stalls.back(), run));

@@ -15,6 +15,8 @@ struct DoctorStep {
   std::string detail;
   std::string error;  // whole
   std::optional<Diagnosis> diagnosis;
+  bool was_tried = true;
+  std::optional<Fix> proposal;  // the target, if the user gave none
 
   bool ok() const { return !diagnosis; }
 };

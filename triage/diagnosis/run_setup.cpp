@@ -8,7 +8,7 @@ namespace tvtriage {
 
 RunSetup::RunSetup(const Bundle& bundle, const std::optional<Device>& given) : bundle_(bundle) {
   for (const Run& run : bundle.runs()) {
-    host_machines_[run.id] = text_member(member(run.environment, "host"), "machine");
+    environments_[run.id] = run.environment;
     given_[run.id] = given ? given : remembered_device(run.environment);
   }
 }

@@ -19,9 +19,10 @@ class RunSetup {
   // The limits that the record, the user or the built-in table states. A pass may disprove them.
   Device claimed_device(std::int64_t task, const DeviceRecord& record);
   // What `uname -m` printed where the tuner ran.
-  const std::string& host_machine(std::int64_t task_id) {
-    return host_machines_[task(task_id).run];
+  std::string host_machine(std::int64_t task_id) {
+    return text_member(member(environment(task(task_id).run), "host"), "machine");
   }
+  const Json& environment(std::int64_t run) { return environments_[run]; }
   // Says why some figures were not used.
   void add_note(std::string note) { notes_.insert(std::move(note)); }
   const std::set<std::string>& notes() const { return notes_; }
@@ -32,7 +33,7 @@ class RunSetup {
  private:
   const Bundle& bundle_;
   std::map<std::int64_t, Task> tasks_;
-  std::map<std::int64_t, std::string> host_machines_;    // by run
+  std::map<std::int64_t, Json> environments_;            // by run
   std::map<std::int64_t, std::optional<Device>> given_;  // by run
   std::set<std::string> notes_;
 };

@@ -27,6 +27,13 @@ std::set<std::int64_t> failed_in_replays(const Bundle& bundle,
 
 }  // namespace
 
+bool RunSurvey::used_up_session(const Task& task, double seconds) {
+  // The server's clock starts during `connect`, a little before ours.
+  constexpr double kShare = 0.9;
+  const double limit = task.settings.run_limit();
+  return limit > 0 && seconds >= kShare * limit;
+}
+
 RunSurvey::Message RunSurvey::message_of(const CandidateSummary& failure) {
   constexpr std::size_t kMaxRemembered = 4096;
   Files files = bundle_.message_files(failure.number);
@@ -67,6 +74,8 @@ void RunSurvey::read(const CandidateRanges& ranges,
     std::uint64_t key =
         combined_hash(message.match_hash, each.task, device_hash, each.step, each.has_load_step,
                       each.worker.known(), each.worker.exit_code, each.linkage, each.like);
+    if (message.kind.cause->has(Trait::kLostSession))
+      key = combined_hash(key, used_up_session(setup_.task(each.task), each.device_seconds));
     for (const Excess& excess : excesses) key = combined_hash(key, excess.resource);
     visit(each, key);
   });

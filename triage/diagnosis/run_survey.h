@@ -33,6 +33,8 @@ class RunSurvey {
 
   // Reads the candidates that have not been read yet, and shows each of them to `visit`.
   const std::deque<Entry>& entries(const Visitor& visit = {});
+  // Whether a remote session whose steps after `connect` took so long had reached its time limit.
+  static bool used_up_session(const Task& task, double seconds);
   // Call `entries` first.
   bool has_saved_replays(const Entry& entry) const { return replayed_->contains(entry.number); }
   // For a bundle that is being written: these are read again when they are next needed.

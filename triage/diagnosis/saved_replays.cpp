@@ -50,25 +50,29 @@ std::int64_t culprit_of(const Bundle& bundle, const Candidate& victim, const Cat
 
 }  // namespace
 
+std::vector<Attempt> saved_attempts(std::string_view text) {
+  std::vector<Attempt> attempts;
+  try {
+    for (const Json& each : parse_json(text)) attempts.push_back(saved_attempt(each));
+  } catch (const Error&) {
+    attempts.clear();
+  }
+  return attempts;
+}
+
 std::vector<std::vector<Attempt>> saved_replays(const Bundle& bundle, const Candidate& candidate) {
   constexpr std::size_t kMostRead = 50;
   std::vector<std::string> names = names_under(candidate.files, file_name::kAttemptFolder);
   std::vector<std::vector<Attempt>> replays;
   std::set<std::string> checked_places;
   for (; !names.empty() && replays.size() < kMostRead; names.pop_back()) {
-    const std::string text = bundle.read(candidate.files, names.back());
-    std::vector<Attempt> attempts;
-    try {
-      for (const Json& each : parse_json(text)) attempts.push_back(saved_attempt(each));
-    } catch (const Error&) {
-      continue;  // a later release's, or not ours
-    }
+    std::vector<Attempt> attempts = saved_attempts(bundle.read(candidate.files, names.back()));
     std::erase_if(attempts, [&](const Attempt& each) {
       // A later check that passed, perhaps with a larger tolerance, takes the place of one that
       // failed.
       const bool is_superseded =
           each.failure && each.failure->step == Step::kCheck && checked_places.contains(each.where);
-      return !each.ran() || !each.rebuilt_from.empty() || is_superseded;
+      return !each.ran() || !each.rebuilt_from.empty() || !each.fix.is_null() || is_superseded;
     });
     for (const Attempt& each : attempts) {
       if (each.passed_check()) checked_places.insert(each.where);

@@ -6,6 +6,9 @@
 // Reads a candidate's saved replays, and works out how reliably it fails.
 namespace tvtriage {
 
+// Those of one file. Empty if it is a later release's, or not ours.
+std::vector<Attempt> saved_attempts(std::string_view text);
+
 // One list of attempts per `replay` command, the latest first. Omits attempts that rebuilt the
 // code.
 std::vector<std::vector<Attempt>> saved_replays(const Bundle& bundle, const Candidate& candidate);

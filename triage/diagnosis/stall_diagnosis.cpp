@@ -43,12 +43,8 @@ Diagnosis diagnose_tracker(const Stall& stall, const RunContext& context,
         {"tracker", fmt::format("{} gives no answer: {}", stall.tracker, stall.tracker_error)},
         context);
   }
-  std::vector<std::string> keys;
-  for (const auto& [key, pool] : stall.pools) {
-    if (pool.servers > 0 && keys.size() < kWaitersNamed) keys.push_back(clip(key, 60));
-  }
   Json facts = {{"key", stall.key}, {"address", stall.tracker}};
-  if (!keys.empty()) facts["keys"] = fmt::format("{}", fmt::join(keys, ", "));
+  if (const std::string keys = served_keys(stall.pools); !keys.empty()) facts["keys"] = keys;
   Diagnosis diagnosis =
       proven(catalogue, proof::kNoServer, std::move(facts),
              {"tracker", fmt::format("the run asks for '{}'; {} has {}", stall.key, stall.tracker,

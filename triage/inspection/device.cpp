@@ -34,22 +34,24 @@ const std::vector<KnownDevice>& table() {
 const Device* in_table(std::string name) {
   std::transform(name.begin(), name.end(), name.begin(),
                  [](unsigned char byte) { return std::tolower(byte); });
+  if (name.starts_with("sm_") && (name.ends_with('a') || name.ends_with('f'))) name.pop_back();
   for (const KnownDevice& known : table()) {
     if (known.device.name == name) return &known.device;
   }
   return nullptr;
 }
 
-// A Metal device may give no name, so a tracker's key may serve as one.
+// A Metal device may give no name, and most Adrenos give no model, so a tracker's key may serve.
 const Device* recognised(const DeviceRecord& record, std::string_view target_kind) {
   if (target_kind == "cuda") {
     std::string version = record.compute_version();
     std::erase(version, '.');
     return in_table("sm_" + version);
   }
-  const std::string name = record.name().empty() ? record.key() : record.name();
-  for (const KnownDevice& known : table()) {
-    if (known.reported_as && RE2::PartialMatch(name, *known.reported_as)) return &known.device;
+  for (const std::string& name : {record.name(), record.key()}) {
+    for (const KnownDevice& known : table()) {
+      if (known.reported_as && RE2::PartialMatch(name, *known.reported_as)) return &known.device;
+    }
   }
   return nullptr;
 }
@@ -87,12 +89,17 @@ Device device_named(const std::string& name_or_path) {
 }
 
 Device device_of(const DeviceRecord& record, std::string_view target_kind, const Device* given) {
-  Device device{
-      .name = record.name(), .machine = record.machine(), .threads = answer(record.max_threads())};
-  // The limit that CUDA reports excludes the extra dynamic shared memory that a kernel can opt
-  // into.
-  (target_kind == "cuda" ? device.static_shared_bytes : device.shared_bytes) =
-      answer(record.max_shared_bytes());
+  const std::optional<int> machine = machine_number(record.machine());
+  Device device{.name = record.name(),
+                .machine = machine ? machine_name(*machine) : record.machine(),
+                .threads = answer(record.max_threads())};
+  // The limit that CUDA reports excludes the dynamic shared memory that a kernel can opt into. From
+  // 9.0 on it does not hold for static memory either, under the "a" form of an architecture.
+  if (target_kind != "cuda") {
+    device.shared_bytes = answer(record.max_shared_bytes());
+  } else if (std::strtod(record.compute_version().c_str(), nullptr) < 9) {
+    device.static_shared_bytes = answer(record.max_shared_bytes());
+  }
   for (const Device* other : {given, recognised(record, target_kind)}) {
     if (other != nullptr && other->runs(target_kind)) fill_gaps(device, *other);
   }

@@ -47,6 +47,8 @@ DeviceEntry entry_of(const toml::table& table, std::string_view file, std::strin
       device.object_format = format_in(node, file);
     } else if (key == "name") {
       device.name = text(node);
+    } else if (key == "source") {
+      text(node);
     } else if (key == "reported_as") {
       entry.reported_as = text(node);
     } else {

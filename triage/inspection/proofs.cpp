@@ -20,6 +20,12 @@ Amount need_of(const Kernel& kernel, Resource resource) {
           {kernel.shared_bytes(), kernel.static_shared_bytes, kernel.dynamic_shared_bytes});
     case Resource::kStaticSharedBytes:
       return kernel.static_shared_bytes;
+    case Resource::kSharedWithoutOptIn:
+      return kernel.dynamic_shared_bytes > 0 &&
+                     kernel.dynamic_shared_bytes < kCudaDefaultSharedBytes &&
+                     kernel.static_shared_bytes <= kCudaDefaultSharedBytes
+                 ? kernel.shared_bytes()
+                 : std::nullopt;
     case Resource::kThreads:
       return kernel.threads;
     default:
@@ -54,6 +60,10 @@ std::vector<Excess> excesses_of(const std::vector<Kernel>& kernels, const Device
   };
   check(Resource::kStaticSharedBytes, device.static_shared_bytes);
   check(Resource::kSharedBytes, device.shared_bytes);
+  if (device.static_shared_bytes) {  // which only CUDA has
+    check(Resource::kSharedWithoutOptIn,
+          Limit{kCudaDefaultSharedBytes, "CUDA's, for a launch that does not opt in to more"});
+  }
   check(Resource::kThreads, device.threads);
   check(Resource::kGridY, device.grid_y_and_z);
   check(Resource::kGridZ, device.grid_y_and_z);
@@ -71,11 +81,12 @@ Diagnosis diagnosis_of(const Excess& excess, const Catalogue& catalogue) {
                                 with_commas(excess.requested), unit,
                                 with_commas(excess.limit.value), excess.limit.source)};
   };
-  if (excess.resource == Resource::kSharedBytes ||
-      excess.resource == Resource::kStaticSharedBytes) {
+  if (excess.resource <= Resource::kSharedWithoutOptIn) {
     facts["resource"] = "shared memory";
-    return proven(catalogue, proof::kSharedMemory, facts,
-                  evidence("source", "bytes of shared memory"));
+    return proven(
+        catalogue,
+        excess.resource == Resource::kSharedWithoutOptIn ? proof::kNoOptIn : proof::kSharedMemory,
+        facts, evidence("source", "bytes of shared memory"));
   }
   if (excess.resource == Resource::kThreads) {
     return proven(catalogue, proof::kThreads, facts, evidence("launch", "threads in a block"));

@@ -12,13 +12,24 @@ namespace tvtriage {
 
 // A kernel's need that is over the device's limit.
 struct Excess {
-  enum class Resource { kSharedBytes, kStaticSharedBytes, kThreads, kGridY, kGridZ };
+  enum class Resource {
+    kSharedBytes,
+    kStaticSharedBytes,
+    kSharedWithoutOptIn,
+    kThreads,
+    kGridY,
+    kGridZ
+  };
 
   Resource resource;
   std::string kernel;
   std::int64_t requested = 0;
   Limit limit;
 };
+
+// CUDA gives a block more shared memory than this only if the launch opts in, which tuners do once
+// the dynamic part alone reaches it.
+constexpr std::int64_t kCudaDefaultSharedBytes = 48 * 1024;
 
 // The most that any of the kernels is known to need.
 Amount largest_need(const std::vector<Kernel>& kernels, Excess::Resource resource);

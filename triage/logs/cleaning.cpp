@@ -27,7 +27,7 @@ bool continues_windows_path(std::string_view before, std::string_view after) {
          before[start - 1] > ' ' && before[start - 1] != '\\') {
     --start;
   }
-  if (after.size() < 2) return false;
+  if (after.size() < 2 || starts_with_any(after, {"x1b[", "u001b["})) return false;
   const bool name_goes_on = is_word_character(after[1]) || after[1] == '.';
   // An earlier backslash in this word was kept, so the word is a path.
   if (start > 0 && before[start - 1] == '\\') return name_goes_on;

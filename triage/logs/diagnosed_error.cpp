@@ -6,12 +6,12 @@
 #include <array>
 
 #include "base/text.h"
+#include "triage/matching/fix_rules.h"
 
 namespace tvtriage {
 namespace {
 
-// Adapts advice for a log, which may lack the error message and cannot be passed to `show` or
-// `replay`.
+// Points to capture only where the log lacks something that a bundle would have.
 std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome,
                            const Catalogue& catalogue) {
   const Pattern* pattern = diagnosis.pattern;
@@ -22,8 +22,8 @@ std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome,
     return catalogue.general_advice(situation, {}, {{"advice", own}});
   };
   if (diagnosis.cut_off) return general("log-cut-off");
-  if (contains(own, "`tvtriage show") || contains(own, "`tvtriage replay"))
-    return general("log-needs-bundle");
+  if (diagnosis.cause->symptom && !diagnosis.fix && diagnosis.situation.empty())
+    return general("log-shows-symptom");
   if (is_specific) return own;
   return general(only_an_outcome ? "log-without-message" : "log-unknown-error");
 }
@@ -52,6 +52,7 @@ Diagnosis DiagnosedError::explain(std::string_view file, std::string_view subjec
         fmt::format("{}{}{}{}", subject, subject.empty() ? "" : ", ",
                     file.empty() ? "line " : std::string(file) + ":", block.line_of(evidence.text));
   }
+  add_fix(diagnosis, {}, message_diagnoser.catalogue());
   diagnosis.lacks_message = only_an_outcome || diagnosis.evidence.empty();
   diagnosis.advice =
       advice_for_log(diagnosis, diagnosis.lacks_message, message_diagnoser.catalogue());

@@ -94,7 +94,7 @@ std::string Catalogue::general_advice(std::string_view situation, const RunConte
                                       const Json& facts) const {
   const std::string* text = best_advice(set_.general_advice, situation, context);
   if (text == nullptr) throw Error("general/advice.toml has nothing for '{}'", situation);
-  return fill_in(*text, facts);
+  return set_.vocabulary->write(*text, facts, context);
 }
 
 void Catalogue::match(std::string_view line, std::vector<Hit>& hits) const {

@@ -48,6 +48,7 @@ Diagnosis proven(const Catalogue& catalogue, std::string_view proof, Json facts,
   diagnosis.facts = std::move(facts);
   diagnosis.evidence = {std::move(evidence)};
   diagnosis.situation = proof;
+  if (!context.target.empty()) cause.vocabulary->infer(context.target, diagnosis.context);
   advise(diagnosis, context);
   return diagnosis;
 }
@@ -56,11 +57,19 @@ void advise(Diagnosis& diagnosis, RunContext context) {
   const Pattern* pattern = diagnosis.pattern;
   // A tuner's own message shows that it took part.
   if (pattern != nullptr && pattern->owner != nullptr) context.tuner = pattern->owner;
+  const Signature& cause = *diagnosis.cause;
+  for (const auto field : {&RunContext::tuner_name, &RunContext::backend, &RunContext::platform,
+                           &RunContext::runner}) {
+    if ((context.*field).empty()) context.*field = diagnosis.context.*field;
+  }
   const bool pattern_has_it =
       pattern != nullptr && !pattern->advice.empty() && pattern->situation == diagnosis.situation;
-  diagnosis.advice = fill_in(
-      pattern_has_it ? pattern->advice : diagnosis.cause->advice_for(diagnosis.situation, context),
-      diagnosis.facts);
+  const std::string& whole =
+      pattern_has_it ? pattern->advice : cause.advice_for(diagnosis.situation, context);
+  diagnosis.advice = cause.vocabulary->write(
+      cause.is_own ? whole : without_useless_commands(whole, context.source), diagnosis.facts,
+      context);
+  diagnosis.context = std::move(context);
 }
 
 }  // namespace tvtriage

@@ -49,6 +49,22 @@ struct Kind {
 // The index of `kind` in `kinds`, to which it is appended if new.
 int index_of(const Kind& kind, std::vector<Kind>& kinds);
 
+// A change to the run that should cure a failure.
+struct Fix {
+  // Any of `target`, `environment` and `settings`, each a JSON merge patch to the task's own.
+  Json changes = Json::object();
+  std::vector<std::string> lines;     // the same, to paste into the script
+  bool needs_new_candidates = false;  // it changes what is proposed, so an old one cannot test it
+  std::optional<bool> verified;       // once `replay --fix` has tried it
+};
+
+// What `replay --fix` would try a fix on.
+struct FixSubject {
+  std::int64_t task = 0;       // 0 if there is nothing
+  std::int64_t candidate = 0;  // 0 if it must sample some
+  bool awaits_survey = false;  // a fix can be worked out once the device has been asked
+};
+
 struct Diagnosis : Kind {
   const Signature* symptom = nullptr;  // what the cause showed itself as, if anything
   Confidence confidence = Confidence::kCertain;
@@ -57,7 +73,10 @@ struct Diagnosis : Kind {
   std::vector<Evidence> evidence;    // the deciding line first
   const Pattern* pattern = nullptr;  // that decided, if any did
   std::string situation;             // chooses among the cause's advice
+  RunContext context;                // as the advice was written for
   std::string advice;
+  std::optional<Fix> fix;
+  FixSubject fix_subject;
   bool lacks_message = false;  // all that is known is that it failed
   std::int64_t example = 0;    // the candidate whose files were read, if it is another
 };
@@ -69,6 +88,7 @@ Diagnosis diagnose(const Failure& failure, const Catalogue& catalogue);
 // that show its cause under `proofs`, and may have advice for each. A tuner's C++ may add its own.
 namespace proof {
 constexpr std::string_view kSharedMemory = "shared-memory-over-limit";
+constexpr std::string_view kNoOptIn = "shared-memory-without-opt-in";
 constexpr std::string_view kThreads = "threads-over-limit";
 constexpr std::string_view kGrid = "grid-over-limit";
 constexpr std::string_view kMachine = "other-machine";
@@ -82,6 +102,7 @@ constexpr std::string_view kMissingTool = "missing-tool";
 constexpr std::string_view kFailedCommand = "failed-command";
 constexpr std::string_view kLostRecords = "lost-records";
 constexpr std::string_view kNoProgress = "no-progress";
+constexpr std::string_view kSessionLimit = "session-limit";
 }  // namespace proof
 
 // The diagnosis for a `proof` id. Its Kind equals that of an error message with the same facts, so
@@ -89,7 +110,9 @@ constexpr std::string_view kNoProgress = "no-progress";
 Diagnosis proven(const Catalogue& catalogue, std::string_view proof, Json facts, Evidence evidence,
                  const RunContext& context = {});
 
-// Sets the advice from the diagnosis's pattern, situation and facts.
+// Sets the advice from the diagnosis's pattern, situation and facts. What `context` leaves empty
+// stays as it was.
 void advise(Diagnosis& diagnosis, RunContext context);
+inline void advise(Diagnosis& diagnosis) { advise(diagnosis, diagnosis.context); }
 
 }  // namespace tvtriage

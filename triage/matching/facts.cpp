@@ -14,7 +14,7 @@ namespace {
 constexpr std::size_t kMaxFactLength = 300;
 
 const RE2& placeholder() {
-  static const RE2 regex(R"(\{([a-z_]+)(?:\|([^{}]*))?\})");
+  static const RE2 regex(R"(\{(@?[a-z_]+)(?:\|([^{}]*))?\})");
   return regex;
 }
 
@@ -135,6 +135,28 @@ std::vector<std::string> facts_named_in(std::string_view advice) {
   std::vector<std::string> names;
   each_placeholder(advice, [&](auto, std::string_view fact, auto) { names.emplace_back(fact); });
   return names;
+}
+
+bool has_all_values(std::string_view advice, const Json& facts) {
+  bool has_all = true;
+  each_placeholder(advice, [&](auto, std::string_view fact, re2::StringPiece fallback) {
+    has_all = has_all && (fallback.data() != nullptr || !member(facts, fact).is_null());
+  });
+  return has_all;
+}
+
+std::string sentences_for_which(std::string_view advice,
+                                const std::function<bool(std::string_view)>& is_kept) {
+  std::string kept;
+  bool in_code = false;
+  for (std::size_t start = 0, at = 0; at < advice.size(); ++at) {
+    if (advice[at] == '`') in_code = !in_code;
+    if (at + 1 < advice.size() && (in_code || advice.substr(at, 2) != ". ")) continue;
+    const std::string_view sentence = advice.substr(start, at + 1 - start);
+    if (is_kept(sentence)) kept += sentence;
+    start = at + 1;
+  }
+  return std::string(trim(kept));
 }
 
 std::string fill_in(std::string_view advice, const Json& facts) {

@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include <functional>
 #include "triage/matching/signature.h"
 
 // Typed values taken from a message, and their use in advice.
@@ -25,8 +26,13 @@ std::size_t start_of_match(const Regex& regex, std::string_view line);
 
 void add_looked_up_facts(const Signature& signature, Json& facts);
 
-// Advice holds placeholders: `{fact}` or `{fact|words to use without it}`.
+// Advice holds placeholders: `{fact}` or `{fact|words to use without it}`. The name of a term
+// starts with @.
 std::vector<std::string> facts_named_in(std::string_view advice);
 std::string fill_in(std::string_view advice, const Json& facts);
+// Whether each placeholder has a value or a fallback.
+bool has_all_values(std::string_view advice, const Json& facts);
+std::string sentences_for_which(std::string_view advice,
+                                const std::function<bool(std::string_view)>& is_kept);
 
 }  // namespace tvtriage

@@ -13,10 +13,20 @@ namespace {
 
 constexpr std::size_t kMaxEvidenceLength = 600;
 constexpr std::size_t kFinalLines = 5;
+constexpr std::size_t kMostTextForClues = 16384;
 constexpr std::string_view kDeviceLog = "device log";
 
 Evidence evidence_of(std::string_view where, std::string_view line) {
   return {std::string(where), clip(line, kMaxEvidenceLength)};
+}
+
+bool exceeds_products(const Pattern& pattern, const Json& facts) {
+  return std::all_of(pattern.product_over.begin(), pattern.product_over.end(), [&](auto& limit) {
+    double product = 1;
+    for (const Json& each : member(facts, limit.first))
+      product *= each.is_number() ? each.get<double>() : 0;
+    return product > limit.second;
+  });
 }
 
 bool raises(std::string_view source) {
@@ -67,6 +77,7 @@ void MessageDiagnoser::find_clues(const Lines& lines, std::string_view context,
     if (pattern.context && !pattern.context.found_in(context)) continue;
     if (pattern.unless_context && pattern.unless_context.found_in(context)) continue;
     const Clue clue{hit, where, context, pattern.confidence};
+    if (!pattern.product_over.empty() && !exceeds_products(pattern, clue.facts())) continue;
     if (!hit.signature->is_unknown()) {
       clues_.push_back(clue);
     } else if (!unknown_clue_) {
@@ -240,6 +251,14 @@ void MessageDiagnoser::add_advice(Diagnosis& diagnosis, const Pattern* pattern) 
   if (pattern != nullptr) diagnosis.situation = pattern->situation;
   RunContext context = context_ != nullptr ? *context_ : RunContext();
   context.step = step_;
+  if (diagnosis.known()) {
+    // Most trusted first. A build takes place on the host, whatever the target is for.
+    const std::string_view target = step_ == Step::kBuild ? std::string_view() : context.target;
+    for (const std::string_view text :
+         {target, deciding_clue().line, first_.text.substr(0, kMostTextForClues)}) {
+      if (!text.empty()) diagnosis.cause->vocabulary->infer(text, context);
+    }
+  }
   advise(diagnosis, std::move(context));
 }
 

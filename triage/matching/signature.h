@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include <memory>
 #include "bundle/records.h"
 #include "triage/matching/advice.h"
 #include "triage/matching/regex.h"
@@ -59,6 +60,8 @@ struct Pattern {
   std::string situation;  // chooses among the cause's advice
   Json facts = Json::object();
   std::vector<Example> examples;
+  // It matches only if the numbers of each of these facts multiply to more than this.
+  std::map<std::string, double> product_over;
 };
 
 // A fact that follows from another through a table.
@@ -75,6 +78,7 @@ struct Signature {
   std::string explanation;
   std::string advice;  // where no case fits
   std::vector<AdviceCase> advice_cases;
+  std::shared_ptr<const AdviceVocabulary> vocabulary;
   Scope scope = Scope::kCandidate;
   bool is_own = false;  // the user's, not built in
   bool symptom = false;

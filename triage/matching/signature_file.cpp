@@ -78,6 +78,34 @@ class SignatureFile::Parser : TomlReader {
     return cases;
   }
 
+  std::vector<AdviceCase> terms() const {
+    std::vector<AdviceCase> cases;
+    for (const auto& [name, wordings] : file_.root) {
+      for (const toml::node& node : list(file_.root, name.str())) {
+        AdviceCase& each = cases.emplace_back(conditions(as_table(node), file_.owner, "text"));
+        each.situations = {std::string(name.str())};
+        each.text = prose(required(as_table(node), "text"));
+      }
+    }
+    return cases;
+  }
+
+  std::vector<ContextClue> clues() const {
+    allow_only(file_.root, {"backend", "platform", "runner", "tuner"});
+    std::vector<ContextClue> all;
+    for (const auto& [name, field] :
+         {std::pair("backend", &RunContext::backend), std::pair("platform", &RunContext::platform),
+          std::pair("runner", &RunContext::runner), std::pair("tuner", &RunContext::tuner_name)}) {
+      for (const toml::node& node : list(file_.root, name)) {
+        const toml::table& source = as_table(node);
+        allow_only(source, {"is", "regex", "unless"});
+        all.push_back({field, text(required(source, "is")), regex(&required(source, "regex")),
+                       regex(source.get("unless"))});
+      }
+    }
+    return all;
+  }
+
  private:
   void add_facts(const toml::table& root) {
     for (const auto& [name, type] : table(root, "facts")) {
@@ -100,14 +128,26 @@ class SignatureFile::Parser : TomlReader {
     prepend(signature_.patterns, "pattern", [&](auto& node) { return pattern(as_table(node)); });
   }
 
+  AdviceCase conditions(const toml::table& source, const Tuner* owner,
+                        std::string_view text_key) const {
+    allow_only(source, {"situations", "tuners", "backends", "steps", "platforms", "runners",
+                        "sources", text_key});
+    AdviceCase result{owner,
+                      texts(source, "situations"),
+                      texts(source, "tuners"),
+                      texts(source, "backends"),
+                      steps(source),
+                      texts(source, "platforms"),
+                      texts(source, "runners")};
+    for (const toml::node& node : list(source, "sources"))
+      result.sources.push_back(one_of<AdviceSource>(node, {"log", "bundle", "replay", "doctor"}));
+    return result;
+  }
+
   AdviceCase advice_case(const toml::table& source, const Tuner* owner) const {
-    allow_only(source, {"situations", "tuners", "backends", "steps", "advice"});
-    return {owner,
-            texts(source, "situations"),
-            texts(source, "tuners"),
-            texts(source, "backends"),
-            steps(source),
-            advice(required(source, "advice"))};
+    AdviceCase result = conditions(source, owner, "advice");
+    result.text = advice(required(source, "advice"));
+    return result;
   }
 
   std::size_t trait(const toml::node& node) const {
@@ -165,7 +205,9 @@ class SignatureFile::Parser : TomlReader {
 
   std::string advice(const toml::node& node) const {
     std::string paragraph = prose(node);
-    for (const std::string& fact : facts_named_in(paragraph)) declared(node, fact);
+    for (const std::string& fact : facts_named_in(paragraph)) {
+      if (!fact.starts_with('@')) declared(node, fact);
+    }
     return paragraph;
   }
 
@@ -225,9 +267,9 @@ class SignatureFile::Parser : TomlReader {
   }
 
   Pattern pattern(const toml::table& source) const {
-    allow_only(source,
-               {"regex", "unless", "context", "unless_context", "steps", "generic", "harmless",
-                "transient", "scope", "confidence", "advice", "situation", "facts", "examples"});
+    allow_only(source, {"regex", "unless", "context", "unless_context", "steps", "generic",
+                        "harmless", "transient", "scope", "confidence", "advice", "situation",
+                        "facts", "examples", "product_over"});
     Pattern result{.regex = regex(&required(source, "regex")),
                    .unless = regex(source.get("unless")),
                    .context = regex(source.get("context"), "(?m)"),
@@ -245,6 +287,10 @@ class SignatureFile::Parser : TomlReader {
       result.confidence = one_of<Confidence>(*node, {"certain", "likely", "possible"});
     }
     if (const toml::node* node = source.get("situation")) result.situation = text(*node);
+    for (const auto& [fact, node] : table(source, "product_over")) {
+      if (!node.is_number()) fail(node, "expected a number");
+      result.product_over[declared(node, std::string(fact.str()))] = node.value_or(0.0);
+    }
     for (const toml::node& node : list(source, "examples"))
       result.examples.push_back(example(node));
     return result;
@@ -277,6 +323,16 @@ void SignatureFile::extend(Signature* cause) const {
         .fail(*parsed_->root.get("extends"), fmt::format("no cause is named '{}'", extends()));
   }
   Parser(*parsed_, *cause).extend();
+}
+
+std::vector<AdviceCase> SignatureFile::terms() const {
+  Signature unused;
+  return Parser(*parsed_, unused).terms();
+}
+
+std::vector<ContextClue> SignatureFile::clues() const {
+  Signature unused;
+  return Parser(*parsed_, unused).clues();
 }
 
 std::vector<AdviceCase> SignatureFile::general_advice() const {

@@ -26,6 +26,9 @@ class SignatureFile {
   void extend(Signature* cause) const;
   // Of general/advice.toml, whose keys are situations.
   std::vector<AdviceCase> general_advice() const;
+  // Of general/terms.toml and general/clues.toml.
+  std::vector<AdviceCase> terms() const;
+  std::vector<ContextClue> clues() const;
 
  private:
   class Parser;

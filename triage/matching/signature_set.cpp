@@ -61,6 +61,13 @@ class SignatureLoader {
         owner, reading == Builtin::kChecked ? Regexes::kChecked : Regexes::kTrusted);
     if (path == "general/advice.toml") {
       for (AdviceCase& each : file.general_advice()) set_.general_advice.push_back(std::move(each));
+    } else if (path == "general/terms.toml") {
+      for (AdviceCase& each : file.terms()) set_.vocabulary->terms.push_back(std::move(each));
+    } else if (path == "general/clues.toml") {
+      // A tuner's come first, since they are more specific.
+      std::vector<ContextClue>& known = set_.vocabulary->clues;
+      const std::vector<ContextClue> added = file.clues();
+      known.insert(known.begin(), added.begin(), added.end());
     } else if (!file.extends().empty()) {
       extensions_.push_back(file);
     } else {
@@ -92,6 +99,7 @@ class SignatureLoader {
 
   SignatureSet take() {
     for (Signature& cause : set_.causes) {
+      cause.vocabulary = set_.vocabulary;
       for (const std::string& id : cause.explains) {
         if (const Signature* symptom = find(id))
           cause.explained_traits |= symptom->traits.value_or(Traits());

@@ -15,6 +15,7 @@ std::span<const EmbeddedFile> builtin_signatures();
 struct SignatureSet {
   std::vector<Signature> causes;  // the user's, then the others by id
   std::vector<AdviceCase> general_advice;
+  std::shared_ptr<AdviceVocabulary> vocabulary = std::make_shared<AdviceVocabulary>();
   std::uint64_t hash = 0;
 };
 

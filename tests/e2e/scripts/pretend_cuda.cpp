@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <map>
 #include <string>
 
@@ -12,6 +13,12 @@
 namespace {
 
 std::map<CUdeviceptr, int> numbers_by_start;
+
+CUresult log(const std::string& line) {
+  if (const char* path = std::getenv("LAUNCHES"))
+    std::ofstream(path, std::ios::app) << line << "\n";
+  return CUDA_SUCCESS;
+}
 
 }  // namespace
 
@@ -27,7 +34,10 @@ CUresult cuCtxSynchronize() {
   return std::getenv("FAULTY_GPU") != nullptr ? CUDA_ERROR_ILLEGAL_ADDRESS : CUDA_SUCCESS;
 }
 CUresult cuGetErrorName(CUresult error, const char** name) {
-  *name = error == CUDA_ERROR_ILLEGAL_ADDRESS ? "CUDA_ERROR_ILLEGAL_ADDRESS" : "CUDA_ERROR_UNKNOWN";
+  *name = error == CUDA_ERROR_ILLEGAL_ADDRESS     ? "CUDA_ERROR_ILLEGAL_ADDRESS"
+          : error == CUDA_ERROR_NO_BINARY_FOR_GPU ? "CUDA_ERROR_NO_BINARY_FOR_GPU"
+          : error == CUDA_ERROR_INVALID_VALUE     ? "CUDA_ERROR_INVALID_VALUE"
+                                                  : "CUDA_ERROR_UNKNOWN";
   return CUDA_SUCCESS;
 }
 CUresult cuDeviceGetName(char* name, int size, CUdevice /*device*/) {
@@ -45,6 +55,9 @@ CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute kind, CUdevice /*de
   return CUDA_SUCCESS;
 }
 CUresult cuModuleLoadData(CUmodule* /*module*/, const void* image) {
+  // A fat binary's first entry has its architecture at byte 44.
+  if (const auto* words = static_cast<const unsigned*>(image); words[0] == 0xBA55ED50)
+    return words[11] == 86 ? CUDA_SUCCESS : CUDA_ERROR_NO_BINARY_FOR_GPU;
   return std::memcmp(image, "\177ELF", 4) == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_IMAGE;
 }
 CUresult cuModuleGetFunction(CUfunction* function, CUmodule /*module*/, const char* name) {
@@ -56,7 +69,8 @@ CUresult cuFuncGetAttribute(int* value, CUfunction_attribute kind, CUfunction /*
   return kind == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 CUresult cuFuncSetAttribute(CUfunction /*function*/, CUfunction_attribute kind, int /*value*/) {
-  return kind == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? CUDA_SUCCESS
+  if (kind == CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) return log("large clusters");
+  return kind == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES ? log("opts in")
                                                                  : CUDA_ERROR_INVALID_VALUE;
 }
 CUresult cuMemAlloc(CUdeviceptr* start, size_t size) {
@@ -84,6 +98,20 @@ CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, u
                grid_y, grid_z, block_x, block_y, block_z, shared, buffer(0), buffer(1));
   std::fclose(log);
   return CUDA_SUCCESS;
+}
+CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction /*function*/,
+                          void** /*parameters*/, void** /*extra*/) {
+  std::string line =
+      std::to_string(config->gridDimX) + " blocks of " + std::to_string(config->blockDimX);
+  for (unsigned index = 0; index < config->numAttrs; ++index) {
+    const CUlaunchAttribute& each = config->attrs[index];
+    if (each.id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
+      line += ", clusters of " + std::to_string(each.value.clusterDim.x) + " by " +
+              std::to_string(each.value.clusterDim.y);
+    if (each.id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE && each.value.cooperative == 1)
+      line += ", cooperative";
+  }
+  return log(line);
 }
 // NOLINTEND(readability-identifier-naming, performance-no-int-to-ptr)
 #endif

@@ -6,9 +6,9 @@ def tensor_type(shape):
     return relax.TensorType(shape, "float32")
 
 
-def matmul(size=32):
-    a = te.placeholder((size, size), name="a")
-    b = te.placeholder((size, size), name="b")
+def matmul(size=32, dtype="float32"):
+    a = te.placeholder((size, size), dtype, name="a")
+    b = te.placeholder((size, size), dtype, name="b")
     k = te.reduce_axis((0, size), name="k")
     c = te.compute((size, size), lambda i, j: te.sum(a[i, k] * b[k, j], axis=k), name="c")
     return te.create_prim_func([a, b, c])

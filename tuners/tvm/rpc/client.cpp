@@ -46,7 +46,10 @@ std::optional<Handle> as_handle(const Value& value) {
 
 void shake_hands(Channel& channel, std::string_view key, int session_seconds,
                  const Deadline& deadline) {
-  const std::string greeting = fmt::format("client:{} -timeout={}", key, session_seconds);
+  // The C++ server closes without a word on a greeting that is shorter than its own key. Every
+  // server splits the greeting at spaces.
+  const std::string greeting =
+      fmt::format("{:<256}", fmt::format("client:{} -timeout={}", key, session_seconds));
   Writer hello;
   hello.integer(kAccepted).integer(static_cast<std::int32_t>(greeting.size())).raw(greeting);
   channel.send(hello.bytes(), deadline);

@@ -140,6 +140,14 @@ class RpcBackend : public ReplayBackend {
     return servers_.choice().is_tracker ? servers_.choice().address.text() : "";
   }
 
+  Json server(const ReplayCase& replay_case) const override {
+    const ServerChoice& choice = servers_.choice();
+    return {{"host", choice.address.host},
+            {"port", std::stoi(choice.address.port)},
+            {"key", servers_.key_for({replay_case.tracker_key()})},
+            {"is_tracker", choice.is_tracker}};
+  }
+
  private:
   Servers servers_;
 };

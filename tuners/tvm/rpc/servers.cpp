@@ -114,8 +114,11 @@ std::unique_ptr<Session> Servers::open_directly(const SessionTerms& terms, doubl
 Lease Servers::wait_for_lease(const std::string& key, double limit, double wait) {
   const std::string name = "the tracker at " + choice_.address.text();
   const auto no_device = [&](std::string_view problem, const Pools& pools) {
-    return NotRun("{} {}; it has {}", name, problem, pools.text())
-        .because(kNoServer, key.empty() ? Json::object() : Json{{"key", key}});
+    Json facts = key.empty() ? Json::object() : Json{{"key", key}};
+    if (const std::string keys = served_keys(pools.by_key);
+        !keys.empty() && !pools.has_servers(key))
+      facts["keys"] = keys;
+    return NotRun("{} {}; it has {}", name, problem, pools.text()).because(kNoServer, facts);
   };
   Tracker tracker(choice_.address, Deadline(limit));
   const Pools pools = tracker.pools(Deadline(limit));

@@ -41,11 +41,11 @@ class Servers {
   explicit Servers(ServerChoice choice) : choice_(std::move(choice)) {}
 
   const ServerChoice& choice() const { return choice_; }
+  std::string key_for(const SessionTerms& terms) const;
   // Throws NotRun. After that it does not wait for the key again, so that a long list ends soon.
   std::unique_ptr<Session> open(const SessionTerms& terms);
 
  private:
-  std::string key_for(const SessionTerms& terms) const;
   std::unique_ptr<Session> open_directly(const SessionTerms& terms, double wait);
   std::unique_ptr<Session> open_through_tracker(const SessionTerms& terms, double wait);
   Lease wait_for_lease(const std::string& key, double limit, double wait);

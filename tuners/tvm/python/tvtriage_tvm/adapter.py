@@ -3,13 +3,30 @@
 from __future__ import annotations
 
 import os
+from typing import Any
 
-from .example import example
+from . import installation
+from .example import check_target, example, read_target
 from .runner import TvmRunner as run  # noqa: N813
 from .stages import build, cost_model, reference, require_checkable
+from .survey import survey_device
+from .tiny_run import tune_example
 from .tvm_api import global_function
 
-__all__ = ["build", "cost_model", "describe", "example", "reference", "require_checkable", "run"]
+__all__ = [
+    "build",
+    "check_target",
+    "cost_model",
+    "describe",
+    "describe_installation",
+    "example",
+    "read_target",
+    "reference",
+    "require_checkable",
+    "run",
+    "survey_device",
+    "tune_example",
+]
 
 os.environ["TOPHUB_LOCATION"] = "NONE"  # Or AutoTVM would download its tuning logs.
 
@@ -17,3 +34,7 @@ os.environ["TOPHUB_LOCATION"] = "NONE"  # Or AutoTVM would download its tuning l
 def describe() -> dict[str, str]:
     llvm = global_function("target.llvm_version_major")
     return {"llvm": str(llvm()) if llvm else ""}
+
+
+def describe_installation() -> dict[str, Any]:
+    return installation.describe(in_full=True)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import json
 import os
 import shutil
 import traceback
@@ -10,7 +11,7 @@ from typing import Any, Iterator
 
 import tvm
 
-from tvtriage.adapter import BadTargetError, Case, Program
+from tvtriage.adapter import BadTargetError, Case, Program, StepFailedError
 
 from . import programs
 from .targets import target_of
@@ -59,13 +60,35 @@ def _find_linker() -> str:
     return path
 
 
-def example(case: Case, loads_here: bool) -> Iterator[tuple[str, Program | None]]:
+def read_target(case: Case) -> tuple[Any, bool]:
+    """What the user means, and whether that names instructions which a CPU may lack."""
     try:
         target = target_of(case)
     except Exception as error:
         raise BadTargetError(str(error).strip().splitlines()[-1]) from error
+    cpu = target if target.kind.name == "llvm" else target.host
+    claims = cpu is not None and any(key in cpu.attrs for key in ("mcpu", "mattr"))
+    return programs.describe_target(target)["target"], claims
+
+
+def check_target(case: Case) -> None:
+    """Raises if a script could not use the target as it is written."""
+    text = case.target.strip()
+    target = tvm.target.Target(json.loads(text) if text.startswith("{") else text)
+    cpu = target if target.kind.name == "llvm" else target.host
+    list_cpus = getattr(tvm_module("target.codegen"), "llvm_get_cpu_archlist", None)
+    name = None if cpu is None else cpu.attrs.get("mcpu")
+    # TVM only logs this, and then builds for a generic CPU.
+    if name and list_cpus and name != "generic" and str(name) not in map(str, list_cpus(cpu)):
+        raise StepFailedError(
+            f"this TVM's LLVM knows no CPU named '{name}' for the target's triple"
+        )
+
+
+def example(case: Case, loads_here: bool) -> Iterator[tuple[str, Program | None]]:
+    target = target_of(case)
     module, described = programs.build_and_describe(lambda: _generate(target), target)
-    yield str(target), None
+    yield "", None
 
     if target.kind.name == "cuda":
         _compile_cuda(described["sources"]["source/device.cu"], target)

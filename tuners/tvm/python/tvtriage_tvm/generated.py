@@ -135,7 +135,13 @@ def _split_launch(name: str, kernel: Any, values: list[Any], parameters: Any) ->
     tags = [str(tag) for tag in kernel.attrs.get(f"{dialect}.kernel_launch_params", [])]
     valued = [tag for tag in tags if "Idx." in tag or tag.endswith("dyn_shared_memory")]
     sizes = dict(zip(valued, map(_constant, values[len(kernel.params) :])))
-    return _launch(name, sizes, sizes.get(f"{dialect}.use_dyn_shared_memory", 0), parameters)
+    launch = _launch(name, sizes, sizes.get(f"{dialect}.use_dyn_shared_memory", 0), parameters)
+    cluster = [sizes.get(f"clusterCtaIdx.{axis}", 1) for axis in "xyz"]
+    if cluster != [1, 1, 1]:
+        launch["cluster"] = cluster
+    if f"{dialect}.use_cooperative_launch" in tags:
+        launch["cooperative"] = True
+    return launch
 
 
 def launches_after_split(host: Any, devices: Any) -> list[dict[str, Any]]:

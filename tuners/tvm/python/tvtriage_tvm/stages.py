@@ -15,6 +15,7 @@ from tvtriage.check import no_reference
 from . import forms, programs
 from .forms import Lowering, custom_parts
 from .runner import TvmRunner
+from .sampling import samples
 from .targets import target_of
 from .tvm_api import meta_schedule, skip_tensor_intrinsics, tvm_module
 
@@ -58,9 +59,18 @@ def build(case: Case) -> Callable[[], Program]:
     _choose_intrinsics(case)
     parts = _builder_parts(case)
     parts.get("initializer", lambda: None)()
-    loaded = forms.load_candidate(case, from_trace=case.rebuild)
+    loaded = None if case.resample else forms.load_candidate(case, from_trace=case.rebuild)
     target = target_of(case)
     case.chosen_target = programs.describe_target(target)["target"]
+    if not case.resample:
+        return _builder_of(case, loaded, target, parts)
+    modules = samples(case, target)
+    return lambda: _builder_of(case, next(modules), target, parts)()
+
+
+def _builder_of(
+    case: Case, loaded: Any, target: Any, parts: dict[str, Any]
+) -> Callable[[], Program]:
     arguments = case.program.arguments
     # An older tuner's recorded shapes have its layout rewrites; those of its config do not.
     if not arguments or not isinstance(loaded, Lowering):
@@ -72,7 +82,9 @@ def build(case: Case) -> Callable[[], Program]:
         if case.task["tuner"] != "MetaSchedule":
             return tvm.build(loaded, target=target)
         default = meta_schedule().builder.local_builder.default_build
-        return parts.get("f_build", default)(loaded, target, None)
+        in_scope = case.settings.get("builder", {}).get("in_target_scope")
+        with target if in_scope else contextlib.nullcontext():
+            return parts.get("f_build", default)(loaded, target, None)
 
     def export(module: Any) -> str:
         if "f_export" in parts:

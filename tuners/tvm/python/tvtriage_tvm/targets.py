@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 from typing import Any
 
@@ -13,7 +14,7 @@ from tvtriage.adapter import Case
 
 def _target_options(text: str) -> dict[str, Any]:
     """Parses `llvm -mcpu=x`, which later releases no longer parse."""
-    kind, *options = shlex.split(text)
+    kind, *options = shlex.split(re.sub(r"( -[\w-]+) +(?=[^-\s])", r"\1=", text))
     target: dict[str, Any] = {"kind": kind}
     for option in options:
         key, _, value = option.lstrip("-").partition("=")

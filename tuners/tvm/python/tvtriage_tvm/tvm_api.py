@@ -107,3 +107,12 @@ def ir_json(module: Any) -> str:
 
 def ir_text(module: Any) -> str:
     return str(module.script() if hasattr(module, "script") else module)
+
+
+def derived(base: type, **methods: Any) -> Any:
+    """An instance of one of TVM's `Py*` base classes that C++ can call."""
+    try:
+        utils = importlib.import_module("tvm.ir.utils")
+    except ImportError:
+        utils = importlib.import_module(base.__module__.rsplit(".", 2)[0] + ".utils")
+    return utils.derived_object(type(f"Tvtriage{base.__name__}", (base,), methods))()

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import importlib
+import contextlib
 import inspect
+import sys
 from typing import Any, Hashable
 
 from tvtriage import errors
@@ -11,11 +12,12 @@ from tvtriage.events import emit
 from tvtriage.patching import Arguments, Observation, Observer, guarded, observe, observed
 from tvtriage.stalls import watch_wait
 
-from . import cost_model, jobs, pool, startup
+from .. import tvm_api
+from . import cost_model, jobs, pool, rpc_client, startup
 from .jobs import Job
 from .pool import Order
 from .proposals import Candidate, MetaScheduleSetup, announce_task
-from .records import describe_arguments, describe_device, save_artifact
+from .records import Setup, describe_arguments, describe_device, save_artifact
 from .session import Session, current
 
 # The candidates that built each artifact and have yet to be given to a runner.
@@ -106,21 +108,12 @@ def _record_results(task_index: int, proposals: Any, built: Any, results: Any) -
             emit("result", {"error.txt": str(result.error_msg)}, candidate=candidate.key)
 
 
-def _derived(base: type, **methods: Any) -> Any:
-    """An instance of one of TVM's `Py*` base classes that C++ can call."""
-    try:
-        utils = importlib.import_module("tvm.ir.utils")
-    except ImportError:
-        utils = importlib.import_module(base.__module__.rsplit(".", 2)[0] + ".utils")
-    return utils.derived_object(type(f"Tvtriage{base.__name__}", (base,), methods))()
-
-
 def _results_callback(ms: Any) -> Any:
     def apply(_self: Any, _scheduler: Any, *batch: Any) -> None:
         with guarded("saving a batch's results"):
             _record_results(*batch)
 
-    return _derived(ms.measure_callback.PyMeasureCallback, apply=apply)
+    return tvm_api.derived(ms.measure_callback.PyMeasureCallback, apply=apply)
 
 
 def _watched_builder(ms: Any, builder: Any) -> Any:
@@ -129,7 +122,7 @@ def _watched_builder(ms: Any, builder: Any) -> Any:
     def build(self: Any, build_inputs: Any) -> Any:
         return builder.build(build_inputs)
 
-    return _derived(ms.builder.PyBuilder, build=observed(build, _watch_build))
+    return tvm_api.derived(ms.builder.PyBuilder, build=observed(build, _watch_build))
 
 
 def _observe_inner(shell: Any, name: str, observer: Observer) -> None:
@@ -137,6 +130,29 @@ def _observe_inner(shell: Any, name: str, observer: Observer) -> None:
     with guarded(f"hooking {shell.__name__}.{name}"):
         inner = getattr(shell, "_cls", None)
         observe(inner or inspect.getclosurevars(shell.__init__).nonlocals["cls"], name, observer)
+
+
+def _watch_context(arguments: Arguments) -> Observation:
+    """A task that cannot even be set up is kept, so that a fix to its target can be tried."""
+    outcome = yield
+    if outcome.error is None or arguments.get("mod") is None:
+        return
+    with contextlib.suppress(Exception):  # The fault may be that there is no such target.
+        tvm, workload = sys.modules["tvm"], arguments["mod"]
+        target = arguments["target"]
+        target = target if isinstance(target, tvm.target.Target) else tvm.target.Target(target)
+        if not isinstance(workload, tvm.IRModule):
+            workload = tvm.IRModule({"main": workload})
+        startup.report_environment(tuning=True)
+        announce_task(str(arguments.get("task_name", "main")), workload, target, Setup())
+
+
+def _watch_server_count(arguments: Arguments) -> Observation:
+    """Its error does not say which keys the tracker has."""
+    outcome = yield
+    if outcome.error is not None and rpc_client.served_keys:
+        told = {"key": arguments["self"].tracker_key, "keys": ", ".join(rpc_client.served_keys)}
+        emit("environment", environment={"tracker": told})
 
 
 def attach(ms: Any) -> None:
@@ -162,6 +178,8 @@ def attach(ms: Any) -> None:
     errors.report_uncaught_error_at_exit()
     observe(ms.task_scheduler.TaskScheduler, "tune", watch_tune)
     observe(ms.task_scheduler.TaskScheduler, "tune", lambda _: watch_wait())
+    observe(ms.TuneContext, "__init__", _watch_context)
+    observe(ms.runner.RPCConfig, "count_num_servers", _watch_server_count)
     _observe_inner(ms.builder.LocalBuilder, "build", _watch_build)
     _observe_inner(ms.runner.LocalRunner, "run", _watch_run)
     _observe_inner(ms.runner.RPCRunner, "run", _watch_run)

@@ -17,6 +17,10 @@ from tvtriage.stalls import watch_wait
 from . import jobs, rpc_script, run_worker, time_limit
 
 
+# Those that had a server when a tracker last gave its summary.
+served_keys: list[str] = []
+
+
 def _port(name_of: Any, descriptor: int) -> int | None:
     """Through libc, since a socket object may change the descriptor's blocking mode."""
     address, size = ctypes.create_string_buffer(128), ctypes.c_uint(128)
@@ -80,9 +84,17 @@ def _watch_tracker(arguments: Arguments) -> Observation:
     yield from watch_wait(tracker=address, candidate=jobs.current().candidate, **wanted)
 
 
+def _watch_summary(_: Arguments) -> Observation:
+    outcome = yield
+    if outcome.error is None:
+        servers = outcome.value["server_info"]
+        served_keys[:] = sorted({each["key"].partition(":")[2] for each in servers} - {""})
+
+
 def attach(client: Any) -> None:
     for method in ("_connect", "summary", "request"):
         observe(client.TrackerSession, method, _watch_tracker)
+    observe(client.TrackerSession, "summary", _watch_summary)
     observe(client, "connect", _watch_connect)
     observe(client.RPCSession, "upload", _watch_upload)
     observe(client.RPCSession, "load_module", _watch_load)

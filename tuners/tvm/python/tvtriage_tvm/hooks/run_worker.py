@@ -10,6 +10,7 @@ from typing import Any, Callable
 from tvtriage.events import emit
 from tvtriage.patching import Arguments, Observation, observe, observed
 
+from ..server_machine import machine_of
 from . import jobs
 
 # Runners open a profiler scope around each stage, the user's own `f_*` functions included.
@@ -40,6 +41,7 @@ class CurrentJob:
 
 
 _attributes_by_address: dict[str, dict[str, Any]] = {}
+_machines_by_address: dict[str, dict[str, Any]] = {}
 
 
 def _describe_device(device_type: str) -> dict[str, Any]:
@@ -74,11 +76,24 @@ def _watch_scope(arguments: Arguments) -> Observation:
         yield
 
 
+def _describe_machine() -> None:
+    """Asked once for each server, in a session that has failed already."""
+    address, candidate = CurrentJob.address, jobs.current().candidate
+    if address not in _machines_by_address and CurrentJob.session:
+        _machines_by_address[address] = {}
+        with contextlib.suppress(Exception):  # The server may have died, or have no such file.
+            _machines_by_address[address] = machine_of(CurrentJob.session())
+    if candidate and _machines_by_address.get(address):
+        emit("detail", candidate=candidate, device=_machines_by_address[address])
+
+
 def watch_load(_: Arguments) -> Observation:
     begin("load")
     outcome = yield
     if outcome.error is None:
         begin("allocate")
+    else:
+        _describe_machine()
 
 
 def _watch_sync(_: Arguments) -> Observation:

@@ -12,6 +12,9 @@ from .records import Setup
 
 class Task:
     def __init__(self, context: Any, setup: Setup) -> None:
+        postprocs = getattr(context.space_generator, "postprocs", None)
+        names = None if postprocs is None else [type(each).__name__ for each in postprocs]
+        setup.settings["postprocs"] = names
         self.key = announce_task(str(context.task_name), context.mod, context.target, setup)
         self.trials = 0
         self._proposals: list[Any] = []  # kept alive, so that their addresses stay theirs

@@ -2,40 +2,22 @@
 
 from __future__ import annotations
 
-import re
+import functools
 import sys
 from typing import Any
 
 from tvtriage import environment
 from tvtriage.events import keep_spool_while_alive
 
-from .. import tvm_api
+from .. import installation
 from . import jobs, time_limit
 
-_BACK_ENDS = ("llvm", "cuda", "opencl", "metal", "vulkan", "rocm", "hexagon", "webgpu")
 
-
-def _build_options() -> dict[str, Any]:
-    """Asks the library: where it has no GetLibInfo, `tvm.support.libinfo()` makes values up."""
-
-    function = tvm_api.global_function
-    options: dict[str, Any] = {
-        "code_generators": [name for name in _BACK_ENDS if function(f"target.build.{name}")],
-        "runtimes": [name for name in ("cpu", *_BACK_ENDS) if function(f"device_api.{name}")],
-    }
-    if function("target.llvm_version_major"):
-        options["llvm"] = function("target.llvm_version_major")()
-    if function("support.GetLibInfo"):
-        options["cmake"] = {
-            str(name): str(value)
-            for name, value in function("support.GetLibInfo")().items()
-            if not re.match("OFF$|none$|NOT-FOUND$|3rdparty/|/path/to/|$", str(value))
-        }
-    return options
+_described = functools.lru_cache(maxsize=None)(installation.describe)
 
 
 def report_environment(tuning: bool) -> None:
-    environment.report("tvm", tuning, **_build_options())
+    environment.report("tvm", tuning, **_described(tuning))
 
 
 def _is_pool_worker() -> bool:
