@@ -53,7 +53,7 @@ class Script:
         }
         runner = "ms.runner.LocalRunner({LocalRunner})"
         if calls["RPCConfig"]:
-            runner = "ms.runner.RPCRunner(ms.runner.RPCConfig({RPCConfig}), {RPCRunner})"
+            runner = "ms.runner.RPCRunner(config := ms.runner.RPCConfig({RPCConfig}), {RPCRunner})"
         parts = {"runner": runner.format(**calls), **calls, **self.parts}
         (self.machine.folder / "script.py").write_text(SCRIPT.format(**parts))
         (self.machine.folder / "run.tvt").unlink(missing_ok=True)

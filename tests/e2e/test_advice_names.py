@@ -11,13 +11,20 @@ import pytest
 from harness import OLD_PYTHON, ROOT
 
 OLDER_TUNERS = {"AutoTVM", "auto_scheduler"}
+AUTOTVM_MESSAGE = "measure_methods|error_no|xgboost_cost_model"
 OF_OTHER_PROGRAMS = {
+    *("ptxas", "tvm_rpc"),
     *("--sysroot", "--target", "LIBRARY_PATH", "LD_LIBRARY_PATH", "OpenMP", "NumPy", "codesign"),
     *("_shared.so", "ld.lld", "libOpenCL.so", "libcuda.so.1", "libm.so.6", "nvidia-smi"),
     *("np.float", "np.float_", "np.int", "rocminfo", "sm_86", "--tolerance", "--source"),
 }
-# The advice that has these is for a message which only that release prints.
-OF_ONE_RELEASE = {"new": set(), "old": set()}
+# The advice says which releases have these, or is for a message that only those print.
+OF_ONE_RELEASE = {
+    "new": {"tvm.s_tir.meta_schedule", "USE_HIPBLAS"},
+    "old": {"__tvm_main__", "auto_scheduler", "define_split"},
+}
+# The new wheel records only the build options of the parts that it has.
+OF_ONE_RELEASE["old"] |= {"USE_DNNL", "USE_SORT", "USE_THRUST"}
 INSPECT = """
 import importlib, inspect, json, sys, tvm
 found = {"folder": tvm.__path__[0]}
@@ -61,7 +68,9 @@ def texts_in(value):
     elif isinstance(value, dict):
         for key, each in value.items():
             if key in ("advice", "text"):
-                yield " ".join(each.split()), set(value.get("tuners", []))
+                matched = value.get("regex", "") + value.get("context", "")
+                implied = ["AutoTVM"] if re.search(AUTOTVM_MESSAGE, matched) else []
+                yield " ".join(each.split()), set(value.get("tuners", implied))
             elif key == "lookup":
                 for table in each.values():
                     yield " ".join(re.findall(r"USE_\w+", str(table["values"]))), set()
@@ -114,7 +123,7 @@ def test_each_name_is_in_the_release(name):
     search = ["grep", "-RohawF", "--exclude=*.pyc", "-f", "-", release(name)["folder"]]
     found = subprocess.run(search, input="\n".join(words), capture_output=True, text=True).stdout
     assert len(words) > 80
-    assert words - set(found.split()) == set()
+    assert " ".join(words - set(found.split())) == ""
 
 
 def drop_foreign_command(quoted):

@@ -75,10 +75,11 @@ def test_a_longer_limit_does_not_cure_a_hang(machine):
 @pytest.mark.parametrize("counts_servers", [True, False])
 def test_a_mistyped_key(machine, farm, counts_servers):
     config = {"tracker_host": "'127.0.0.1'", "tracker_port": farm.tracker, "tracker_key": "'baord'"}
-    runner = {"max_workers": None if counts_servers else 1}
-    script = Script(machine, CPU, RPCConfig=config, RPCRunner=runner)
+    script = Script(machine, CPU, RPCConfig=config)
+    if counts_servers:
+        script.calls["RPCRunner"]["max_workers"] = "config.count_num_servers(allow_missing=False)"
     stop = [] if counts_servers else ["--stall", 3, "--fail-fast"]
-    finding = first(script.tune(*stop, status=1 if counts_servers else 3))
+    finding = first(script.tune(*stop, status=1))
     assert finding["fix"] == {"settings": {"runner": {"rpc_config": {"tracker_key": "board"}}}}
     if not counts_servers:  # Otherwise the script ended before it had a task.
         script.verify()

@@ -127,6 +127,6 @@ def test_replay_and_doctor(transcript):
     transcript.add(*replay, 1, status=1, drop=varying | {"text"})
     transcript.add(*replay, 4, status=1, drop=varying)
     transcript.add(*replay, 7, "--rebuild", "--check", drop=varying)
-    transcript.add("doctor", "--target", "llvm", drop=varying)
+    transcript.add("doctor", "--target", '{"kind":"llvm","num-cores":2}', drop=varying)
     transcript.add("doctor", "--target", "vulkan", status=1, drop=varying | {"text"})
     transcript.check("replay")

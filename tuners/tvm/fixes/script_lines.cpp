@@ -74,8 +74,11 @@ void add_settings(const Json& settings, const FixInputs& inputs, const RunContex
   // Its name in the script, without that of its module.
   std::string own = build_function_of(inputs.task);
   own.erase(0, own.rfind('.') + 1);
-  if (own.empty())
-    lines.emplace_back("from tvm.s_tir.meta_schedule.builder.local_builder import default_build");
+  if (own.empty()) {  // TVM's own cannot be pickled for the workers
+    lines.insert(lines.end(), {"def default_build(*arguments):",
+                               "    from tvm.s_tir.meta_schedule.builder import local_builder",
+                               "    return local_builder.default_build(*arguments)"});
+  }
   if (!RE2::FullMatch(own, R"(\w*)")) own = "YOUR_BUILD_FUNCTION";
   lines.insert(lines.end(), {"def in_target_scope(build):", "    def scoped(mod, target, params):",
                              "        with target:",
