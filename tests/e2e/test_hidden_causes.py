@@ -108,7 +108,7 @@ def test_a_target_that_claims_too_much(machine):
     report = capture(machine, "metal_overstated").triage(*A14)
     assert causes(report) == ["target-exceeds-device", "memory-limit-overflow"]
     target = report["findings"][0]["facts"]["corrected_target"]
-    assert target in report["findings"][0]["advice"]
+    assert "no VerifyGPUCode" in report["findings"][0]["advice"]
     check = "import sys, tvm; print(tvm.target.Target(sys.argv[1]).max_shared_memory_per_block)"
     assert subprocess.check_output([sys.executable, "-c", check, target]) == b"32768\n"
 

@@ -207,5 +207,5 @@ def test_a_wait_for_a_key_that_no_server_has_is_a_stall(machine, tuner):
     run_on(machine, *ONLY_LOOPBACK, TOOL, "capture", "--stall", "3", "--fail-fast", "--", *script)
     first = machine.json("triage", "run.tvt")["findings"][0]
     assert (first["cause"], first["facts"]["key"]) == ("rpc-no-device", "board")
-    assert "those that exist (phone)" in first["advice"]
+    assert "one that exists (phone)" in first["advice"]
     assert first["fix_lines"] == ['key="phone",  # in RPCRunner(...)']

@@ -155,7 +155,8 @@ def test_cuda(machine, without_tvm):
 
 def with_static_memory(size):
     shared = f"__shared__ char s[{size}]; s[*a] = *b; __syncthreads(); *b = s[*b];" if size else ""
-    return f'extern "C" __global__ void k(int* a, int* b) {{ {shared} }}'
+    dynamic = "extern __shared__ char d[];"
+    return f'extern "C" __global__ void k(int* a, int* b) {{ {dynamic} {shared} }}'
 
 
 def cuda_candidate(static_bytes, error=None, **launch):

@@ -91,7 +91,7 @@ def test_nothing_to_replay_and_bad_choices(healthy):
         "no candidate failed"
     )
     for words, reason in (
-        ([], "N, --failed or --cause is required"),
+        ([], "N, --failed, --cause or --fix is required"),
         (["--cause", "gremlins"], "gremlins"),
         ([1, "--failed"], "excludes"),
         ([1, "--opencl", "--rpc", "127.0.0.1:1"], "excludes"),

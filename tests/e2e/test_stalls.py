@@ -45,7 +45,7 @@ def test_a_mistyped_key_is_named_with_those_that_exist_and_with_no_option(machin
         assert (first["cause"], first["facts"]["key"]) == ("rpc-no-device", "baord")
         assert "has board (1 server, 1 free)" in first["evidence"][0]["text"]
         assert "candidate 1 in connect" in first["evidence"][1]["text"]
-        assert "those that exist (board)" in first["advice"]
+        assert "one that exists (board)" in first["advice"]
 
 
 def test_a_pool_whose_last_server_died(machine, farm):

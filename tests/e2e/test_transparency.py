@@ -194,7 +194,7 @@ def test_a_bundle_that_stops_growing_midway_does_not_stop_the_tuning(machine):
     done = machine.run("capture", "--", "sh", "-c", command, preexec_fn=little_room)
     assert "cannot be written for now" in done.stderr
     assert len((machine.folder / "work/database_tuning_record.json").read_text().splitlines()) == 4
-    assert machine.json("triage", "run.tvt")["incomplete"]
+    eventually(lambda: machine.json("triage", "run.tvt")["candidates"]["total"] == 4)
 
 
 def test_a_command_that_cannot_start_gets_a_shells_status_and_no_bundle(machine):

@@ -37,8 +37,11 @@ std::optional<RunSurvey::Entry> Diagnoser::furthest_unfinished(const Run& run) {
 }
 
 Diagnosis Diagnoser::diagnose(const Stall& stall, const Run& run) {
-  Diagnosis diagnosis = diagnose_stall(stall, bundle_.read(run.files, stall.stack_file),
-                                       context_of_run(run), catalogue_);
+  const std::string stack = bundle_.read(run.files, stall.stack_file);
+  RunContext context = context_of_run(run);
+  // A tuner may wait for a device before it has announced a task.
+  if (context.tuner_name.empty()) catalogue_.unknown().vocabulary->infer(stack, context);
+  Diagnosis diagnosis = diagnose_stall(stall, stack, context, catalogue_);
   cure(diagnosis, run);
   return diagnosis;
 }

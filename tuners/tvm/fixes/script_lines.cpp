@@ -68,8 +68,12 @@ void add_settings(const Json& settings, const FixInputs& inputs, const RunContex
   add(member(runner, "timeout_sec"), limit,
       context.runner == "remote" ? "RPCRunner" : "LocalRunner");
   add(member(rpc, "session_timeout_sec"), "session_timeout_sec", "RPCConfig");
-  add(member(rpc, "tracker_key"), is_older ? "key" : "tracker_key",
-      is_older ? "RPCRunner" : "RPCConfig");
+  const bool has_config =
+      context.tuner_name == "MetaSchedule" || context.tuner_name == "direct build";
+  add(member(rpc, "tracker_key"), has_config ? "tracker_key" : "key",
+      has_config ? "RPCConfig"
+      : is_older ? "RPCRunner"
+                 : "request");
   if (!builder.contains("in_target_scope")) return;
   // Its name in the script, without that of its module.
   std::string own = build_function_of(inputs.task);
