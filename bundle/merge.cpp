@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "bundle/attached_logs.h"
 #include "bundle/digest.h"
+#include "bundle/salvage.h"
 
 namespace tvtriage {
 namespace {
@@ -18,9 +19,13 @@ std::string identity_of(const Run& run) {
 }
 
 // Orders copies of one run by how far capture had got: a copy may have been taken while it ran.
+// Of two that are as far, a whole one beats a damaged one.
 auto progress_of(const Run& run) {
-  return run.ended ? std::tuple(true, std::uint64_t{0}, std::uint64_t{0})
-                   : std::tuple(false, run.spool.events, run.spool.logs);
+  const bool is_whole = std::none_of(run.gaps.begin(), run.gaps.end(), [](const std::string& gap) {
+    return gap.starts_with(kLostToDamage);
+  });
+  return run.ended ? std::tuple(true, std::uint64_t{0}, std::uint64_t{0}, is_whole)
+                   : std::tuple(false, run.spool.events, run.spool.logs, is_whole);
 }
 
 }  // namespace

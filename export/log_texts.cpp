@@ -64,6 +64,7 @@ LogText read_named_log(const InputFile& file, std::size_t limit,
 void LogText::keep_ends(std::size_t size, const std::vector<std::string>& wanted) {
   if (text.size() <= size) return;
   std::vector<std::size_t> places;
+  places.reserve(wanted.size());
   for (const std::string& line : wanted) places.push_back(text.find(line));
   std::erase(places, std::string::npos);
   // The start of a traceback and the tuner's line before it matter as much as the deciding line.

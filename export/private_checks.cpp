@@ -23,7 +23,7 @@ bool is_no_version(const ValueInText& match) {
   static const Regex port(R"(^(?::\d|/\d\d?\b[^./]|['"], ?\d{2,5}\)))");
   static const Regex version_word(
       R"((?i)(?:[=<>~]=|\.so\.|(?:version|driver|release|build|sdk|windows|tensorrt|firmware|)"
-      R"(\bcu(?:da|dnn|blas|fft|rand|solver|sparse)|nvidia)[\w-]*\W{0,4})$)");
+      R"(\b(?:lib)?cu(?:da|dnn|blas|fft|rand|solver|sparse)|nvidia)[\w-]*(?:\W{0,4}| +))$)");
   static const Regex network_word(
       R"((?i)(?:\b(?:to|from|at|on|via|of|is|and|or|ip|inet|ping|ssh|dns|src|dst)|host(?:name)?|)"
       R"(addr(?:ess)?|server|client|tracker|proxy|peer|gateway|board|device|node|connect\w*)[ _/-]$)");

@@ -18,6 +18,7 @@ struct KnownFolders {
   FolderNames before_users;
   FolderNames groups;
   FolderNames software;
+  FolderNames work_areas;
 };
 
 const KnownFolders& known_folders() {
@@ -30,9 +31,11 @@ const KnownFolders& known_folders() {
       return FolderNames(list.begin(), list.end());
     };
     KnownFolders folders{names("system_roots"), names("before_users"), names("groups"),
-                         names("software")};
-    for (std::string& word : listed_by_tuners("export", "ordinary_words"))
-      folders.software.insert(std::move(word));
+                         names("software"), names("work_areas")};
+    for (const std::string& word : listed_by_tuners("export", "ordinary_words")) {
+      folders.software.insert(word);
+      folders.work_areas.insert(word);
+    }
     return folders;
   }();
   return known;
@@ -41,7 +44,7 @@ const KnownFolders& known_folders() {
 }  // namespace
 
 bool groups_users(std::string_view folder) {
-  static const Regex form(R"(^(?:.|\d+|[A-Z][A-Z.-]+)$)");
+  static const Regex form(R"(^(?:.|[\d.]+|[A-Z][A-Z.-]+)$)");
   return known_folders().groups.contains(folder) || known_folders().before_users.contains(folder) ||
          form.found_in(folder);
 }
@@ -57,6 +60,7 @@ void find_private_folders(std::string_view path,
     const std::string_view folder = rest.substr(0, rest.find('/'));
     const bool is_last = folder.size() == rest.size();
     rest.remove_prefix(std::min(rest.size(), folder.size() + 1));
+    if (depth == 1 && known.work_areas.contains(folder) && !user_is_next) continue;
     if ((depth == 0 && known.system_roots.contains(folder)) || known.software.contains(folder) ||
         folder.starts_with('.') || (is_last && file_name.found_in(folder)))
       return;

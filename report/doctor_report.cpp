@@ -37,8 +37,14 @@ std::string doctor_step_text(const DoctorStep& step, Style style) {
 
 std::string doctor_text(const DoctorReport& doctor_report, Style style) {
   std::string text;
-  for (const DoctorStep& step : doctor_report) {
+  const auto fixes_target = [](const DoctorStep& step) {
+    return step.diagnosis && step.diagnosis->fix && step.diagnosis->fix->changes.contains("target");
+  };
+  // The last of several such fixes has the earlier ones in it.
+  auto later_fixes = std::count_if(doctor_report.begin(), doctor_report.end(), fixes_target);
+  for (DoctorStep step : doctor_report) {
     if (step.ok()) continue;
+    if (fixes_target(step) && --later_fixes > 0) step.diagnosis->fix.reset();
     text += fmt::format(
         "\n{}\n{}{}",
         style.bad(fmt::format("The {} step failed: {}", step.name, step.diagnosis->cause->id)),

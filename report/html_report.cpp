@@ -113,14 +113,7 @@ class PageData {
            each.run_seconds.empty() ? Json() : Json(static_cast<float>(mean(each.run_seconds)))});
       if (outcome < 0 && others.size() < kMostDetailed) others.push_back(each.number);
     });
-    for (const Finding& finding : triage_.findings) {
-      if (!finding.candidates.empty()) add_details(bundle, diagnoser, finding.example());
-    }
-    for (const TaskSummary& task : triage_.tasks) {
-      if (task.best.candidate != 0) add_details(bundle, diagnoser, task.best.candidate);
-    }
-    for (const auto& [number, finding] : finding_of_) add_details(bundle, diagnoser, number);
-    for (const std::int64_t number : others) add_details(bundle, diagnoser, number);
+    add_details_by_priority(bundle, diagnoser, others);
     add_plots(bundle, tasks);
   }
 
@@ -137,6 +130,18 @@ class PageData {
     if (is_new) texts_.push_back(known->first);
     text_bytes_ += is_new ? known->first.size() : 0;
     return known->second;
+  }
+
+  void add_details_by_priority(const Bundle& bundle, Diagnoser& diagnoser,
+                               const std::vector<std::int64_t>& others) {
+    for (const Finding& finding : triage_.findings) {
+      if (!finding.candidates.empty()) add_details(bundle, diagnoser, finding.example());
+    }
+    for (const TaskSummary& task : triage_.tasks) {
+      if (task.best.candidate != 0) add_details(bundle, diagnoser, task.best.candidate);
+    }
+    for (const auto& [number, finding] : finding_of_) add_details(bundle, diagnoser, number);
+    for (const std::int64_t number : others) add_details(bundle, diagnoser, number);
   }
 
   void add_details(const Bundle& bundle, Diagnoser& diagnoser, std::int64_t number) {

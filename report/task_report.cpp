@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include <set>
 #include "base/text.h"
 
 namespace tvtriage {
@@ -31,9 +32,11 @@ Json uses_json(const WallTime& time) {
 template <typename Wanted>
 std::string names_of(const std::vector<TaskSummary>& tasks, Wanted wanted) {
   std::vector<std::string> names;
+  std::set<std::string_view> seen;  // merged runs repeat their names
   std::size_t count = 0;
   for (const TaskSummary& task : tasks) {
-    if (wanted(task) && ++count <= kTasksNamed) names.push_back(clip(task.name, 60));
+    if (wanted(task) && seen.insert(task.name).second && ++count <= kTasksNamed)
+      names.push_back(clip(task.name, 60));
   }
   return fmt::format("{}{}", fmt::join(names, ", "),
                      count > kTasksNamed ? fmt::format(" and {} more", count - kTasksNamed) : "");

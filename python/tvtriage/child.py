@@ -141,7 +141,7 @@ class Child:
         about = self._steps.import_tuner()
         detail = f"{self._steps.manifest['title']} {about['version']}, "
         detail += f"Python {platform.python_version()} ({sys.executable})"
-        details = getattr(self._steps.adapter, "describe_installation", dict)()
+        details: dict[str, Any] = getattr(self._steps.adapter, "describe_installation", dict)()
         facts = environment.describe(self._steps.case.tuner, **details)
         return Reply(detail=detail, facts=facts, **about)
 

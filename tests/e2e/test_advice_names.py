@@ -5,9 +5,9 @@ import json
 import re
 import subprocess
 import sys
-import tomllib
 
 import pytest
+import tomllib
 from harness import OLD_PYTHON, ROOT
 
 OLDER_TUNERS = {"AutoTVM", "auto_scheduler"}
@@ -42,7 +42,7 @@ for tuner, modules in {
         for name, value in vars(module).items():
             if inspect.isclass(value):
                 closure = getattr(value.__init__, "__closure__", None) or []
-                inner = [each.cell_contents for each in closure if inspect.isclass(each.cell_contents)]
+                inner = filter(inspect.isclass, [each.cell_contents for each in closure])
                 names = set(dir(value))
                 for each in [value, getattr(value, "_cls", value), *inner]:
                     if inspect.isfunction(each.__init__):

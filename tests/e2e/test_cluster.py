@@ -281,6 +281,8 @@ def test_a_bundle_that_is_cut_gives_every_record_that_is_in_the_file(machine):
         rows = machine.json("list", "cut.tvt")["candidates"]
         assert in_file <= {row["number"] for row in rows if row["outcome"] != "unfinished"}
     assert len(in_file) > 300
+    machine.run("merge", "cut.tvt", "run.tvt", "-o", "mended.tvt")
+    assert machine.json("triage", "mended.tvt") == machine.json("triage", "run.tvt")
 
 
 def test_only_as_much_of_a_folder_is_cut_as_must_be_and_never_the_deciding_line(machine):

@@ -102,3 +102,5 @@ def test_no_tvm_and_a_target_that_tvm_refuses(machine):
     assert fault(machine, "llvm", "--python", "/bin/false") == ("packages", "python-dependency")
     done = machine.run("doctor", "--target", "no-such-chip", status=2)
     assert done.stderr.startswith("tvtriage: --target: ")
+    done = machine.run("doctor", "--target", '{"kind": "llvm", "num_cores": 2}', status=2)
+    assert "did you mean 'num-cores'" in done.stderr

@@ -25,6 +25,11 @@ def test_objects_for_a_board_measured_on_the_host(machine):
     assert "no failure to fix" in machine.refuses("replay", "run.tvt", 1, "--fix", status=125)
 
 
+def test_objects_for_another_system_measured_on_the_host(machine):
+    script = Script(machine, {**CPU, "mtriple": "x86_64-apple-darwin"})
+    assert first(script.tune())["fix"] == {"target": {"mtriple": None}}
+
+
 def test_a_target_without_cores_fails_before_any_candidate(machine, stranger):
     space = 'ms.space_generator.PostOrderApply(None, ms.ScheduleRule.create("llvm"))'
     script = Script(machine, "llvm", space=space)
@@ -96,7 +101,7 @@ def test_a_session_that_needs_longer(machine, farm):
 
 
 def test_a_compiler_that_is_not_there_beside_one_that_is(machine):
-    machine.env["CXX"] = "g++-99"
+    machine.env["CXX"] = "ccache g++-99"
     script = Script(machine, CPU)
     assert first(script.tune())["fix"]["environment"]["CXX"].endswith("/g++")
     script.verify()

@@ -4,10 +4,10 @@ import json
 import os
 import shutil
 import subprocess
-import tomllib
 from pathlib import Path
 
 import pytest
+import tomllib
 from harness import ROOT, SCRIPTS, TOOL, Machine, outcome
 
 GOOD, TOO_MUCH_MEMORY, TOO_MANY_THREADS, STRAY_STORE, MISCOMPILED = range(1, 6)

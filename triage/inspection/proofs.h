@@ -29,7 +29,7 @@ struct Excess {
 
 // CUDA gives a block more shared memory than this only if the launch opts in, which tuners do once
 // the dynamic part alone reaches it.
-constexpr std::int64_t kCudaDefaultSharedBytes = 48 * 1024;
+constexpr std::int64_t kCudaDefaultSharedBytes = 49152;
 
 // The most that any of the kernels is known to need.
 Amount largest_need(const std::vector<Kernel>& kernels, Excess::Resource resource);

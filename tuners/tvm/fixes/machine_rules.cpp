@@ -22,6 +22,13 @@ std::string target_architecture(const Cure& cure) {
   return triple_of(cure).empty() ? host_architecture(cure) : architecture_of(triple_of(cure));
 }
 
+// As far as it decides the format of objects. Empty if the triple does not say.
+std::string system_of(const std::string& triple) {
+  std::string system;
+  RE2::PartialMatch(triple, "-(apple|linux|windows)", &system);
+  return system;
+}
+
 std::string variable(const Cure& cure, std::string_view name) {
   return text_member(cure.inputs.task.settings.variables(), name);
 }
@@ -72,6 +79,11 @@ void cure_wrong_machine(Cure& cure) {
       situation == "not-position-independent")
     return;
   const std::string built_for = target_architecture(cure);
+  const std::string own_system = system_of(plain_text(cure.of_tvm("triple")));
+  const std::string system = system_of(triple_of(cure));
+  if (cure.is_local() && !own_system.empty() && !system.empty() && system != own_system)
+    return cure.change("target", cpu_changes(cure.target(), Json::object()),
+                       "built-for-other-system");
   if (const std::optional<int> number = machine_number(built_for == "arm" ? "armv7" : built_for);
       number && !lacks_host)
     cure.diagnosis.facts.emplace("machine", machine_name(*number));

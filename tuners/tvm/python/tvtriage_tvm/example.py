@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import difflib
 import inspect
 import json
 import os
+import re
 import shutil
 import traceback
 from typing import Any, Iterator
@@ -60,12 +62,19 @@ def _find_linker() -> str:
     return path
 
 
+def _with_suggestion(error: str) -> str:
+    """TVM quotes an unknown key, and then all that it knows."""
+    unknown, *known = re.findall(r"'([\w-]+)'", error) or [""]
+    close = difflib.get_close_matches(unknown, known, 1)
+    return f"TVM knows no key '{unknown}'; did you mean '{close[0]}'?" if close else error
+
+
 def read_target(case: Case) -> tuple[Any, bool]:
     """What the user means, and whether that names instructions which a CPU may lack."""
     try:
         target = target_of(case)
     except Exception as error:
-        raise BadTargetError(str(error).strip().splitlines()[-1]) from error
+        raise BadTargetError(_with_suggestion(str(error).strip().splitlines()[-1])) from error
     cpu = target if target.kind.name == "llvm" else target.host
     claims = cpu is not None and any(key in cpu.attrs for key in ("mcpu", "mattr"))
     return programs.describe_target(target)["target"], claims

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import importlib
 from typing import Any
 
 import tvm
@@ -85,8 +86,10 @@ def survey_device(case: Case, server: Server | None) -> dict[str, Any]:
         triple = facts.get("cpu_target", {}).get("mtriple")
     if not triple:
         return {"untested": "its server's program does not tell what machine it is"}
-    with contextlib.suppress(AttributeError):
-        facts["cores"] = int(session.get_function("runtime.NumThreads")())
+    with contextlib.suppress(AttributeError, ImportError):
+        # TVM's runtime takes half of an x86 machine's CPUs for its cores.
+        here = server is None and importlib.import_module("psutil").cpu_count(logical=False)
+        facts["cores"] = here or int(session.get_function("runtime.NumThreads")())
     try:
         runs = try_instructions(session, triple)
     except (UntestedError, RuntimeError, OSError) as error:

@@ -16,7 +16,6 @@ from tvtriage.stalls import watch_wait
 
 from . import jobs, rpc_script, run_worker, time_limit
 
-
 # Those that had a server when a tracker last gave its summary.
 served_keys: list[str] = []
 

@@ -12,7 +12,6 @@ from tvtriage.events import keep_spool_while_alive
 from .. import installation
 from . import jobs, time_limit
 
-
 _described = functools.lru_cache(maxsize=None)(installation.describe)
 
 
