@@ -76,7 +76,8 @@ std::optional<std::string> artifact_of(const Candidate& candidate) {
 
 bool is_message_file(std::string_view name) {
   return name == file_name::kError || name == file_name::kBuildOutput ||
-         name == file_name::kRunOutput || name == file_name::kStack || is_later_file(name);
+         name == file_name::kRunOutput || name == file_name::kStack ||
+         name == file_name::kFailedPass || is_later_file(name);
 }
 
 bool is_later_file(std::string_view name) {

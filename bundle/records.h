@@ -32,6 +32,7 @@ constexpr std::string_view kEarlierError = "earlier-error.txt";
 constexpr std::string_view kBuildOutput = "build-output.txt";
 constexpr std::string_view kRunOutput = "run-output.txt";
 constexpr std::string_view kStack = "stack.txt";  // where a worker was when its time ran out
+constexpr std::string_view kFailedPass = "failed-pass.txt";
 constexpr std::string_view kLogFolder = "logs/";
 constexpr std::string_view kAttemptFolder = "attempts/";
 constexpr std::string_view kArtifactFolder = "artifact/";

@@ -40,6 +40,7 @@ class CommandLine {
     add_diff();
     add_inspect();
     add_replay();
+    add_reduce();
     add_doctor();
     add_export();
     add_attach();
@@ -203,6 +204,7 @@ class CommandLine {
     add_part("source", "Its generated source: the device's, then the host's");
     add_part("error", "Its whole error");
     add_part("logs", "What its workers and its device printed");
+    add_part("reduced", "The script that `reduce` made of it");
     parts->add_option("--file", request->file, "Any of its files or its task's, byte for byte")
         ->type_name("NAME");
   }
@@ -254,17 +256,8 @@ class CommandLine {
         ->check(seconds());
   }
 
-  void add_replay() {
-    auto [command, request] = add<ReplayRequest>(
-        "replay", "Run candidates again, here or on devices", "run.tvt 3 --rpc 127.0.0.1:9090");
+  void add_running_options(CLI::App* command, const std::shared_ptr<RunningRequest>& request) {
     request->invoked_as = invoked_as_;
-    command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
-    CLI::Option* numbers = command->add_option("N", request->numbers, "Candidates' numbers")
-                               ->transform(candidate_number());
-    command->add_flag("--failed", request->failed, "All that failed")->excludes(numbers);
-    command->add_option("--cause", request->cause, "All with this cause")
-        ->type_name("ID")
-        ->excludes(numbers);
     add_device_options(command, request);
     CLI::Option* opencl = command->add_flag("--opencl", request->opencl,
                                             "Run its source on this machine's OpenCL driver");
@@ -275,6 +268,24 @@ class CommandLine {
     command
         ->add_option("--device-index", request->device_index, "Which of the driver's devices (0)")
         ->check(CLI::Range(0, 1000).description(""));
+    command->add_option("--jobs", request->jobs, "How many to try at once (1)")
+        ->check(CLI::Range(1, 256).description(""));
+    command->add_flag("--no-save", request->no_save, "Keep the attempts out of the bundle");
+    command->add_flag("--trust", request->trust,
+                      "Run the code of a bundle that someone else captured");
+  }
+
+  void add_replay() {
+    auto [command, request] = add<ReplayRequest>(
+        "replay", "Run candidates again, here or on devices", "run.tvt 3 --rpc 127.0.0.1:9090");
+    command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
+    CLI::Option* numbers = command->add_option("N", request->numbers, "Candidates' numbers")
+                               ->transform(candidate_number());
+    command->add_flag("--failed", request->failed, "All that failed")->excludes(numbers);
+    command->add_option("--cause", request->cause, "All with this cause")
+        ->type_name("ID")
+        ->excludes(numbers);
+    add_running_options(command, request);
     command->add_flag("--rebuild", request->rebuild,
                       "Build it again from its trace or config first");
     command->add_option("--target", request->target, "Rebuild for this target");
@@ -289,13 +300,28 @@ class CommandLine {
         ->needs(check);
     command->add_option("--repeat", request->repeat, "Sessions for each candidate (1)")
         ->check(CLI::Range(1, 10000).description(""));
-    command->add_option("--jobs", request->jobs, "Candidates at once (1)")
-        ->check(CLI::Range(1, 256).description(""));
-    command->add_flag("--no-save", request->no_save, "Keep the attempts out of the bundle");
-    command->add_flag("--trust", request->trust,
-                      "Run the code of a bundle that someone else captured");
     command->add_flag("--fix", request->fix, "Apply the fix that triage gives, and see if it works")
         ->excludes("--opencl", "--cuda", "--rebuild", "--target", "--timeout", "--repeat");
+    command
+        ->add_flag("--locate", request->locate, "Name the buffer that it reads or writes outside")
+        ->excludes("--fix", "--repeat");
+  }
+
+  void add_reduce() {
+    auto [command, request] = add<ReduceRequest>(
+        "reduce",
+        "Shrink a failing candidate to a small script, and name the step and pass at fault",
+        "run.tvt 3 -o test_bug.py");
+    command->add_option("BUNDLE", request->bundle, kBundleHelp)->required();
+    command->add_option("N", request->number, "The candidate's number")
+        ->required()
+        ->transform(candidate_number());
+    command->add_option("-o,--output", request->output,
+                        "The script to write (test_bug.py), or the next free name");
+    command->add_option("--budget", request->budget, "Stop shrinking after this long (600)")
+        ->type_name("SECONDS")
+        ->check(seconds());
+    add_running_options(command, request);
   }
 
   void add_doctor() {

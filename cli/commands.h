@@ -70,7 +70,7 @@ struct ListRequest : Request {
 struct ShowRequest : Request {
   std::string bundle;
   std::optional<std::int64_t> number;  // only --logs and --error do without
-  std::string part;                    // config, ir, source, error or logs
+  std::string part;                    // config, ir, source, error, logs or reduced
   std::string file;
 };
 
@@ -95,25 +95,36 @@ struct DeviceRequest : Request {
   std::optional<double> timeout;
 };
 
-struct ReplayRequest : DeviceRequest {
+// For a command that runs a bundle's code.
+struct RunningRequest : DeviceRequest {
   std::string invoked_as;
   std::string bundle;
-  std::vector<std::int64_t> numbers;
-  bool failed = false;
-  std::string cause;
   bool opencl = false;
   bool cuda = false;
   int device_index = 0;
+  int jobs = 1;
+  bool no_save = false;
+  bool trust = false;
+};
+
+struct ReplayRequest : RunningRequest {
+  std::vector<std::int64_t> numbers;
+  bool failed = false;
+  std::string cause;
   bool rebuild = false;
   bool fix = false;
+  bool locate = false;
   bool check = false;
   std::uint64_t seed = 0;
   std::optional<double> tolerance;
   std::string dump;
   int repeat = 1;
-  int jobs = 1;
-  bool no_save = false;
-  bool trust = false;
+};
+
+struct ReduceRequest : RunningRequest {
+  std::int64_t number = 0;
+  std::string output = "test_bug.py";
+  double budget = 600;
 };
 
 struct DoctorRequest : DeviceRequest {
@@ -144,15 +155,16 @@ int run(const ShowRequest& request, const Catalogue& catalogue);
 int run(const DiffRequest& request, const Catalogue& catalogue);
 int run(const InspectRequest& request, const Catalogue& catalogue);
 int run(const ReplayRequest& request, const Catalogue& catalogue);
+int run(const ReduceRequest& request, const Catalogue& catalogue);
 int run(const DoctorRequest& request, const Catalogue& catalogue);
 int run(const ExportRequest& request, const Catalogue& catalogue);
 int run(const ExplainRequest& request, const Catalogue& catalogue);
 
-// Parses the command line and runs what it asks for.
 // What capture leaves running in the background. `words` are any tuners' folders, then the spool.
 constexpr std::string_view kKeeperCommand = "--keep-recording";
 int run_keeper(std::span<char*> words);
 
+// Parses the command line and runs what it asks for.
 int dispatch(int argc, char** argv);
 
 }  // namespace tvtriage::cli

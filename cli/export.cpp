@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/bundles.h"
 #include "cli/commands.h"
+#include "cli/output_name.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
 #include "triage/inputs/input_files.h"
@@ -102,15 +103,9 @@ int run(const ExportRequest& request, const Catalogue& catalogue) {
       request.numbers,       request.all,     !request.no_redact,           request.patterns,
       !request.no_artifacts, request.weights, parse_size(request.max_size), request.device};
   if (request.output == "-") throw Error("-o needs a file's name; a zip is not written to a pipe");
-  std::error_code ignored;
-  const fs::path wanted = fs::is_directory(request.output, ignored)
-                              ? fs::path(request.output) / "bug.zip"
-                              : fs::path(request.output);
+  const fs::path wanted = wanted_output(request.output, "bug.zip", !request.dry_run);
   // The zip is written aside and renamed, so that its name never holds half of one.
-  const fs::path folder = fs::absolute(wanted).parent_path();
-  if (std::error_code failed; !request.dry_run && !fs::is_directory(folder, failed))
-    throw Error("{}: {}", request.output, failed ? failed.message() : "No such folder");
-  const TempDir aside(request.dry_run ? temporary_root() : folder);
+  const TempDir aside(request.dry_run ? temporary_root() : fs::absolute(wanted).parent_path());
   const fs::path draft = aside.path() / "bug.zip";
   const InputFiles input = files_in_input(request.input);
   const ExportResult result =

@@ -41,6 +41,11 @@ void ProgressBar::update(std::uint64_t bytes, std::uint64_t total) {
   draw(fmt::format("Read {} MB{}", bytes / kMegabyte, whole), bytes, total);
 }
 
+void ProgressBar::say(std::string_view text) {
+  erase();
+  if (on_terminal_) draw(text, 0, 0);
+}
+
 void ProgressBar::count(std::uint64_t done, std::uint64_t total) {
   if (on_terminal_) draw(fmt::format("Replayed {} of {}", done, total), done, total);
 }

@@ -18,6 +18,8 @@ class ProgressBar {
   void update(std::uint64_t bytes, std::uint64_t total);
   // For candidates. It draws at once, since `erase` makes way for a line between two of them.
   void count(std::uint64_t done, std::uint64_t total);
+  // For work whose end is not known.
+  void say(std::string_view text);
   void erase();
 
  private:

@@ -10,15 +10,21 @@
 namespace tvtriage::cli {
 
 ReplayOptions options_of(const ReplayRequest& request) {
+  ReplayOptions options = options_of(static_cast<const RunningRequest&>(request));
+  options.python.rebuild = request.rebuild || !request.target.empty();
+  options.checks = request.check;
+  options.check = {request.seed, request.tolerance, request.dump};
+  options.locates = request.locate;
+  options.repeat = request.repeat;
+  return options;
+}
+
+ReplayOptions options_of(const RunningRequest& request) {
   constexpr double kWaitSeconds = 30;
-  ReplayOptions options{
-      .servers = servers_of(request, kWaitSeconds),
-      .python = {request.python, request.target, request.rebuild || !request.target.empty()},
-      .timeout = request.timeout,
-      .checks = request.check,
-      .check = {request.seed, request.tolerance, request.dump},
-      .repeat = request.repeat,
-      .jobs = request.jobs};
+  ReplayOptions options{.servers = servers_of(request, kWaitSeconds),
+                        .python = {request.python, request.target},
+                        .timeout = request.timeout,
+                        .jobs = request.jobs};
   if (request.opencl || request.cuda) {
     options.driver = std::make_shared<DriverBackend>(
         DriverChoice{request.cuda ? "cuda" : "opencl", request.device_index,
@@ -38,7 +44,7 @@ bool is_own_capture(const Bundle& bundle, const std::vector<std::int64_t>& numbe
   return is_own;
 }
 
-void ask_for_trust(const ReplayRequest& request, bool is_own, ReplayOptions& options) {
+void ask_for_trust(const RunningRequest& request, bool is_own, ReplayOptions& options) {
   options.python.own_capture = is_own;
   const std::string warning = fmt::format(
       "you did not capture {} on this machine, and replay runs the code in it", request.bundle);

@@ -1,4 +1,4 @@
-// What `replay` needs with and without --fix.
+// What the commands that run a bundle's code share.
 #pragma once
 
 #include "cli/commands.h"
@@ -6,17 +6,18 @@
 
 namespace tvtriage::cli {
 
+ReplayOptions options_of(const RunningRequest& request);
 ReplayOptions options_of(const ReplayRequest& request);
 
 // Also refuses a number that the bundle lacks, before anything runs.
 bool is_own_capture(const Bundle& bundle, const std::vector<std::int64_t>& numbers);
 // Sets the refusal unless the code is the user's own, or they allow it to run.
-void ask_for_trust(const ReplayRequest& request, bool is_own, ReplayOptions& options);
+void ask_for_trust(const RunningRequest& request, bool is_own, ReplayOptions& options);
 
 // A failure to save is reported once, and stops no replay.
 class AttemptKeeper {
  public:
-  explicit AttemptKeeper(const ReplayRequest& request)
+  explicit AttemptKeeper(const RunningRequest& request)
       : path_(request.bundle), is_off_(request.no_save) {}
 
   void keep(const Candidate& candidate, const Replayed& result);

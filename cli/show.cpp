@@ -5,9 +5,11 @@
 #include "cli/bundles.h"
 #include "cli/commands.h"
 #include "cli/terminal.h"
+#include "report/bug_report.h"
 #include "report/candidate_report.h"
 #include "triage/comparison/decision_labels.h"
 #include "triage/diagnosis/diagnoser.h"
+#include "triage/diagnosis/saved_replays.h"
 
 namespace tvtriage::cli {
 namespace {
@@ -31,6 +33,13 @@ Contents requested_files(const Bundle& bundle, const CandidateView& view,
                 bundle.label(), *request.number, request.file);
   }
   Contents contents;
+  if (request.part == "reduced") {
+    for (const std::vector<Attempt>& attempts : saved_replays(bundle, view.candidate)) {
+      if (const auto& reduction = attempts.front().reduction)
+        return {{std::string(kReducedScript), reduction->script}};
+    }
+    throw Error("candidate {} has not been reduced; `tvtriage reduce` does that", *request.number);
+  }
   for (const FileRole role : roles_of_part(request.part)) {
     for (const std::string& name : roles_of(view.task).names_with(role, view.candidate.files)) {
       contents.emplace_back(name, bundle.read(view.candidate.files, name));

@@ -189,7 +189,10 @@ void ZipContents::withhold() {
   std::set<std::string> holders;
   std::set<const Files*> owners_with_constants;
   for (const Item& item : with_tensors) {
-    if (is_message_file(item.name) || !holds_tensors(content_of(item))) continue;
+    // A reduced script, which is saved among the attempts, has the workload's text.
+    const bool is_only_text =
+        is_message_file(item.name) && !item.name.starts_with(file_name::kAttemptFolder);
+    if (is_only_text || !holds_tensors(content_of(item))) continue;
     holders.insert(item.member);
     if (item.role == FileRole::kIr || item.role == FileRole::kData)
       owners_with_constants.insert(item.owner);

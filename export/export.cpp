@@ -143,6 +143,13 @@ class Exporter {
         {"summary.txt", export_summary(copy, result_.triage, "bug.zip")}};
     if (!contents_.examples().empty())
       pages.push_back({"examples.json", dump_json(contents_.examples()) + "\n"});
+    int scripts = 0;
+    for (const Finding& finding : result_.triage.findings) {
+      if (!finding.diagnosis.reduction) continue;
+      const std::string suffix = ++scripts == 1 ? "" : fmt::format("_{}", scripts);
+      pages.push_back({fmt::format("{}{}.py", fs::path(kReducedScript).stem().native(), suffix),
+                       finding.diagnosis.reduction->script});
+    }
     for (const auto& [name, text] : kit) pages.push_back({name, text});
     result_.members = write_zip(copy, pages, zip);
   }

@@ -39,6 +39,7 @@ FileTexts reproduction_kit(const Bundle& zip, const std::vector<std::int64_t>& k
   add_tasks_of(kept);
   files.erase("replay_child.py");
   files.erase("tvtriage/child.py");
+  files.erase("tvtriage/reduce_child.py");
   files["tvtriage/tasks.json"] = dump_json(plans) + "\n";
   return files;
 }

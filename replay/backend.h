@@ -19,6 +19,7 @@ struct ReplayJob {
   fs::path tensors;
   // Called with the address of each server that a tracker hands out.
   std::function<void(const std::string&)> on_lease;
+  bool locates = false;  // A driver then runs under a sanitizer, if there is one.
 
   bool checks() const { return !tensors.empty(); }
 };
@@ -56,6 +57,8 @@ class ReplayBackend {
 
   // Whether it runs the device source, and so needs no artifact.
   virtual bool compiles_source() const { return false; }
+  // Whether it can do the work of --locate itself.
+  virtual bool finds_stray_accesses() const { return false; }
   // Of any step, unless the user gives a limit.
   virtual double least_seconds() const { return 0; }
   // The address of the tracker that hands out its servers, if it has one.

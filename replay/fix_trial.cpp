@@ -78,6 +78,7 @@ void apply(const Fix& fix, ReplayCase& replay_case, ReplayOptions& options) {
   options.python.resample = fix.needs_new_candidates || replay_case.candidate.number == 0;
   options.python.rebuild = options.python.resample || !target.is_null() ||
                            settings.contains("builder") || replay_case.program.file_name.empty();
+  options.checks = options.checks || fix.needs_check;
   if (!fix.needs_new_candidates) return;
   const auto limit = [&](std::string_view key) {
     const Amount value = Target(target).limit(key);
@@ -113,7 +114,7 @@ FixTrial try_fix(Diagnosis diagnosis, ReplayOptions options, RecordedRun& run,
     options.only_builds = lacks_device_of_run(replay_case, options);
     // The limits of new kernels, and a build that failed, can be checked without the device.
     if (options.only_builds && !fix.needs_new_candidates &&
-        replay_case.candidate.step != Step::kBuild)
+        (replay_case.candidate.step != Step::kBuild || fix.needs_check))
       throw no_device();
 
     Replayed replayed = Replayer(options, run, on_step).replay(replay_case);

@@ -130,16 +130,17 @@ void PythonChild::hand_over(const ReplayCase& replay_case, const Program& progra
                           {"arguments", program.arguments}, {"device_type", program.device_type},
                           {"target", program.target},       {"launches", program.launches},
                           {"version", program.version}};
-  ask_while_starting("take_case", {{"tuner", tuner_.id},
-                                   {"task", replay_case.task},
-                                   {"program", described},
-                                   {"target", choice_.target},
-                                   {"rebuild", choice_.rebuild},
-                                   {"resample", choice_.resample}});
+  ask_or_not_run("take_case", kStartSeconds,
+                 {{"tuner", tuner_.id},
+                  {"task", replay_case.task},
+                  {"program", described},
+                  {"target", choice_.target},
+                  {"rebuild", choice_.rebuild},
+                  {"resample", choice_.resample}});
 }
 
 PythonReply PythonChild::prepare(Step step) {
-  PythonReply reply = ask_while_starting("prepare", {{"step", name_of(step)}});
+  PythonReply reply = ask_or_not_run("prepare", kStartSeconds, {{"step", name_of(step)}});
   reply.notes.insert(reply.notes.begin(), notes_.begin(), notes_.end());
   return reply;
 }
@@ -152,15 +153,15 @@ PythonReply PythonChild::ask(std::string_view method, const Deadline& deadline, 
   return reply;
 }
 
-PythonReply PythonChild::ask_while_starting(std::string_view method, Json arguments) {
+PythonReply PythonChild::ask_or_not_run(std::string_view method, double seconds, Json arguments) {
   try {
-    return ask(method, Deadline(kStartSeconds), std::move(arguments));
+    return ask(method, Deadline(seconds), std::move(arguments));
   } catch (const StepFailed& error) {
     throw NotRun("{}: {}", python_, clip(error.what(), 1500));
   } catch (const PeerClosed&) {
     throw NotRun("{} {} while starting {}", python_, describe(process_.ending()), tuner_.title);
   } catch (const TimedOut&) {
-    throw NotRun("{} did not start {} within {} s", python_, tuner_.title, kStartSeconds);
+    throw NotRun("{} did not start {} within {} s", python_, tuner_.title, seconds);
   }
 }
 

@@ -44,7 +44,10 @@ class PythonChild {
   // Calls a method of `Child`. Throws NotRun, StepFailed, TimedOut or PeerClosed.
   PythonReply ask(std::string_view method, const Deadline& deadline,
                   Json arguments = Json::object());
+  // The same, for a request whose failure says nothing of the candidate. Throws only NotRun.
+  PythonReply ask_or_not_run(std::string_view method, double seconds, Json arguments);
 
+  const std::string& python() const { return python_; }
   // Those that were set for it.
   const std::map<std::string, std::string>& variables() const { return variables_; }
   ChildProcess& process() { return process_; }
@@ -52,8 +55,6 @@ class PythonChild {
   std::string where(const std::string& version) const;
 
  private:
-  PythonReply ask_while_starting(std::string_view method, Json arguments);
-
   const Tuner& tuner_;
   PythonChoice choice_;
   std::string python_;

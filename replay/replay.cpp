@@ -129,6 +129,29 @@ StepLimits Replayer::limits_for(const ReplayCase& replay_case, double least) con
                           : StepLimits::of(replay_case.task, least);
 }
 
+// It comes before the kernel's own run, since a kernel that damages the heap may hang there.
+void Replayer::locate(Preparation& shared) {
+  constexpr double kLeastSeconds = 60;  // Checked code is slow.
+  constexpr double kMostRuns = 20;
+  const double seconds = limits_for(shared.replay_case, kLeastSeconds)[Step::kRun];
+  Attempt& attempt = shared.start;
+  try {
+    PythonChild child(options_.python, shared.replay_case, shared.program());
+    const Deadline stopwatch(0);
+    const PythonReply reply =
+        child.ask_or_not_run("locate", kMostRuns * seconds, {{"seconds", seconds}});
+    if (reply.facts != true)
+      return attempt.notes.push_back("--locate found nothing. " + reply.detail);
+    attempt.where = child.where(reply.version);
+    attempt.steps.push_back({Step::kRun, false, stopwatch.elapsed()});
+    attempt.failure = Failure{.error = reply.detail};
+    shared.ends_with_stage = true;
+    if (on_step_) on_step_(attempt);
+  } catch (const NotRun& obstacle) {
+    attempt.notes.push_back(fmt::format("--locate could not be tried: {}.", obstacle.what()));
+  }
+}
+
 void Replayer::prepare(Preparation& shared) {
   const ReplayCase& replay_case = shared.replay_case;
   if (!has_code(replay_case.candidate) && !options_.python.resample)
@@ -145,14 +168,20 @@ void Replayer::prepare(Preparation& shared) {
   } else if (options_.python.rebuild || (replay_case.program.file_name.empty() && !runs_source)) {
     repeat_stage(shared, Step::kBuild);
   }
+  if (!shared.ends_with_stage && options_.locates && !shared.backend->finds_stray_accesses())
+    locate(shared);
   if (!shared.ends_with_stage && (options_.checks || replay_case.was_wrong))
     shared.tensors = checker_.expect(replay_case, shared.program());
 }
 
 void Replayer::run_program(const Preparation& shared, Attempt& attempt, ReplayEnvironment& now) {
   const ReplayCase& replay_case = shared.replay_case;
-  const ReplayJob job{replay_case, shared.program(),
-                      limits_for(replay_case, shared.backend->least_seconds()), shared.tensors};
+  const ReplayJob job{replay_case,
+                      shared.program(),
+                      limits_for(replay_case, shared.backend->least_seconds()),
+                      shared.tensors,
+                      {},
+                      options_.locates};
   const std::unique_ptr<ReplaySession> session = shared.backend->open(job, attempt, now);
   if (!shared.backend->compiles_source())
     note_what_is_not_used(replay_case, now.runs_here, attempt);

@@ -17,6 +17,7 @@ struct ReplayOptions {
   std::optional<double> timeout;  // for every step, in place of the run's own limits
   bool checks = false;
   CheckOptions check;
+  bool locates = false;
   int repeat = 1;
   int jobs = 1;
   Device limits_of_samples;  // which new candidates must keep to
@@ -43,6 +44,7 @@ class Replayer {
   StepLimits limits_for(const ReplayCase& replay_case, double least) const;
   void prepare(Preparation& shared);
   void repeat_stage(Preparation& shared, Step stage);
+  void locate(Preparation& shared);
   Attempt attempt(const Preparation& shared);
   void run_program(const Preparation& shared, Attempt& attempt, ReplayEnvironment& now);
   void judge(const Preparation& shared, Attempt& attempt, const ReplayEnvironment& now);

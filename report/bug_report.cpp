@@ -6,6 +6,7 @@
 #include "report/findings_report.h"
 #include "report/markdown.h"
 #include "report/recurrence_report.h"
+#include "report/reduction_report.h"
 #include "report/run_report.h"
 #include "report/task_report.h"
 
@@ -35,6 +36,8 @@ class BugReport {
       shown_ = &triage_.findings.front();
     if (bundle_ != nullptr && (triage_.subject != 0 || shown_ != nullptr))
       example_ = bundle_->candidate(shown_ != nullptr ? shown_->example() : triage_.subject);
+    add(fmt::format("## {}\n\n", escaped(clip(title(), 200))));
+    if (reduction() != nullptr) add_reduction(*reduction());
     add_behaviour();
     add_environment();
     add_steps();
@@ -56,7 +59,24 @@ class BugReport {
     return true;
   }
 
+  const Reduction* reduction() const {
+    return shown_ != nullptr ? shown_->diagnosis.reduction.get() : nullptr;
+  }
+
+  void add_reduction(const Reduction& reduction) {
+    constexpr std::size_t kLongestScript = 12'000;
+    const std::string script = printable(filter_(reduction.script));
+    add(script.size() <= kLongestScript
+            ? markdown::code_block(script, "python")
+            : fmt::format("The zip from `tvtriage export` has a script that shows it, {}.\n\n",
+                          code(kReducedScript)));
+    for (const auto& [label, text] : culprit_rows(reduction))
+      add(fmt::format("- {}: {}\n", label, escaped(own(text))));
+    add("\n");
+  }
+
   std::string title() const {
+    if (reduction() != nullptr) return filter_(reduction()->title);
     if (example_ && shown_ == nullptr) {
       return fmt::format("Candidate {} {}", example_->number,
                          example_->outcome == Outcome::kPassed ? "passed" : "did not finish");
@@ -89,10 +109,9 @@ class BugReport {
 
   void add_behaviour() {
     add(fmt::format(
-        "## {}\n\n### Expected behaviour\n\nCandidates build, run on the device and are timed.\n\n"
+        "### Expected behaviour\n\nCandidates build, run on the device and are timed.\n\n"
         "### Actual behaviour\n\n{}. {}\n\n",
-        escaped(clip(title(), 200)), counts_text(triage_),
-        markdown::with_code(own(status_text(triage_), 800))));
+        counts_text(triage_), markdown::with_code(own(status_text(triage_), 800))));
     for (const Finding& finding :
          std::span(triage_.findings).first(std::min(triage_.findings.size(), kFindingsInFull)))
       add(fmt::format("- {}: {}\n", code(finding.diagnosis.cause->id), share_of(finding)));
@@ -145,6 +164,7 @@ class BugReport {
                 "failing kernel that others can run.\n\n");
       return;
     }
+    if (reduction() != nullptr) add("Run the script above. For the whole candidate:\n\n");
     add(fmt::format("Run the command above, or build and run candidate {}, which is given below.",
                     example_->number));
     const Tuner* tuner = tuner_of(bundle_->task(example_->task));
@@ -287,7 +307,12 @@ std::string zip_readme(const Triage& triage, const Bundle* bundle,
   if (!left_out.empty()) text += "Left out:\n\n";
   for (const std::string& line : left_out) text += fmt::format("- {}\n", escaped(line));
   const TextFilter unchanged = [](std::string_view each) { return std::string(each); };
-  return text + "\n" + BugReport(triage, bundle, unchanged, has_script).write();
+  const std::string report = BugReport(triage, bundle, unchanged, has_script).write();
+  if (triage.findings.empty() || !triage.findings.front().diagnosis.reduction)
+    return text + "\n" + report;
+  // A few lines that show the bug are what a maintainer wants first.
+  return fmt::format("{}\n#{}\nThe script at the top is also in {}.\n", report, text,
+                     code(kReducedScript));
 }
 
 }  // namespace tvtriage

@@ -8,6 +8,9 @@
 // Markdown for people who do not have the bundle, or do not have tvtriage.
 namespace tvtriage {
 
+// The name of a reduced script, in a zip and by default.
+constexpr std::string_view kReducedScript = "test_bug.py";
+
 // Every piece of a run's own text passes through it, whole, before it is cut or quoted.
 using TextFilter = std::function<std::string(std::string_view)>;
 

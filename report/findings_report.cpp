@@ -10,6 +10,7 @@
 #include "report/attribution_report.h"
 #include "report/recurrence_report.h"
 #include "report/task_report.h"
+#include "triage/diagnosis/reduction.h"
 
 namespace tvtriage {
 namespace {
@@ -46,6 +47,7 @@ Json finding_json(const Finding& finding) {
   for (const Recurrence& each : finding.recurrences)
     json["recurrence"].push_back(recurrence_json(each));
   json["advice"] = diagnosis.advice;
+  if (diagnosis.reduction) json["reduction"] = *diagnosis.reduction;
   if (!diagnosis.fix) return json;
   json["fix"] = diagnosis.fix->changes;
   json["fix_lines"] = diagnosis.fix->lines;
@@ -104,8 +106,9 @@ std::string finding_text(const Finding& finding, const Triage& triage, std::stri
   if (finding.safe_to_ignore)
     shown.advice = fmt::format("{} To look into it: {}", kSafeToIgnore, shown.advice);
   constexpr std::string_view kPlaceholder = " BUNDLE";
-  if (const std::size_t at = shown.advice.find(kPlaceholder);
-      at != std::string::npos && triage.of_one_bundle)
+  for (std::size_t at = shown.advice.rfind(kPlaceholder);
+       at != std::string::npos && at > 0 && triage.of_one_bundle;
+       at = shown.advice.rfind(kPlaceholder, at - 1))
     shown.advice.replace(at, kPlaceholder.size(), " " + shell_quote(input));
   if (finding.safe_to_ignore) shown.fix.reset();
   text += diagnosis_text(shown);
@@ -202,6 +205,7 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
   // The evidence and the advice spell these out.
   for (const char* key : {"limit_source", "corrected_target"}) facts.erase(key);
   text += row("Facts", key_values(facts));
+  if (diagnosis.reduction) text += prose_row("Reduced", diagnosis.reduction->title);
   if (diagnosis.symptom != nullptr) text += row("Seen as", diagnosis.symptom->id);
   return text + prose_row("Next", diagnosis.advice) +
          (diagnosis.fix ? fix_text(*diagnosis.fix) : "");

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from . import environment
-from .adapter import BadTargetError, Case, NotRunError, Program, Server
+from .adapter import BadTargetError, Case, NotRunError, Program, Server, StepFailedError
 from .events import plain
 from .steps import Steps, error_text
 
@@ -134,6 +134,34 @@ class Child:
     def survey_device(self, server: Server | None) -> Reply:
         self._steps.start()
         return Reply(facts=self._steps.function("survey_device")(self._steps.case, server))
+
+    def locate(self, seconds: float) -> Reply:
+        """Its facts say whether a stray access was found."""
+        about = self._steps.start()
+        try:
+            return Reply(
+                detail=self._steps.function("locate")(self._steps.case, seconds), facts=False
+            )
+        except StepFailedError as access:
+            return Reply(detail=str(access), facts=True, **about)
+
+    def failing_pass(self, seconds: float) -> Reply:
+        self._steps.start()
+        find = getattr(self._steps.adapter, "failing_pass", lambda *_: "")
+        return Reply(detail=find(self._steps.case, seconds))
+
+    def begin_reducing(self, **options: Any) -> Reply:
+        """Its facts say whether the adapter can reduce this candidate."""
+        from .reduce_child import ReduceRequests
+
+        about = self._steps.start()
+        make = getattr(self._steps.adapter, "reducer", None)
+        reducer = make and make(self._steps.case, **options)
+        self._reducing = ReduceRequests(reducer, self._folder)
+        return Reply(facts=reducer is not None, **about)
+
+    def reduce(self, request: str, arguments: dict[str, Any]) -> Reply:
+        return Reply(facts=getattr(self._reducing, request)(**arguments))
 
     # The steps of `doctor` that no replay has.
 

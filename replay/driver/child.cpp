@@ -69,7 +69,7 @@ class DriverChild {
   void allocate() {
     if (const std::string why = driver_->obstacle(); !why.empty()) throw NotRun("{}", why);
     plan_ = plan_launches(job_.launches, job_.arguments);
-    margin_ = driver_->checks_bounds() ? 0 : kMargin;
+    margin_ = driver_->checks_bounds() || job_.is_sanitized ? 0 : kMargin;
     for (std::size_t buffer = 0; buffer < plan_.buffers.size(); ++buffer) {
       const Argument& tensor = plan_.buffers[buffer];
       const bool is_input = !job_.tensors.empty() && buffer < job_.arguments.size();

@@ -9,6 +9,7 @@
 #include "base/host.h"
 #include "base/text.h"
 #include "replay/driver/driver.h"
+#include "replay/driver/sanitizer.h"
 #include "triage/inspection/proofs.h"
 
 namespace tvtriage {
@@ -135,6 +136,7 @@ class Cuda final : public Driver {
     std::uint64_t start = 0;
     call("cuMemAlloc_v2", &start, contents.size());
     call("cuMemcpyHtoD_v2", start, contents.data(), contents.size());
+    if (margin == 0) write_fully(STDOUT_FILENO, allocation_line(buffers_.size(), start));
     buffers_.push_back({start, start + margin});
   }
 

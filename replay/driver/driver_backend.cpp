@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "replay/driver/child.h"
 #include "replay/driver/messages.h"
+#include "replay/driver/sanitizer.h"
 
 namespace tvtriage {
 namespace {
@@ -57,10 +58,17 @@ class DriverSession : public ReplaySession {
     }
     attempt.driver = choice.name;
     attempt.where = language;
-    write_file(child_.folder() / "job.json",
-               dump_json(DriverJob{choice.name, choice.device_index, source->second, program.target,
-                                   program.arguments, program.launches, job.tensors}));
-    child_.start({choice.executable, std::string(kDriverChildCommand), child_.folder()});
+    source_ = source->second;
+    std::vector<std::string> words =
+        job.locates ? sanitizer_for(choice.name) : std::vector<std::string>();
+    const bool is_sanitized = !words.empty();
+    write_file(
+        child_.folder() / "job.json",
+        dump_json(DriverJob{choice.name, choice.device_index, source->second, program.target,
+                            program.arguments, program.launches, job.tensors, is_sanitized}));
+    words.insert(words.end(),
+                 {choice.executable, std::string(kDriverChildCommand), child_.folder()});
+    child_.start(std::move(words));
   }
 
   std::vector<Step> steps() const override {
@@ -71,8 +79,13 @@ class DriverSession : public ReplaySession {
     if (step == Step::kConnect) return connect(deadline);
     if (step == Step::kAllocate) return allocate(deadline);
     if (step == Step::kCheck) return;  // the child saves the outputs as part of `run`
-    await(step, deadline);
-    if (step == Step::kRun) check_simulator_output();
+    try {
+      await(step, deadline);
+    } catch (const StepFailed&) {
+      check_sanitizer_output();
+      throw;
+    }
+    check_sanitizer_output();
   }
 
   std::optional<DeviceRecord> find_device(const Deadline&) override { return attempt_.device; }
@@ -126,22 +139,22 @@ class DriverSession : public ReplaySession {
   }
 
   // Oclgrind reports a stray access and goes on, as if the launch had worked.
-  void check_simulator_output() const {
-    const std::string output = child_.output();
-    const std::size_t start =
-        std::min(output.find("Invalid read of size"), output.find("Invalid write of size"));
-    if (start != std::string::npos)
-      throw StepFailed("{}", output.substr(start, output.find("\n\n", start) - start));
+  void check_sanitizer_output() const {
+    const std::string report = stray_access_in(child_.output(), job_.program, source_);
+    if (!report.empty()) throw StepFailed("{}", report);
   }
 
   const ReplayJob& job_;
   Attempt& attempt_;
   ReplayEnvironment& now_;
   ChildProcess child_;
+  std::string source_;
   std::string last_kernel_;
 };
 
 }  // namespace
+
+bool DriverBackend::finds_stray_accesses() const { return !sanitizer_for(choice_.name).empty(); }
 
 std::unique_ptr<ReplaySession> DriverBackend::open(const ReplayJob& job, Attempt& attempt,
                                                    ReplayEnvironment& now) {

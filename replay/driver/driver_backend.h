@@ -18,6 +18,7 @@ class DriverBackend : public ReplayBackend {
   std::unique_ptr<ReplaySession> open(const ReplayJob& job, Attempt& attempt,
                                       ReplayEnvironment& now) override;
   bool compiles_source() const override { return true; }
+  bool finds_stray_accesses() const override;
   // A driver may compile at the first launch, and a simulator is slow.
   double least_seconds() const override { return 60; }
 

@@ -4,12 +4,12 @@ namespace tvtriage {
 
 void to_json(Json& json, const DriverJob& job) {
   json = Json::array({job.driver, job.device_index, job.source, job.target, job.arguments,
-                      job.launches, job.tensors});
+                      job.launches, job.tensors, job.is_sanitized});
 }
 
 void from_json(const Json& json, DriverJob& job) {
   job = {json.at(0), json.at(1),           json.at(2), Target(json.at(3)),
-         json.at(4), Launches(json.at(5)), json.at(6)};
+         json.at(4), Launches(json.at(5)), json.at(6), json.at(7)};
 }
 
 void to_json(Json& json, const DriverReport& report) {

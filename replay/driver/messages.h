@@ -14,6 +14,7 @@ struct DriverJob {
   std::vector<Argument> arguments;
   Launches launches;
   std::string tensors;  // the folder of a check, or empty
+  bool is_sanitized = false;
 };
 
 // One follows each of `connect`, `build`, `allocate`, `run` and `time`, until one holds a failure.

@@ -76,6 +76,7 @@ Json attempt_json(const Attempt& attempt) {
   }
   json["notes"] = attempt.notes;
   if (!attempt.fix.is_null()) json["fix"] = attempt.fix;
+  if (attempt.reduction) json["reduction"] = *attempt.reduction;
   if (!attempt.survey.empty()) json["survey"] = attempt.survey;
   return json;
 }
@@ -92,6 +93,7 @@ Attempt saved_attempt(const Json& json) {
   if (member(json, "device").is_object()) attempt.device = DeviceRecord(json["device"]);
   if (member(json, "survey").is_object()) attempt.survey = DeviceRecord(json["survey"]);
   attempt.fix = member(json, "fix");
+  if (member(json, "reduction").is_object()) attempt.reduction = json["reduction"].get<Reduction>();
   for (const Json& step : member(json, "steps")) {
     attempt.steps.push_back({step_named(text_member(step, "name")), member(step, "ok") == true,
                              number_member(step, "seconds", 0)});

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "triage/diagnosis/reduction.h"
 #include "triage/matching/diagnosis.h"
 
 // What came of running a candidate again. Replay makes these, the bundle keeps them, and triage
@@ -63,8 +64,9 @@ struct Attempt {
   std::optional<Diagnosis> recorded;
   std::vector<Difference> differences;
   std::vector<std::string> notes;
-  Json fix;             // the changes that it was made with, or null
-  DeviceRecord survey;  // what the device was asked in order to find that fix
+  Json fix;                            // the changes that it was made with, or null
+  DeviceRecord survey;                 // what the device was asked in order to find that fix
+  std::optional<Reduction> reduction;  // if it is the first try of `reduce`
 
   bool ran() const { return verdict != Verdict::kNotRun; }
   // Whether it failed in an upload that worked in the run, which is the server's fault.

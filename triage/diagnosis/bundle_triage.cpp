@@ -176,8 +176,18 @@ class BundleTriage {
       const std::int64_t read = diagnosis.example != 0 ? diagnosis.example : entry.number;
       return about(fmt::format("{}candidate {}", prefix_, read), std::move(diagnosis));
     });
+    if (diagnoser_.survey().has_saved_replays(entry)) prefer_reduced(entry.number, finding);
     finding.ended_run =
         finding.ended_run || entry.ended_run || finding.diagnosis.facts.contains("stuck");
+  }
+
+  // A candidate that has been reduced is the best example of its finding.
+  void prefer_reduced(std::int64_t number, Finding& finding) {
+    if (finding.diagnosis.reduction && finding.diagnosis.example != 0) return;
+    Diagnosis own = diagnosis_of(number);
+    if (!own.reduction) return;
+    own.example = offset_ + number;
+    finding.diagnosis = about(fmt::format("{}candidate {}", prefix_, number), std::move(own));
   }
 
   void add_wall_time(const Run& run) {

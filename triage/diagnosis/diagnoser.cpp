@@ -36,12 +36,15 @@ Diagnoser::Diagnoser(const Bundle& bundle, const Catalogue& catalogue,
 
 void Diagnoser::apply_rules(Stage first, Stage last, const Candidate& candidate, Result& result) {
   using Rule = void (Diagnoser::*)(const Candidate&, Result&);
-  constexpr std::array<std::pair<Stage, Rule>, 8> kRules = {{
+  constexpr std::array<std::pair<Stage, Rule>, 11> kRules = {{
       {Stage::kAsRun, &Diagnoser::read_messages},
       {Stage::kAsRun, &Diagnoser::refine_from_artifact},
       {Stage::kAsRun, &Diagnoser::find_expired_session},
+      {Stage::kAsRun, &Diagnoser::find_place_in_compiler},
       {Stage::kWithReplays, &Diagnoser::refine_from_replays},
       {Stage::kWithReplays, &Diagnoser::work_out_fix},
+      {Stage::kWithReplays, &Diagnoser::use_reduction},
+      {Stage::kWithReplays, &Diagnoser::suggest_reducing},
       {Stage::kWholeRun, &Diagnoser::check_scope},
       {Stage::kWholeRun, &Diagnoser::find_silent_device},
       {Stage::kWholeRun, &Diagnoser::name_victims},
@@ -123,7 +126,9 @@ Diagnoser::Result Diagnoser::shown_by(const Attempt& attempt, const Candidate& c
       attempt.verdict == Verdict::kReproduced && seen.cause->can_explain(*recorded->cause);
   const bool names_it = !recorded->known() && !seen.cause->symptom && seen.scope != Scope::kSetup &&
                         attempt.failure->step == candidate.step;
-  if (!explains && !names_it) return std::nullopt;
+  // A kernel that damages the heap can make its process hang as well as die.
+  const bool is_behind_hang = seen.facts.contains("buffer") && recorded->cause->symptom;
+  if (!explains && !names_it && !is_behind_hang) return std::nullopt;
   // One device's limit says little of another's.
   const std::string device = attempt.device.name();
   const bool is_same_device = attempt.where == candidate.device.address() ||

@@ -48,6 +48,8 @@ class Diagnoser {
   std::optional<Diagnosis> check_target(const Candidate& candidate);
   // Works out the fix again, with what `survey` says of the device.
   void reconsider(Diagnosis& diagnosis, const Candidate& candidate, const DeviceRecord& survey);
+  // Gives it the advice and any fix that follow from the reduction.
+  void add_reduction(Diagnosis& diagnosis, const Reduction& reduction, const Candidate& candidate);
 
   RunSurvey& survey() { return survey_; }
   const Task& task(std::int64_t id) { return setup_.task(id); }
@@ -82,6 +84,9 @@ class Diagnoser {
   void refine_from_artifact(const Candidate& candidate, Result& result);
   void find_expired_session(const Candidate& candidate, Result& result);
   void work_out_fix(const Candidate& candidate, Result& result);
+  void find_place_in_compiler(const Candidate& candidate, Result& result);
+  void use_reduction(const Candidate& candidate, Result& result);
+  void suggest_reducing(const Candidate& candidate, Result& result);
   void refine_from_replays(const Candidate& candidate, Result& result);
   void check_scope(const Candidate& candidate, Result& result);
   void find_silent_device(const Candidate& candidate, Result& result);

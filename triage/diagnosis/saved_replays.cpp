@@ -72,7 +72,8 @@ std::vector<std::vector<Attempt>> saved_replays(const Bundle& bundle, const Cand
       // failed.
       const bool is_superseded =
           each.failure && each.failure->step == Step::kCheck && checked_places.contains(each.where);
-      return !each.ran() || !each.rebuilt_from.empty() || !each.fix.is_null() || is_superseded;
+      const bool is_other_code = !each.rebuilt_from.empty() && !each.reduction;
+      return !each.ran() || is_other_code || !each.fix.is_null() || is_superseded;
     });
     for (const Attempt& each : attempts) {
       if (each.passed_check()) checked_places.insert(each.where);

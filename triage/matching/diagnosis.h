@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <memory>
 #include "triage/matching/catalogue.h"
 
 namespace tvtriage {
@@ -55,7 +56,8 @@ struct Fix {
   Json changes = Json::object();
   std::vector<std::string> lines;     // the same, to paste into the script
   bool needs_new_candidates = false;  // it changes what is proposed, so an old one cannot test it
-  std::optional<bool> verified;       // once `replay --fix` has tried it
+  bool needs_check = false;      // it changes how code is compiled, so the result must be right too
+  std::optional<bool> verified;  // once `replay --fix` has tried it
 };
 
 // What `replay --fix` would try a fix on.
@@ -64,6 +66,8 @@ struct FixSubject {
   std::int64_t candidate = 0;  // 0 if it must sample some
   bool awaits_survey = false;  // a fix can be worked out once the device has been asked
 };
+
+struct Reduction;
 
 struct Diagnosis : Kind {
   const Signature* symptom = nullptr;  // what the cause showed itself as, if anything
@@ -77,8 +81,9 @@ struct Diagnosis : Kind {
   std::string advice;
   std::optional<Fix> fix;
   FixSubject fix_subject;
-  bool lacks_message = false;  // all that is known is that it failed
-  std::int64_t example = 0;    // the candidate whose files were read, if it is another
+  std::shared_ptr<const Reduction> reduction;  // if `reduce` has saved one
+  bool lacks_message = false;                  // all that is known is that it failed
+  std::int64_t example = 0;  // the candidate whose files were read, if it is another
 };
 
 // Diagnoses a failure from its messages alone.

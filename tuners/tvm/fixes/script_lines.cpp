@@ -53,6 +53,25 @@ void add_environment(const Json& variables, Lines& lines) {
   }
 }
 
+// Makes the builder's function run within `scope`.
+void wrap_build(const std::string& name, const std::string& scope, const FixInputs& inputs,
+                Lines& lines) {
+  // Its name in the script, without that of its module.
+  std::string own = build_function_of(inputs.task);
+  own.erase(0, own.rfind('.') + 1);
+  if (own.empty()) {  // TVM's own cannot be pickled for the workers
+    own = "default_build";
+    lines.insert(lines.end(), {"def default_build(*arguments):",
+                               "    from tvm.s_tir.meta_schedule.builder import local_builder",
+                               "    return local_builder.default_build(*arguments)"});
+  }
+  if (!RE2::FullMatch(own, R"(\w*)")) own = "YOUR_BUILD_FUNCTION";
+  lines.insert(lines.end(), {"def " + name + "(build):", "    def scoped(mod, target, params):",
+                             "        with " + scope + ":",
+                             "            return build(mod, target, params)", "    return scoped",
+                             fmt::format("f_build={}({}),  # in LocalBuilder(...)", name, own)});
+}
+
 void add_settings(const Json& settings, const FixInputs& inputs, const RunContext& context,
                   Lines& lines) {
   const bool is_older = context.tuner_name == "AutoTVM" || context.tuner_name == "auto_scheduler";
@@ -74,21 +93,12 @@ void add_settings(const Json& settings, const FixInputs& inputs, const RunContex
       has_config ? "RPCConfig"
       : is_older ? "RPCRunner"
                  : "request");
-  if (!builder.contains("in_target_scope")) return;
-  // Its name in the script, without that of its module.
-  std::string own = build_function_of(inputs.task);
-  own.erase(0, own.rfind('.') + 1);
-  if (own.empty()) {  // TVM's own cannot be pickled for the workers
-    lines.insert(lines.end(), {"def default_build(*arguments):",
-                               "    from tvm.s_tir.meta_schedule.builder import local_builder",
-                               "    return local_builder.default_build(*arguments)"});
+  if (builder.contains("in_target_scope")) wrap_build("in_target_scope", "target", inputs, lines);
+  if (const Json& passes = member(builder, "disabled_passes"); !passes.is_null()) {
+    wrap_build("without_passes",
+               fmt::format("tvm.transform.PassContext(disabled_pass={})", literal(passes)), inputs,
+               lines);
   }
-  if (!RE2::FullMatch(own, R"(\w*)")) own = "YOUR_BUILD_FUNCTION";
-  lines.insert(lines.end(), {"def in_target_scope(build):", "    def scoped(mod, target, params):",
-                             "        with target:",
-                             "            return build(mod, target, params)", "    return scoped",
-                             fmt::format("f_build=in_target_scope({}),  # in LocalBuilder(...)",
-                                         own.empty() ? "default_build" : own)});
 }
 
 }  // namespace

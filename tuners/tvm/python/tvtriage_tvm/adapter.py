@@ -7,6 +7,8 @@ from typing import Any
 
 from . import installation
 from .example import check_target, example, read_target
+from .locate import locate
+from .reduce import failing_pass, reducer
 from .runner import TvmRunner as run  # noqa: N813
 from .stages import build, cost_model, reference, require_checkable
 from .survey import survey_device
@@ -20,7 +22,10 @@ __all__ = [
     "describe",
     "describe_installation",
     "example",
+    "failing_pass",
+    "locate",
     "read_target",
+    "reducer",
     "reference",
     "require_checkable",
     "run",

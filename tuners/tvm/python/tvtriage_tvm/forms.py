@@ -33,19 +33,19 @@ class Lowering:
         self.tensors = tensors
 
 
-def _script_dialect() -> Any:
+def script_dialect() -> Any:
     script = tvm_module("script")
     return getattr(script, "tirx", None) or script.tir
 
 
-def _parse(text: str) -> Any:
+def parse_script(text: str) -> Any:
     script = tvm_module("script")
-    module = script.from_source(text, {"I": script.ir, "T": _script_dialect()})
-    return module if isinstance(module, tvm.IRModule) else tvm.IRModule(module)
+    module = script.from_source(text, {"I": script.ir, "T": script_dialect()})
+    return module if isinstance(module, tvm.IRModule) else tvm.IRModule({"main": module})
 
 
 def _respelt(text: str) -> str:
-    is_new = hasattr(_script_dialect(), "sblock")
+    is_new = hasattr(script_dialect(), "sblock")
     if is_new == bool(re.search(r"T\.sblock\(|s_tir=True", text)):
         raise NotRunError("it is in this TVM's spelling already")
     for old, new in _RESPELLINGS:
@@ -59,17 +59,18 @@ def _module_loaders(case: Case, stem: str) -> Loaders:
         loaders[f"{name}.json"] = lambda: tvm.ir.load_json(case.text(f"{stem}.json"))
     if case.has(f"{stem}.py"):
         script = case.text(f"{stem}.py")
-        loaders[f"{name}.py"] = lambda: _parse(script)
-        loaders[f"{name}.py, respelt"] = lambda: _parse(_respelt(script))
+        loaders[f"{name}.py"] = lambda: parse_script(script)
+        loaders[f"{name}.py, respelt"] = lambda: parse_script(_respelt(script))
     return loaders
 
 
-def _traced(case: Case, load_workload: Callable[[], Any]) -> Any:
+def traced(case: Case, workload: Any) -> Any:
+    """The schedule that the candidate's trace makes."""
     scheduling = tvm_module("s_tir.schedule", "tir.schedule")
-    schedule = scheduling.Schedule(load_workload())
+    schedule = scheduling.Schedule(workload)
     trace = json.loads(case.text("candidate/trace.json"))
     scheduling.Trace.apply_json_to_schedule(trace, schedule)
-    return schedule.mod
+    return schedule
 
 
 def _autotvm(case: Case) -> Lowering:
@@ -134,7 +135,7 @@ def load_candidate(case: Case, from_trace: bool) -> Any:
     loaders = _config_loaders(case)
     if from_trace and case.has("candidate/trace.json"):
         for name, load in _module_loaders(case, "task/workload").items():
-            loaders[f"trace.json on {name}"] = lambda load=load: _traced(case, load)  # type: ignore[misc]
+            loaders[f"trace.json on {name}"] = lambda load=load: traced(case, load()).mod  # type: ignore[misc]
     loaders.update(_module_loaders(case, "candidate/ir"))
     return _first_that_loads(case, loaders, "the IR")
 
@@ -149,4 +150,4 @@ def widened(workload: Any) -> Any:
     """With float32 for each 16-bit float."""
     if isinstance(workload, Lowering):
         raise NotRunError("a template's types cannot be changed")
-    return _parse(re.sub(r"\bb?float16", "float32", workload.script()))
+    return parse_script(re.sub(r"\bb?float16", "float32", workload.script()))

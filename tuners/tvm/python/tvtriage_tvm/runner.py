@@ -75,7 +75,7 @@ class TvmRunner(Runner):
             with contextlib.suppress(AttributeError):
                 self._module.get_function("__tvm_main__", True)
                 self._entry = "__tvm_main__"
-        self._function = self._module.get_function(self._entry, True)
+        self.function = self._module.get_function(self._entry, True)
 
     def _random_filler(self) -> Any:
         find = self._session.get_function if self._session else tvm.get_global_func
@@ -99,7 +99,7 @@ class TvmRunner(Runner):
                 array.copyfrom(values)
 
     def launch(self) -> None:
-        self._function(*self.arrays)
+        self.function(*self.arrays)
         self._device.sync()
 
     def outputs(self) -> list[Any]:

@@ -86,6 +86,13 @@ def _builder_of(
         with target if in_scope else contextlib.nullcontext():
             return parts.get("f_build", default)(loaded, target, None)
 
+    def compile_as_fixed() -> Any:
+        disabled = case.settings.get("builder", {}).get("disabled_passes")
+        if not disabled:
+            return compile_it()
+        with tvm.transform.PassContext(disabled_pass=disabled):
+            return compile_it()
+
     def export(module: Any) -> str:
         if "f_export" in parts:
             return str(parts["f_export"](module))
@@ -97,7 +104,7 @@ def _builder_of(
         return programs.export_with(module, programs.support("tar").tar, "tar")
 
     def build_as_tvm_does() -> Program:
-        module, described = programs.build_and_describe(compile_it, target)
+        module, described = programs.build_and_describe(compile_as_fixed, target)
         return Program(export(module), arguments=arguments, **described)
 
     def build_with_own_builder() -> Program:
@@ -154,7 +161,10 @@ def cost_model(case: Case) -> Callable[[], None]:
     workload = forms.load_workload(case)
     module = forms.load_candidate(case, from_trace=case.rebuild)
     context = ms.TuneContext(workload, target=target_of(case), num_threads=1)
-    schedule = tvm_module("s_tir.schedule", "tir.schedule").Schedule(module)
+    try:
+        schedule = tvm_module("s_tir.schedule", "tir.schedule").Schedule(module)
+    except Exception:  # It refuses malformed IR, which only the trace can make again.
+        schedule = forms.traced(case, workload)
     candidate = ms.MeasureCandidate(schedule, ms.arg_info.ArgInfo.from_entry_func(module))
 
     def extract() -> None:

@@ -116,3 +116,8 @@ def derived(base: type, **methods: Any) -> Any:
     except ImportError:
         utils = importlib.import_module(base.__module__.rsplit(".", 2)[0] + ".utils")
     return utils.derived_object(type(f"Tvtriage{base.__name__}", (base,), methods))()
+
+
+def short_pass_name(name: str) -> str:
+    """Without its family, which differs between releases: `StorageRewrite`."""
+    return name.rpartition(".")[2]
