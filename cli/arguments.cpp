@@ -268,7 +268,7 @@ class CommandLine {
     command
         ->add_option("--device-index", request->device_index, "Which of the driver's devices (0)")
         ->check(CLI::Range(0, 1000).description(""));
-    command->add_option("--jobs", request->jobs, "How many to try at once (1)")
+    command->add_option("--jobs", request->jobs, "How many to try at once")
         ->check(CLI::Range(1, 256).description(""));
     command->add_flag("--no-save", request->no_save, "Keep the attempts out of the bundle");
     command->add_flag("--trust", request->trust,

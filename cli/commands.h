@@ -102,7 +102,7 @@ struct RunningRequest : DeviceRequest {
   bool opencl = false;
   bool cuda = false;
   int device_index = 0;
-  int jobs = 1;
+  int jobs = 0;  // 0: the command's own choice
   bool no_save = false;
   bool trust = false;
 };

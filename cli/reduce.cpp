@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <fmt/ranges.h>
+#include <thread>
 #include "base/interruption.h"
 #include "base/text.h"
 #include "cli/bundles.h"
@@ -35,6 +36,7 @@ class ReduceCommand {
   int run() {
     try {
       refuse_fault_of_set_up();
+      if (request_.jobs == 0) options_.jobs = usual_jobs();
       ask_for_trust(request_, is_own_capture(bundle_, {request_.number}), options_);
       run_with_last_words([&] { work(); }, [&] { keep_best_so_far(); });
     } catch (const NotRun& obstacle) {
@@ -57,6 +59,18 @@ class ReduceCommand {
   }
 
  private:
+  // Tries on one device could disturb each other.
+  int usual_jobs() const {
+    constexpr unsigned kMost = 4;  // Later tries are often wasted, once an earlier one is taken.
+    const bool uses_device = options_.driver || !options_.servers.by_tuner.empty() ||
+                             bundle_.task(candidate_.task).device_type != kCpuDevice;
+    const bool is_in_compiler =
+        candidate_.step == Step::kBuild || candidate_.step == Step::kCostModel;
+    return uses_device && !is_in_compiler
+               ? 1
+               : static_cast<int>(std::clamp(std::thread::hardware_concurrency(), 1U, kMost));
+  }
+
   void refuse_fault_of_set_up() {
     const std::optional<Diagnosis> known = diagnoser_.diagnose(candidate_);
     if (!known || known->scope != Scope::kSetup) return;
@@ -84,11 +98,13 @@ class ReduceCommand {
     }
   }
 
-  // The script's own comparison is a plain one, and could take rounding for a fault.
+  // The script's own comparison is a plain one, and could take 16-bit rounding for a fault.
   void confirm_wrong_result(const ReplayCase& replay_case, const Attempt& attempt) {
-    if (attempt.failure->step != Step::kCheck || attempt.diagnosis->facts.contains("buffer") ||
-        replay_case.was_wrong)
-      return;
+    const std::vector<Argument>& arguments = replay_case.program.arguments;
+    const bool is_narrow =
+        std::any_of(arguments.begin(), arguments.end(),
+                    [](const Argument& each) { return contains(each.dtype, "float16"); });
+    if (attempt.failure->step != Step::kCheck || !is_narrow || replay_case.was_wrong) return;
     ReplayOptions checking = options_;
     checking.checks = true;
     if (Replayer(checking, recorded_, {}).replay(replay_case).deciding().passed_check())

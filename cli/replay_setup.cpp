@@ -24,7 +24,7 @@ ReplayOptions options_of(const RunningRequest& request) {
   ReplayOptions options{.servers = servers_of(request, kWaitSeconds),
                         .python = {request.python, request.target},
                         .timeout = request.timeout,
-                        .jobs = request.jobs};
+                        .jobs = std::max(request.jobs, 1)};
   if (request.opencl || request.cuda) {
     options.driver = std::make_shared<DriverBackend>(
         DriverChoice{request.cuda ? "cuda" : "opencl", request.device_index,

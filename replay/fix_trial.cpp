@@ -110,11 +110,12 @@ FixTrial try_fix(Diagnosis diagnosis, ReplayOptions options, RecordedRun& run,
     }
     Fix& fix = *diagnosis.fix;
     apply(fix, replay_case, options);
-    use_tracker_of_run(replay_case, options);
-    options.only_builds = lacks_device_of_run(replay_case, options);
+    // A fix to the compiler is not for one device, and a check shows anywhere whether it works.
+    if (!fix.needs_check) use_tracker_of_run(replay_case, options);
+    options.only_builds = !fix.needs_check && lacks_device_of_run(replay_case, options);
     // The limits of new kernels, and a build that failed, can be checked without the device.
     if (options.only_builds && !fix.needs_new_candidates &&
-        (replay_case.candidate.step != Step::kBuild || fix.needs_check))
+        replay_case.candidate.step != Step::kBuild)
       throw no_device();
 
     Replayed replayed = Replayer(options, run, on_step).replay(replay_case);

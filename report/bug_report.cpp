@@ -21,6 +21,15 @@ constexpr std::size_t kReportLimit = 29'000;
 constexpr std::size_t kFindingsLimit = 17'000;
 constexpr std::size_t kFindingsInFull = 8;
 
+// It leads the report, unless the user has named another candidate.
+const Finding* reduced_finding(const Triage& triage) {
+  for (const Finding& each : triage.findings) {
+    if (each.diagnosis.reduction && (triage.subject == 0 || triage.subject == each.example()))
+      return &each;
+  }
+  return nullptr;
+}
+
 class BugReport {
  public:
   // Without `has_script`, it is assumed that an export has reproduce.py if the tuner has an
@@ -34,6 +43,7 @@ class BugReport {
     if (!triage_.findings.empty() && !triage_.findings.front().candidates.empty() &&
         (triage_.subject == 0 || triage_.subject == triage_.findings.front().example()))
       shown_ = &triage_.findings.front();
+    if (const Finding* reduced = reduced_finding(triage_)) shown_ = reduced;
     if (bundle_ != nullptr && (triage_.subject != 0 || shown_ != nullptr))
       example_ = bundle_->candidate(shown_ != nullptr ? shown_->example() : triage_.subject);
     add(fmt::format("## {}\n\n", escaped(clip(title(), 200))));
@@ -308,8 +318,7 @@ std::string zip_readme(const Triage& triage, const Bundle* bundle,
   for (const std::string& line : left_out) text += fmt::format("- {}\n", escaped(line));
   const TextFilter unchanged = [](std::string_view each) { return std::string(each); };
   const std::string report = BugReport(triage, bundle, unchanged, has_script).write();
-  if (triage.findings.empty() || !triage.findings.front().diagnosis.reduction)
-    return text + "\n" + report;
+  if (reduced_finding(triage) == nullptr) return text + "\n" + report;
   // A few lines that show the bug are what a maintainer wants first.
   return fmt::format("{}\n#{}\nThe script at the top is also in {}.\n", report, text,
                      code(kReducedScript));

@@ -16,7 +16,7 @@ std::string about_the_ir(const Reduction& reduction) {
         reduction.malformed);
   }
   if (reduction.bad_since.empty())
-    return reduction.pass.empty() ? "" : "No earlier pass was found to spoil it.";
+    return reduction.is_well_formed ? "The schedule leaves it well formed." : "";
   return fmt::format(
       "It first turns bad in {0}: {1} accepts the IR from before that pass, and rejects it from "
       "then on.",
@@ -38,8 +38,7 @@ std::vector<std::pair<std::string, std::string>> culprit_rows(const Reduction& r
   }
   add("Pass", reduction.pass);
   add("Source", reduction.source_line);
-  if (reduction.is_finished || !reduction.bad_since.empty() || !reduction.malformed.empty())
-    add("IR", about_the_ir(reduction));
+  add("IR", about_the_ir(reduction));
   if (!reduction.cures.empty())
     add("Cured by", fmt::format("Disabling {}.", fmt::join(reduction.cures, ", or ")));
   if (reduction.is_flaky)

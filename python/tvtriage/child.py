@@ -157,7 +157,8 @@ class Child:
         about = self._steps.start()
         make = getattr(self._steps.adapter, "reducer", None)
         reducer = make and make(self._steps.case, **options)
-        self._reducing = ReduceRequests(reducer, self._folder)
+        if reducer:
+            self._reducing = ReduceRequests(reducer, self._folder)
         return Reply(facts=reducer is not None, **about)
 
     def reduce(self, request: str, arguments: dict[str, Any]) -> Reply:

@@ -40,7 +40,7 @@ class ReduceRequests:
 
         return result_or_none(make, seconds)
 
-    def try_script(self, script: str, disabled_pass: str, seconds: float) -> dict[str, Any]:
+    def try_script(self, script: str, disabled: list[str], seconds: float) -> dict[str, Any]:
         path = self._saved(script)
         with tempfile.TemporaryFile() as progress:
 
@@ -51,7 +51,7 @@ class ReduceRequests:
 
             def run() -> str:
                 try:
-                    self._reducer.run(path, mark, disabled_pass)
+                    self._reducer.run(path, mark, disabled)
                 except Exception as error:
                     return error_text(error)
                 return ""

@@ -45,7 +45,7 @@ class Reducer:
         """Called in a forked process. Raises if the state is not a valid one."""
         raise NotImplementedError
 
-    def run(self, path: str, mark: Callable[[str, str], None], disabled_pass: str) -> None:
+    def run(self, path: str, mark: Callable[[str, str], None], disabled: list[str]) -> None:
         """Runs a script in a forked process. `mark(step, compiler_pass)` says how far it is.
 
         The step is empty while a failure would say nothing of the candidate.

@@ -8,13 +8,16 @@ namespace tvtriage {
 namespace {
 
 // Without the exception's name, and without the condition of a check that has words of its own.
+// Only its first sentence is kept.
 std::string gist_of(const Diagnosis& diagnosis) {
   static const RE2 wrappers(R"(^(?:[\w.]*Error: |\w+ error with )+)");
   static const RE2 condition(R"(^Check failed: .*?(?: is false| vs\. .*?\) ?): +(\S))");
   std::string text = diagnosis.evidence.empty() ? "" : diagnosis.evidence.front().text;
   RE2::Replace(&text, wrappers, "");
   RE2::Replace(&text, condition, R"(\1)");
-  return clip(text, 110);
+  static const RE2 details(R"(^(.{20,}?)[.:] .*)");
+  RE2::Replace(&text, details, R"(\1)");
+  return clip(text, 120);
 }
 
 }  // namespace
@@ -37,21 +40,32 @@ std::optional<std::size_t> blame_step(Trials& trials, const Variant& variant,
 }
 
 std::vector<Json> blame_passes(Trials& trials, const Variant& variant, const FailureMark& mark,
-                               Reduction& reduction) {
+                               const Catalogue& catalogue, Reduction& reduction) {
   const Json facts = trials.explain(variant);
   reduction.pass = mark.pass;
   reduction.source_line = source_line_in(text_member(facts, "error"));
   if (reduction.source_line.empty()) reduction.source_line = mark.source_line;
   reduction.malformed = clip(text_member(facts, "malformed"), 200);
+  reduction.is_well_formed = member(facts, "malformed") == "";
   reduction.bad_since = text_member(facts, "bad_since");
   std::vector<Json> fixes;
   // A flaky failure would seem to be cured by any of them.
   if (trials.runs_on_device() || reduction.is_flaky) return fixes;
+  std::vector<std::string> all;
+  for (const Json& each : member(facts, "optional_passes")) all.push_back(text_member(each, "id"));
+  if (const TryOutcome bare = trials.run(variant, false, all);
+      bare.failure && mark_of(bare, catalogue) == mark)
+    return fixes;
+  bool has_spoiler = false;
   for (const Json& each : member(facts, "optional_passes")) {
-    if (trials.run(variant, false, text_member(each, "id")).failure) continue;
+    if (trials.run(variant, false, {text_member(each, "id")}).failure) continue;
     reduction.cures.push_back(text_member(each, "name"));
     // The cost model runs its passes where no setting of the builder reaches.
-    if (mark.step != Step::kCostModel) fixes.push_back(member(each, "fix"));
+    if (mark.step == Step::kCostModel) continue;
+    // The pass that spoils the IR is the best to go without. After it, a later one changes less.
+    const bool spoils = reduction.cures.back() == reduction.bad_since;
+    fixes.insert(fixes.begin() + (has_spoiler ? 1 : 0), member(each, "fix"));
+    has_spoiler = has_spoiler || spoils;
   }
   return fixes;
 }

@@ -10,7 +10,7 @@ std::optional<std::size_t> blame_step(Trials& trials, const Variant& variant, Re
 
 // Fills in where in the compiler it goes wrong. Gives the fix that goes with each of the cures.
 std::vector<Json> blame_passes(Trials& trials, const Variant& variant, const FailureMark& mark,
-                               Reduction& reduction);
+                               const Catalogue& catalogue, Reduction& reduction);
 
 // Such as "vectorize makes StorageRewrite fail: ...". `diagnosis` is of the variant's failure.
 std::string title_of(const Reduction& reduction, const Diagnosis& diagnosis,

@@ -59,6 +59,8 @@ class Reducer {
       reduction().notes.push_back(fmt::format("The search stopped early: {}.", obstacle.what()));
       return {attempt_};
     }
+    reduction().tries = search.tries();
+    reduction().seconds_in_tries = search.seconds_in_tries();
     return conclude(search.history());
   }
 
@@ -114,26 +116,30 @@ class Reducer {
     return replay_verdict(recorded_, replayed, {}) == Verdict::kReproduced;
   }
 
+  bool shows_the_failure(const Variant& variant, std::optional<Diagnosis>& other) {
+    const TryOutcome outcome = trials().run(variant, true);
+    has_compared_ = has_compared_ || (variant.checks_result && !outcome.failure);
+    if (!outcome.failure) return false;
+    const Diagnosis seen = diagnose(*outcome.failure, catalogue_);
+    const bool is_it = is_the_failure(*outcome.failure, seen);
+    if (is_it) begin_attempt(outcome, seen);
+    if (!is_it && !other) other = seen;
+    return is_it;
+  }
+
   Variant find_failing_variant() {
-    const int wanted = step_ == Step::kRun && !trials().runs_on_device() ? kKernelTries : 1;
+    const int rounds = step_ == Step::kRun && !trials().runs_on_device() ? kKernelTries : 1;
+    const std::vector<Variant> variants = trials().first_variants();
     std::optional<Diagnosis> other;
-    for (Variant& variant : trials().first_variants()) {
-      int failures = 0;
-      for (int round = 0; round < wanted; ++round) {
-        const TryOutcome outcome = trials().run(variant, true);
-        has_compared_ = has_compared_ || (variant.checks_result && !outcome.failure);
-        if (!outcome.failure) continue;
-        const Diagnosis seen = diagnose(*outcome.failure, catalogue_);
-        if (!is_the_failure(*outcome.failure, seen)) {
-          if (!other) other = seen;
-          break;
-        }
-        if (++failures == 1) begin_attempt(outcome, seen);
-        if (outcome.failure->ending.timeout_seconds) return variant;  // too slow to repeat
+    for (int round = 0; round < rounds; ++round) {
+      for (const Variant& variant : variants) {
+        if (!shows_the_failure(variant, other)) continue;
+        bool is_flaky = round > 0;
+        for (int more = 1; more < rounds && !is_flaky && mark_.ending != "time-out"; ++more)
+          is_flaky = !trials().run(variant, true).failure;
+        reduction().is_flaky = is_flaky;
+        return variant;
       }
-      if (failures == 0) continue;
-      reduction().is_flaky = failures < wanted;
-      return variant;
     }
     throw does_not_recur(other);
   }
@@ -175,9 +181,15 @@ class Reducer {
     const bool may_vary = step_ == Step::kRun && mark_.ending != "time-out";
     const int wanted = !may_vary ? 1 : reduction().is_flaky ? 3 * kKernelTries : kKernelTries;
     int failures = 0;
-    for (int round = 0; round < wanted; ++round) {
-      const TryOutcome outcome = trials().run_alone(reduction().script);
-      if (outcome.failure && mark_of(outcome, catalogue_).looks_like(mark_)) ++failures;
+    for (int started = 0; started < wanted;) {
+      std::vector<std::future<TryOutcome>> runs(std::min(wanted - started, options_.jobs));
+      for (auto& each : runs)
+        each = std::async(std::launch::async, &Trials::run_alone, &trials(), reduction().script);
+      for (auto& each : runs) {
+        const TryOutcome outcome = each.get();
+        if (outcome.failure && mark_of(outcome, catalogue_).looks_like(mark_)) ++failures;
+        ++started;
+      }
     }
     reduction().is_flaky = reduction().is_flaky || (failures > 0 && failures < wanted);
     return failures > 0;
@@ -194,7 +206,7 @@ class Reducer {
       write_script(variant, culprit);
       if (script_fails_alone()) {
         listeners_.on_progress("Looking at the passes");
-        std::vector<Json> fixes = blame_passes(trials(), variant, mark_, reduction());
+        std::vector<Json> fixes = blame_passes(trials(), variant, mark_, catalogue_, reduction());
         write_script(variant, culprit);
         add_notes(variant, at + 1 < history.size());
         return {attempt_, std::move(fixes)};

@@ -27,20 +27,22 @@ bool Search::fails_alike(Trials& trials, const Variant& variant) {
   }
   bool is_alike = false;
   int tries = 0;
+  const Deadline stopwatch(0);
   for (; tries < repeats_ && !is_alike; ++tries) {
     const TryOutcome outcome = trials.run(variant, false);
     is_alike = outcome.failure && mark_of(outcome, catalogue_) == wanted_;
   }
   const std::lock_guard lock(mutex_);
   tries_ += tries;
+  seconds_in_tries_ += stopwatch.elapsed();
   return known_[variant.script] = is_alike;
 }
 
 // One wrong result or crash looks like any other. If it comes before the step that first caused it,
 // then taking steps away has made a new bug.
 bool Search::keeps_culprit(Trials& trials, const Variant& variant) {
-  if (culprit_.empty()) return true;
   const std::int64_t steps = std::ssize(variant.steps);
+  if (culprit_.empty() || steps == 1) return true;
   const std::optional<Variant> before = trials.simpler(kRemovingSteps, variant, steps - 1, steps);
   return !before || !fails_alike(trials, *before);
 }

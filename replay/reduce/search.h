@@ -26,6 +26,7 @@ class Search {
   // Each is smaller than the one before.
   const std::vector<Variant>& history() const { return history_; }
   std::int64_t tries() const { return tries_; }
+  double seconds_in_tries() const { return seconds_in_tries_; }
 
  private:
   struct Range {
@@ -50,9 +51,10 @@ class Search {
   std::string culprit_;  // if not empty, the step that must stay the last
   const Catalogue& catalogue_;
   SearchListeners listeners_;
-  std::mutex mutex_;                   // for the next two
+  std::mutex mutex_;                   // for all below
   std::map<std::string, bool> known_;  // by script
   std::int64_t tries_ = 0;
+  double seconds_in_tries_ = 0;
 };
 
 }  // namespace tvtriage

@@ -88,10 +88,11 @@ double Trials::seconds_for_try(bool is_patient) const {
   return hangs && !is_patient ? std::min(whole, kHangSeconds) : whole;
 }
 
-TryOutcome Trials::run(const Variant& variant, bool is_patient, const std::string& disabled_pass) {
+TryOutcome Trials::run(const Variant& variant, bool is_patient,
+                       const std::vector<std::string>& disabled_passes) {
   if (runs_on_device_) return run_on_device(variant);
   const Json done = ask("try_script", {{"script", variant.script},
-                                       {"disabled_pass", disabled_pass},
+                                       {"disabled", disabled_passes},
                                        {"seconds", seconds_for_try(is_patient)}});
   Failure failure{.error = text_member(done, "error"),
                   .output = text_member(done, "output"),

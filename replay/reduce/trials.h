@@ -40,7 +40,8 @@ class Trials {
                                  std::int64_t stop);
 
   // With `is_patient`, a hang gets the run's whole limit.
-  TryOutcome run(const Variant& variant, bool is_patient, const std::string& disabled_pass = "");
+  TryOutcome run(const Variant& variant, bool is_patient,
+                 const std::vector<std::string>& disabled_passes = {});
   // As a reader of the script would: in a new process, with nothing of ours. No step is known.
   TryOutcome run_alone(const std::string& script);
 

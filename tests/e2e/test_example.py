@@ -27,3 +27,5 @@ def test_the_example_has_passes_and_two_causes_that_tvm_reports_alike(machine):
         == machine.run("show", "run.tvt", 4, "--error").stdout
     )
     machine.run("triage", "run.tvt", "--fail-on", "setup", status=1)
+    text = machine.run("replay", "run.tvt", 4, "--locate", status=1).stdout
+    assert "reads outside `x`, in block `y`" in text

@@ -182,6 +182,22 @@ def test_replay_speaks_the_older_servers_dialect(live, fault, place, expected):
     assert outcome(json.loads(done.stdout)) == expected
 
 
+def test_reduce_gives_the_nearest_config_that_passes(live):
+    run = live("autotvm", "gpu")
+    report = run.machine.json("reduce", run.bundle, 3)
+    assert (report["file"], report["culprit"]["step"]) == (None, None)
+    assert report["culprit"]["pass"]
+    assert "tile_rows" in str(report["nearest_pass"])
+    assert "shrinks no further" in report["notes"][0]
+
+
+def test_reduce_writes_a_script_in_the_older_tvms_spelling(live):
+    run = live("meta_schedule", "wild_read")
+    report = run.machine.json("reduce", run.bundle, 1, "--no-save", "--budget", 10)
+    assert (report["cause"], report["steps"]) == ("worker-crash", [])
+    assert run_on(run.machine, OLD_PYTHON, report["file"]).returncode == -11
+
+
 def test_a_gpu_kernel_runs_on_the_driver(live):
     assert outcome(live("autotvm", "gpu").replay(1, "--opencl")) == ("passed", None, "time")
 

@@ -90,6 +90,20 @@ def test_a_store_out_of_bounds(opencl, without_tvm):
     assert [row["number"] for row in rows] == [STRAY_STORE]
 
 
+def test_locate_starts_oclgrind_to_name_the_buffer(opencl, without_tvm):
+    words = ["replay", opencl.bundle, STRAY_STORE, "--opencl", "--locate", "--trust", "--no-save"]
+    (finding,) = without_tvm.json(*words, status=1)["findings"]
+    assert finding["facts"] == {"access": "write", "buffer": "b"}
+
+
+def test_reduce_tries_each_variant_on_the_driver(opencl):
+    words = ["reduce", opencl.bundle, STRAY_STORE, "--no-save"]
+    assert "pass --rpc" in opencl.machine.refuses(*words, status=125)
+    report = opencl.machine.json(*words, "--opencl", "--budget", 10)
+    assert report["cause"] == "illegal-memory-access"
+    assert "has not been run" in report["notes"][-1]
+
+
 def test_what_a_driver_cannot_try(opencl, healthy, without_tvm):
     assert "no OpenCL source" in healthy.machine.refuses(
         "replay", healthy.bundle, 1, "--opencl", status=125

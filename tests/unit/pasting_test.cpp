@@ -40,8 +40,9 @@ std::vector<Sample> samples(Random& random) {
   }
   for (const Signature& signature : Catalogue::builtin().signatures()) {
     for (const Pattern& pattern : signature.patterns) {
-      // Capture writes the anchored ones; no log holds them.
-      if (pattern.harmless || pattern.regex.source().starts_with('^')) continue;
+      // Capture writes the anchored ones and knows the step; no log does.
+      if (pattern.harmless || !pattern.steps.empty() || pattern.regex.source().starts_with('^'))
+        continue;
       for (const Example& example : pattern.examples) {
         if (contains(example.text, "Traceback") || contains(example.text, "all_cost") ||
             contains(example.text, "File \"")) {

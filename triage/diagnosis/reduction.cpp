@@ -26,11 +26,13 @@ void to_json(Json& json, const Reduction& reduction) {
             {"pass", known_or_null(reduction.pass)},
             {"source_line", known_or_null(reduction.source_line)},
             {"malformed", known_or_null(reduction.malformed)},
+            {"well_formed", reduction.is_well_formed},
             {"bad_since", known_or_null(reduction.bad_since)},
             {"cured_without", reduction.cures}}},
           {"flaky", reduction.is_flaky},
           {"finished", reduction.is_finished},
           {"tries", reduction.tries},
+          {"seconds_in_tries", reduction.seconds_in_tries},
           {"notes", reduction.notes},
           {"script", reduction.script}};
   if (!reduction.fix.is_null()) json["fix"] = reduction.fix;
@@ -53,7 +55,9 @@ void from_json(const Json& json, Reduction& reduction) {
                member(json, "flaky") == true,
                member(json, "finished") == true,
                static_cast<std::int64_t>(number_member(json, "tries", 0)),
-               texts_in(member(json, "notes"))};
+               texts_in(member(json, "notes")),
+               number_member(json, "seconds_in_tries", 0),
+               member(culprit, "well_formed") == true};
 }
 
 std::string source_line_in(const std::string& error) {

@@ -26,6 +26,8 @@ struct Reduction {
   bool is_finished = false;  // nothing more could be taken away
   std::int64_t tries = 0;
   std::vector<std::string> notes;
+  double seconds_in_tries = 0;
+  bool is_well_formed = false;  // the verifier ran, and found nothing
 };
 
 void to_json(Json& json, const Reduction& reduction);

@@ -38,6 +38,7 @@ def matmul(size, fault):
     k = te.reduce_axis((0, size), name="k")
     extras = {
         "segfault": tvm.tir.call_extern("int32", "raise", signal.SIGSEGV.value),
+        "wild_read": a[tvm.tir.const(1 << 40, "int64"), 0],
         "missing_symbol": tvm.tir.call_extern("int32", "no_such_function"),
     }
     extra = extras.get(fault, 0)

@@ -18,7 +18,8 @@ from .tvm_api import set_global_function
 
 _REPORT = "tvtriage.outside"
 _SPECIAL_LOOPS = ("parallel", "vectorized", "unroll", "thread_binding")
-# These would take a checked index for one that may lie anywhere, or move it out of its condition.
+# These would take a checked index for one that may lie anywhere, move it out of its condition, or
+# cut it to 32 bits.
 _DISABLED_PASSES = [
     f"{family}.{name}"
     for family in ("tir", "tirx", "s_tir")
@@ -27,6 +28,7 @@ _DISABLED_PASSES = [
         "CompactBufferAllocation",
         "CommonSubexprElim",
         "CommonSubexprElimTIR",
+        "NarrowDataType",
     )
 ]
 
@@ -84,7 +86,8 @@ class _Checks(ast.NodeTransformer):
         ranges = (
             zip(wide, buffer.shape) if self._each_axis else [(element, math.prod(buffer.shape))]
         )
-        inside = " and ".join(f"0 <= {each} and {each} < T.int64({n})" for each, n in ranges)
+        # As an unsigned number a negative index is huge, and TVM's simplifier leaves it alone.
+        inside = " and ".join(f'T.reinterpret("uint64", {at}) < T.uint64({n})' for at, n in ranges)
         report = f'T.call_packed("{_REPORT}", {len(self.accesses)}, {element})'
         self.accesses.append(Access(buffer, isinstance(node.ctx, ast.Store), self._block))
         texts[0] += f" + T.if_then_else({inside}, 0, {report})"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 import tvm
 
@@ -49,7 +49,7 @@ class PassWatch:
         self.running = name
         self._on_change(short_pass_name(name))
 
-    def context(self, disabled_pass: str = "") -> Any:
+    def context(self, disabled: Sequence[str] = ()) -> Any:
         def before(_: Any, module: Any, info: Any) -> None:
             if info.name not in _CONTAINERS:
                 self.history.append((str(info.name), module))
@@ -57,7 +57,7 @@ class PassWatch:
 
         methods = {"run_before_pass": before, "run_after_pass": lambda *_: self._change("")}
         instrument = tvm_module("ir.instrument").pass_instrument(type("Watch", (), methods))()
-        return tvm.transform.PassContext(instruments=[instrument], disabled_pass=[disabled_pass])
+        return tvm.transform.PassContext(instruments=[instrument], disabled_pass=list(disabled))
 
     def optional_passes(self) -> list[dict[str, Any]]:
         return [
@@ -96,11 +96,15 @@ def _first_malformed(history: list[tuple[str, Any]]) -> dict[str, str]:
     fault = malformation(history[last][1])
     while fault and last > 0 and malformation(history[last - 1][1]):
         last -= 1
-    return {"malformed": fault, "bad_since": names[last - 1] if last else ""} if fault else {}
+    return (
+        {"malformed": fault, "bad_since": names[last - 1] if last else ""}
+        if fault
+        else {"malformed": ""}
+    )
 
 
 def _first_rejected(history: list[tuple[str, Any]]) -> dict[str, str]:
-    """Gives the failing pass the earlier forms of the IR, to see which is the first that it rejects."""
+    """Gives the failing pass each earlier form of the IR, to find the first that it rejects."""
     name, module = history[-1]
     family, _, short = name.rpartition(".")
     alone = getattr(tvm_module(f"{family}.transform"), short)()

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
 import json
-import os
 from typing import Any, Dict, Iterator, NamedTuple
 
 from ..tvm_api import tvm_module
@@ -45,6 +45,10 @@ def _axes_by_block(loop: Any) -> dict[str, list[int]]:
         ]
         for realize in _realizes_under(loop)
     }
+
+
+def _shared_start(first: str, second: str) -> int:
+    return sum(1 for _ in itertools.takewhile(lambda pair: pair[0] == pair[1], zip(first, second)))
 
 
 class Places:
@@ -104,7 +108,7 @@ class Places:
                 for depth, handle in enumerate(handles):
                     node = self._schedule.get(handle)
                     own_name, own_axes = str(node.loop_var.name), _axes_by_block(node)[block.name]
-                    shared = len(os.path.commonprefix([own_name, place["loop"]]))
+                    shared = _shared_start(own_name, place["loop"])
                     is_along = bool(set(axes) & set(own_axes)) or axes == own_axes
                     is_same = is_along and own_name == place["loop"]
                     leaning = 0 if is_same else lean * depth

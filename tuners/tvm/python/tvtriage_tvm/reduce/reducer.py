@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import contextlib
-import functools
+import importlib
 import linecache
 import math
 import platform
 import re
 import runpy
 import sys
+import tempfile
 from types import FrameType
-from typing import Any, Callable
+from typing import Any, Callable, Sequence
 
 import tvm
 
@@ -31,7 +32,7 @@ from .state import State
 from .steps import settled, steps_in
 
 _SECONDS = 120  # to take a candidate apart
-_CHECK_SECONDS = 20  # after which a large workload is taken to be sound
+_CHECK_SECONDS = 10  # after which a large workload is taken to be sound
 
 
 def _without_derived(target: Any) -> Any:
@@ -48,13 +49,25 @@ def _is_foreign(target: dict[str, Any]) -> bool:
 
 
 def _warm_up() -> None:
-    """LLVM and the reader of stack traces are slow to start, and every fork would start them."""
+    """Does once what is slow the first time, which every fork would otherwise do again."""
     te = tvm_module("te")
     x = te.placeholder((1,), name="x")
     function = te.create_prim_func([x, te.compute((1,), lambda i: x[i], name="y")])
-    with contextlib.suppress(Exception):
-        getattr(tvm, "tirx", tvm).build(forms.parse_script(function.script()), target="llvm")
-        tvm.target.Target({"kind": "none"})
+    for name in ("numpy.random", "numpy.testing"):
+        importlib.import_module(name)
+    with contextlib.suppress(ValueError, RuntimeError), tempfile.NamedTemporaryFile(
+        "w", suffix=".py"
+    ) as script:
+        workload = on_workload.printed(tvm.IRModule({"main": function}))
+        script.write(
+            script_of(
+                {"workload": workload, "lines": [], "target": {"kind": "llvm"}, "test": "build"}
+            )
+        )
+        script.flush()
+        built = getattr(tvm, "tirx", tvm).build(runpy.run_path(script.name)["main"], target="llvm")
+        built.get_function(built.entry_name)
+        tvm.target.Target({"kind": "none"})  # The first stack trace is slow too.
 
 
 class TvmReducer(Reducer):
@@ -102,7 +115,7 @@ class TvmReducer(Reducer):
     def _flaw_of(self, workload: str) -> str | None:
         """None if not even a small workload could be checked, as it does not build for a CPU."""
         done = forked(lambda: on_workload.flaw_of(workload), _CHECK_SECONDS)
-        return "" if "timeout_seconds" in done.ending else done.result  # type: ignore[no-any-return]
+        return "" if "timeout_seconds" in done.ending else done.result
 
     def _from_trace(self, common: State) -> list[Variant]:
         workload = on_workload.printed(forms.load_workload(self._case), with_regions=True)
@@ -149,7 +162,11 @@ class TvmReducer(Reducer):
         return Variant(state, script_of(state), size, names, state["test"] == "compare")
 
     def _run_test(
-        self, path: str, watch: PassWatch, on_step: Callable[[str], None], disabled_pass: str = ""
+        self,
+        path: str,
+        watch: PassWatch,
+        on_step: Callable[[str], None],
+        disabled: Sequence[str] = (),
     ) -> None:
         linecache.clearcache()
         test = runpy.run_path(path)["test_schedule"]
@@ -162,21 +179,21 @@ class TvmReducer(Reducer):
                 on_step(next((step for word, step in STEPS_BY_WORD.items() if word in line), ""))
             return trace
 
-        with watch.context(disabled_pass):
+        with watch.context(disabled):
             sys.settrace(trace)
             try:
                 test()
             finally:
                 sys.settrace(None)
 
-    def run(self, path: str, mark: Callable[[str, str], None], disabled_pass: str) -> None:
+    def run(self, path: str, mark: Callable[[str, str], None], disabled: list[str]) -> None:
         steps = [""]
 
         def on_step(step: str) -> None:
             steps.append(step)
             mark(step, "")
 
-        self._run_test(path, PassWatch(lambda name: mark(steps[-1], name)), on_step, disabled_pass)
+        self._run_test(path, PassWatch(lambda name: mark(steps[-1], name)), on_step, disabled)
 
     def explain(self, path: str) -> dict[str, Any]:
         watch = PassWatch()

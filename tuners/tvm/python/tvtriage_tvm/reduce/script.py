@@ -36,7 +36,6 @@ def test_schedule():
 
 _BUILD = """
 def test_schedule():
-    sch = schedule()
     {build}({module}, target=TARGET)
 """
 
@@ -56,11 +55,11 @@ def run(kernel, arguments, device):
     views = [tensor._create_view(each.shape) for tensor, each in zip(tensors, arguments.values())]
     kernel(*views)
     for (name, each), before, after in zip(arguments.items(), padded, tensors):
-        is_intact = (after.numpy() == before)[each.size :].all()
-        assert is_intact, f"the kernel writes outside `{{name}}`"
-    return [each.numpy().astype("float64") for each in views]
-
+        assert all((after.numpy() == before)[each.size :]), f"the kernel writes outside `{{name}}`"
+{outputs}
 """
+
+_OUTPUTS = '    return [each.numpy().astype("float64") for each in views]\n'
 
 _TEST_START = """
 def test_schedule():
@@ -70,25 +69,23 @@ def test_schedule():
     }}"""
 
 _RUN = """
-    sch = schedule()
-    kernel = {build}(sch.mod, target=TARGET){limit}
+    kernel = {build}(schedule().mod, target=TARGET){limit}
     run(kernel, arguments, {device})
 """
 
 _COMPARE = """
     expected = run({build}(main, target="llvm"), arguments, tvm.cpu())
-    sch = schedule()
-    kernel = {build}(sch.mod, target=TARGET)
+    kernel = {build}(schedule().mod, target=TARGET)
     actual = run(kernel, arguments, {device})
     for got, wanted in zip(actual, expected):
-        np.testing.assert_allclose(got, wanted, {tolerance:g}, {tolerance:g} * np.nanmean(abs(wanted)))
+        np.testing.assert_allclose(got, wanted, {rtol:g}, {rtol:g} * np.nanmean(abs(wanted)))
 """
 
 # The step that each line of `test_schedule` takes, by a word in it. The first that fits decides.
 STEPS_BY_WORD = {
     "expected = ": "",
     "extract_from": "cost-model",
-    "sch.mod": "build",
+    "schedule().mod": "build",
     "run(kernel": "run",
     "got, wanted": "check",
 }
@@ -119,8 +116,9 @@ def _test_that_runs(state: State, with_margins: bool) -> str:
     template += _TEST_START + (_COMPARE if state["test"] == "compare" else _RUN)
     return template.format(
         arguments="\n".join(lines),
+        outputs=_OUTPUTS if state["test"] == "compare" else "",
         device="tvm.cpu()" if kind == "llvm" else f"tvm.device({json.dumps(kind)})",
-        tolerance=max(tensors.element_of(each._asdict()).tolerance for each in buffers),
+        rtol=max(tensors.element_of(each._asdict()).tolerance for each in buffers),
         limit=f"\n    signal.alarm({seconds})  # Ends the process if it hangs." if seconds else "",
         **_SPELLING,
     ) + ("    signal.alarm(0)\n" if seconds and state["test"] == "run" else "")
@@ -131,9 +129,9 @@ def _test(state: State, with_margins: bool) -> str:
         return _COST_MODEL
     if state["test"] != "build":
         return _test_that_runs(state, with_margins)
-    module = "sch.mod"
+    module = "schedule().mod"
     if "layout_rewrite_preproc" in str(state["lines"]):  # As MetaSchedule's builder does.
-        module = "{s_tir}.transform.RemoveWeightLayoutRewriteBlock(True)(sch.mod)".format(
+        module = "{s_tir}.transform.RemoveWeightLayoutRewriteBlock(True)(schedule().mod)".format(
             **_SPELLING
         )
     return _BUILD.format(module=module, **_SPELLING)

@@ -81,7 +81,8 @@ def _step_of(call: ast.Call, names: dict[str, Any]) -> Step:
 
 def steps_in(trace: str, workload: Any) -> list[Step]:
     """`trace` is as TVM prints it."""
-    names, steps, locations = _start(workload), [], {}
+    names, steps = _start(workload), []
+    locations: dict[str, int] = {}
     (function,) = (each for each in ast.parse(trace).body if isinstance(each, ast.FunctionDef))
     for statement in function.body:
         text, primitive, call = (
@@ -180,7 +181,8 @@ class _Writer:
 
     def lines(self) -> list[tuple[str, bool]]:
         """Each with whether it is a step. Results that nothing uses get no names."""
-        written, used = [], set()
+        written = []
+        used: set[str] = set()
         for targets, call, is_step in reversed(self._lines):
             is_used = bool(used & set(targets))
             names = ", ".join(targets)

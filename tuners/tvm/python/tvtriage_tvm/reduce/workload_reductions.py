@@ -101,20 +101,18 @@ def extents_in(workload: str) -> list[int]:
 
 
 def _replacements(state: State) -> list[dict[int, int]]:
-    """Of one extent, alone or with those that are a sum or a product of it. The boldest last."""
-    extents, found = sorted(set(extents_in(state["workload"]))), []
-    for old in extents:
-        sums = [each for each in extents if each - old in (*extents, *range(1, _MOST_PADDING + 1))]
-        products = [
-            each
-            for each in extents
-            if old and each % old == 0 and each // old in (2, *extents) and each > old
-        ]
-        for new in sorted({each for each in (2, 4, old // 2) if 1 < each < old}, reverse=True):
-            found += [{old: new, each: each // old * new} for each in products]
-            found += [{old: new, each: each - old + new} for each in sums]
-            found.append({old: new})
-    return found
+    """Of one extent, alone or with one that is a sum or a product of it. The boldest last."""
+    extents, found = sorted(set(extents_in(state["workload"])) - {0}), []
+    for size in (None, 4, 2):
+        for old in extents:
+            new = size or old // 2
+            for each in extents if 1 < new < old else ():
+                if each > old and each % old == 0 and each // old in extents:
+                    found.append({old: new, each: each // old * new})
+                if each - old in extents or 0 < each - old <= min(old, _MOST_PADDING):
+                    found.append({old: new, each: each - old + new})
+            found += [{old: new}] if 1 < new < old else []
+    return [each for index, each in enumerate(found) if each not in found[index + 1 :]]
 
 
 def _shrink_extent(state: State, places: range) -> State | None:
