@@ -121,7 +121,7 @@ def main() -> None:
         max_trials_per_task=1,
         num_trials_per_iter=1,
         builder=ms.builder.LocalBuilder(
-            1, f_build=lambda mod, target, _: tvm.tirx.build(mod, target=target)
+            max_workers=1, f_build=lambda mod, target, _: tvm.tirx.build(mod, target=target)
         ),
         runner=derived_object(type("NoRunner", (ms.runner.PyRunner,), {"run": run}))(),
         cost_model="random",

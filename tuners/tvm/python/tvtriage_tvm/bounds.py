@@ -6,6 +6,7 @@ The checks are on the function as it is written, so they do not see what a lower
 from __future__ import annotations
 
 import ast
+import functools
 import math
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from .syntax import Buffer, called, source_of
 from .tvm_api import set_global_function
 
 _REPORT = "tvtriage.outside"
+# 0 <= index < n, in a form that is opaque to TVM's simplifier, which may be what is at fault.
+_IN_RANGE = 'T.call_pure_extern("int64", "llabs", ({index}) * 2 + 1 - T.int64({n})) < T.int64({n})'
 _SPECIAL_LOOPS = ("parallel", "vectorized", "unroll", "thread_binding")
 # These would take a checked index for one that may lie anywhere, move it out of its condition, or
 # cut it to 32 bits.
@@ -37,7 +40,6 @@ class Access(NamedTuple):
     buffer: Buffer
     is_write: bool
     block: str
-    element: int = 0
 
 
 class _Checks(ast.NodeTransformer):
@@ -86,9 +88,9 @@ class _Checks(ast.NodeTransformer):
         ranges = (
             zip(wide, buffer.shape) if self._each_axis else [(element, math.prod(buffer.shape))]
         )
-        # As an unsigned number a negative index is huge, and TVM's simplifier leaves it alone.
-        inside = " and ".join(f'T.reinterpret("uint64", {at}) < T.uint64({n})' for at, n in ranges)
-        report = f'T.call_packed("{_REPORT}", {len(self.accesses)}, {element})'
+        inside = " and ".join(_IN_RANGE.format(index=at, n=n) for at, n in ranges)
+        # With no arguments, since TVM gives all the packed calls of one statement the same ones.
+        report = f'T.call_packed("{_REPORT}{len(self.accesses)}")'
         self.accesses.append(Access(buffer, isinstance(node.ctx, ast.Store), self._block))
         texts[0] += f" + T.if_then_else({inside}, 0, {report})"
         node.slice = syntax.expression(", ".join(texts))
@@ -110,11 +112,12 @@ class CheckedFunction:
     def first_stray_access(self, tensors: list[Any]) -> Access | None:
         found: list[Access] = []
 
-        def report(number: int, element: int) -> int:
-            found.append(self._accesses[number]._replace(element=element))
+        def report(access: Access) -> int:
+            found.append(access)
             raise IndexError("stopped before an access out of bounds")
 
-        set_global_function(_REPORT, report)
+        for number, access in enumerate(self._accesses):
+            set_global_function(f"{_REPORT}{number}", functools.partial(report, access))
         try:
             self._built(*tensors)
         except Exception:

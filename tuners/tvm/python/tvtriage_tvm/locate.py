@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import math
 from typing import Any
 
 import tvm
@@ -65,9 +64,8 @@ def _check_artifact(case: Case, seconds: float) -> None:
 def locate(case: Case, seconds: float) -> str:
     """Raises StepFailedError for a stray access. Otherwise says what was tried."""
     in_ir = _check_script(case, "candidate/ir.py", seconds)
-    for buffer, is_write, block, element in in_ir or ():
+    for buffer, is_write, block in in_ir or ():
         text = _describe(buffer.name, is_write) + (f", in block `{block}`" if block else "")
-        text += f", at element {element} of {math.prod(buffer.shape)}"
         unscheduled = _check_script(case, "task/workload.py", seconds)
         if unscheduled is not None:
             text += f"; the unscheduled workload {'strays too' if unscheduled else 'does not'}"
