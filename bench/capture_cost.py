@@ -23,9 +23,9 @@ k = te.reduce_axis((0, 128), name="k")
 c = te.compute((128, 128), lambda i, j: te.sum(a[i, k] * b[k, j], axis=k), name="c")
 target = tvm.target.Target({"kind": "llvm", "num-cores": 2})
 options, build = {}, None
-if sys.argv[2] != "evolutionary":
+if "evolutionary" not in sys.argv[2]:
     options = {"strategy": "replay-trace", "cost_model": "random"}
-if sys.argv[2] == "lean":
+if "lean" in sys.argv[2]:
     sys.modules["tvm.s_tir.tensor_intrin"] = type(sys)("tensor_intrin")
     build = lambda module, target, _: tvm.tirx.build(module, target=target)
 builder = ms.builder.LocalBuilder(timeout_sec=300, f_build=build)
@@ -63,14 +63,18 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=3)
     parser.add_argument(
         "--run",
-        choices=["replay", "lean", "evolutionary"],
+        choices=["replay", "lean", "evolutionary", "lean-evolutionary"],
         default="replay",
         help="replay-trace; that without each build worker's slow imports; or TVM's default search",
     )
+    parser.add_argument("--guard", action="store_true", help="capture with the guard")
     options = parser.parse_args()
     os.environ["TOPHUB_LOCATION"] = "NONE"
     tune = [sys.executable, "-c", TUNE, str(options.trials), options.run]
-    commands = {"plain": tune, "captured": [str(TOOL), "capture", "--", *tune]}
+    commands = {
+        "plain": tune,
+        "captured": [str(TOOL), "capture", *["--guard"] * options.guard, "--", *tune],
+    }
     ratios, costs, sizes = [], [], []
     for pair in range(options.pairs):
         seconds = {}

@@ -113,6 +113,7 @@ def main() -> None:
         future = derived_object(type("Done", (ms.runner.PyRunnerFuture,), methods))
         return [future() for _ in inputs]
 
+    os.mkdir("work")
     ms.tune_tasks(
         tasks=tasks,
         task_weights=[1.0] * len(tasks),

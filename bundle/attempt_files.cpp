@@ -86,7 +86,13 @@ void save_attempts(const fs::path& bundle, const Run& run, const Json& attempts)
 }
 
 fs::path save_attempts(const fs::path& bundle, const Candidate& candidate, const Json& attempts) {
-  if (save_inside(bundle, candidate, attempts)) return bundle;
+  return save_inside(bundle, candidate, attempts)
+             ? bundle
+             : save_attempts_beside(bundle, candidate, attempts);
+}
+
+fs::path save_attempts_beside(const fs::path& bundle, const Candidate& candidate,
+                              const Json& attempts) {
   const Json entry = {{"candidate", candidate.number},
                       {"identity", candidate_identity(candidate)},
                       {"attempts", attempts}};

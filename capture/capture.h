@@ -14,6 +14,7 @@ struct CaptureOptions {
   std::vector<RemoteLog> remote_logs;
   bool logs_output = false;  // record the command's output as a device log
   RecordingOptions recording;
+  Json guard;  // for the hooks; null unless they may reject candidates
 };
 
 struct CaptureResult {

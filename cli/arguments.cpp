@@ -40,6 +40,7 @@ class CommandLine {
     add_diff();
     add_inspect();
     add_replay();
+    add_verify();
     add_reduce();
     add_doctor();
     add_export();
@@ -126,6 +127,9 @@ class CommandLine {
                         "The bundle to write (run.tvt), or the next free name");
     command->add_flag("--fail-fast", request->fail_fast,
                       "Stop the command at the first warning: everything fails, or it stalls");
+    command->add_flag("--guard", request->guard,
+                      "Reject candidates that would end the run, or exceed the device's limits");
+    command->add_flag("--check", request->check, "Verify each task's winner when the command ends");
     command
         ->add_option("--stall", request->stall,
                      "Warn after this long without progress, beyond the run's own limits; 0: never")
@@ -305,6 +309,26 @@ class CommandLine {
     command
         ->add_flag("--locate", request->locate, "Name the buffer that it reads or writes outside")
         ->excludes("--fix", "--repeat");
+  }
+
+  void add_verify() {
+    auto [command, request] = add<VerifyRequest>(
+        "verify", "Check that each task's fastest candidate gives the right result",
+        "run.tvt -o checked");
+    command->add_option("INPUT", request->bundle, "A bundle, or a tuner's work folder")->required();
+    command->add_option("--top", request->top, "Check at least this many of each task (1)")
+        ->type_name("K")
+        ->check(CLI::Range(1, 1'000'000'000).description(""));
+    command
+        ->add_option("-o,--output", request->output,
+                     "Write a database without the wrong records there")
+        ->type_name("FOLDER");
+    command->add_option("--seed", request->seed, "For the inputs (0)");
+    command->add_option("--tolerance", request->tolerance, "Relative (default: by the data types)")
+        ->check(CLI::Range(0.0, 1e9).description(""));
+    command->add_option("--dump", request->dump, "Write each check's tensors there, as .npy")
+        ->type_name("DIR");
+    add_running_options(command, request);
   }
 
   void add_reduce() {

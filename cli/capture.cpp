@@ -7,9 +7,11 @@
 #include "capture/wrapped_command.h"
 #include "cli/commands.h"
 #include "cli/live_warnings.h"
+#include "cli/replay_setup.h"
 #include "cli/terminal.h"
 #include "report/findings_report.h"
 #include "report/log_report.h"
+#include "report/verify_report.h"
 #include "triage/device_logs/device_logs.h"
 #include "triage/diagnosis/bundle_triage.h"
 #include "triage/inspection/given_device.h"
@@ -66,8 +68,21 @@ void store_witnesses(const fs::path& path, Run run, Witnesses witnesses) {
   }
 }
 
+// Nothing if it was not done. Whoever presses Ctrl-C wants no more work.
+std::optional<std::vector<TaskVerdict>> check_after(const CaptureResult& result,
+                                                    const Catalogue& catalogue) {
+  try {
+    if (!WrappedCommand::was_interrupted()) return verify_captured(*result.bundle, catalogue);
+  } catch (const std::exception& error) {
+    warn(fmt::format("the winners were not checked: {}", error.what()));
+  }
+  return std::nullopt;
+}
+
 void summarise(const CaptureResult& result, const CaptureRequest& request,
                const std::vector<LogSummary>& logs, const Catalogue& catalogue) {
+  std::optional<std::vector<TaskVerdict>> verdicts;
+  if (request.check) verdicts = check_after(result, catalogue);
   const Bundle bundle = Bundle::open(*result.bundle);
   const Run run = bundle.runs().at(0);
   Diagnoser diagnoser(bundle, catalogue, request.device);
@@ -83,6 +98,12 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
     triage.notes.push_back("Capture saw no candidates: " +
                            why_no_candidates(result, run, logs, catalogue));
   }
+  const std::map<std::int64_t, Task> tasks = bundle.tasks();
+  const auto is_guarded = [](const auto& each) {
+    return each.second.settings.json().contains("guard");
+  };
+  if (request.guard && !tasks.empty() && std::none_of(tasks.begin(), tasks.end(), is_guarded))
+    triage.notes.emplace_back("--guard did nothing: it cannot guard this tuner.");
   constexpr std::size_t kLogsListed = 8;  // a tuner may start a server for each task
   const std::vector<std::string> notes = log_notes(logs);
   if (!request.wants_json())
@@ -92,10 +113,12 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
     Json report = triage_json(triage);
     report["bundle"] = result.bundle->native();
     report["logs"] = logs_json(logs);
+    if (verdicts) report["verified"] = verify_json(*verdicts, catalogue)["tasks"];
     print_aside("\n" + dump_json(report) + "\n");
   } else {
     print_aside("\ntvtriage: " +
                 triage_text(triage, result.bundle->native(), style_of(STDERR_FILENO)));
+    if (verdicts) print_aside("\n" + verify_table(*verdicts, style_of(STDERR_FILENO)));
   }
 }
 
@@ -115,6 +138,19 @@ std::vector<std::string> keeper_command(const std::string& invoked_as) {
   return words;
 }
 
+// Hooks read these through `tvtriage.guarding`.
+Json guard_settings(const std::optional<Device>& device) {
+  Json settings = Json::object();
+  if (!device) return settings;
+  settings["targets"] = device->target_kinds;
+  for (const auto& [key, limit] : {std::pair("shared_bytes", device->shared_bytes),
+                                   std::pair("static_shared_bytes", device->static_shared_bytes),
+                                   std::pair("threads", device->threads)}) {
+    if (limit) settings["limits"][key] = limit->value;
+  }
+  return settings;
+}
+
 CaptureOptions options_of(const CaptureRequest& request) {
   CaptureOptions options{
       .output = request.output,
@@ -123,6 +159,7 @@ CaptureOptions options_of(const CaptureRequest& request) {
                     .max_size = request.max_size ? parse_size(*request.max_size) : 0,
                     .notify = warn}};
   if (request.device) remember_device(*request.device, options.recording.environment);
+  if (request.guard) options.guard = guard_settings(request.device);
   std::set<std::string> names;
   for (const std::string& text : request.remote_logs) {
     const RemoteLog& log = options.remote_logs.emplace_back(RemoteLog::parse(text));

@@ -34,6 +34,8 @@ struct CaptureRequest : Request {
   std::string output = "run.tvt";
   std::vector<std::string> command;
   bool fail_fast = false;
+  bool guard = false;
+  bool check = false;
   std::optional<double> stall;
   std::vector<std::string> remote_logs;
   bool log_output = false;
@@ -127,6 +129,14 @@ struct ReduceRequest : RunningRequest {
   double budget = 600;
 };
 
+struct VerifyRequest : RunningRequest {
+  std::int64_t top = 1;
+  std::string output;
+  std::uint64_t seed = 0;
+  std::optional<double> tolerance;
+  std::string dump;
+};
+
 struct DoctorRequest : DeviceRequest {
   bool has_target = false;
 };
@@ -156,6 +166,7 @@ int run(const DiffRequest& request, const Catalogue& catalogue);
 int run(const InspectRequest& request, const Catalogue& catalogue);
 int run(const ReplayRequest& request, const Catalogue& catalogue);
 int run(const ReduceRequest& request, const Catalogue& catalogue);
+int run(const VerifyRequest& request, const Catalogue& catalogue);
 int run(const DoctorRequest& request, const Catalogue& catalogue);
 int run(const ExportRequest& request, const Catalogue& catalogue);
 int run(const ExplainRequest& request, const Catalogue& catalogue);

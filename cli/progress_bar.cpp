@@ -46,8 +46,8 @@ void ProgressBar::say(std::string_view text) {
   if (on_terminal_) draw(text, 0, 0);
 }
 
-void ProgressBar::count(std::uint64_t done, std::uint64_t total) {
-  if (on_terminal_) draw(fmt::format("Replayed {} of {}", done, total), done, total);
+void ProgressBar::count(std::uint64_t done, std::uint64_t total, std::string_view verb) {
+  if (on_terminal_) draw(fmt::format("{} {} of {}", verb, done, total), done, total);
 }
 
 }  // namespace tvtriage::cli

@@ -16,8 +16,8 @@ class ProgressBar {
 
   // `total` is 0 if unknown.
   void update(std::uint64_t bytes, std::uint64_t total);
-  // For candidates. It draws at once, since `erase` makes way for a line between two of them.
-  void count(std::uint64_t done, std::uint64_t total);
+  // It draws at once, since `erase` makes way for a line between two of them.
+  void count(std::uint64_t done, std::uint64_t total, std::string_view verb = "Replayed");
   // For work whose end is not known.
   void say(std::string_view text);
   void erase();

@@ -69,8 +69,9 @@ void AttemptKeeper::keep(const Replayed& result, const std::function<void(const 
 
 void AttemptKeeper::keep(const Candidate& candidate, const Replayed& result) {
   keep(result, [&](const Json& attempts) {
-    if (fs::path file = save_attempts(path_, candidate, attempts); file != path_)
-      beside_ = std::move(file);
+    fs::path file = place_ == Place::kBeside ? save_attempts_beside(path_, candidate, attempts)
+                                             : save_attempts(path_, candidate, attempts);
+    if (file != path_) beside_ = std::move(file);
   });
 }
 

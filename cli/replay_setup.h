@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "replay/replay.h"
+#include "triage/diagnosis/task_verdict.h"
 
 namespace tvtriage::cli {
 
@@ -17,8 +18,10 @@ void ask_for_trust(const RunningRequest& request, bool is_own, ReplayOptions& op
 // A failure to save is reported once, and stops no replay.
 class AttemptKeeper {
  public:
-  explicit AttemptKeeper(const RunningRequest& request)
-      : path_(request.bundle), is_off_(request.no_save) {}
+  enum class Place { kInside, kBeside };
+
+  explicit AttemptKeeper(const RunningRequest& request, Place place = Place::kInside)
+      : path_(request.bundle), is_off_(request.no_save), place_(place) {}
 
   void keep(const Candidate& candidate, const Replayed& result);
   void keep(const Run& run, const Replayed& result);
@@ -29,9 +32,12 @@ class AttemptKeeper {
 
   fs::path path_;
   bool is_off_;
+  Place place_;
   fs::path beside_;
 };
 
+// For `capture --check`. It saves the attempts in the bundle.
+std::vector<TaskVerdict> verify_captured(const fs::path& bundle, const Catalogue& catalogue);
 int replay_fixes(const ReplayRequest& request, const Catalogue& catalogue);
 
 }  // namespace tvtriage::cli

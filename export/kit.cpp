@@ -40,6 +40,7 @@ FileTexts reproduction_kit(const Bundle& zip, const std::vector<std::int64_t>& k
   files.erase("replay_child.py");
   files.erase("tvtriage/child.py");
   files.erase("tvtriage/reduce_child.py");
+  files.erase("tvtriage/verifying.py");
   files["tvtriage/tasks.json"] = dump_json(plans) + "\n";
   return files;
 }

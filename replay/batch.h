@@ -4,6 +4,10 @@
 
 namespace tvtriage {
 
+// Runs `work` on up to `jobs` threads, which take the indices below `count` between them.
+using NextIndex = std::function<std::optional<std::size_t>()>;
+void share_out(std::size_t count, int jobs, const std::function<void(const NextIndex&)>& work);
+
 struct BatchListeners {
   StepLog::Listener on_step;  // only with one job
   // Once for each candidate, as it finishes. Never called twice at once.

@@ -20,10 +20,8 @@ fs::path Checker::expect(const ReplayCase& replay_case, const Program& program) 
 
 void Checker::compare(std::int64_t candidate) {
   if (!child_) throw NotRun("--check has no reference: its Python has ended");
-  const fs::path& folder = options_.dump_folder;
   ask("compare",
-      {{"tolerance", or_null(options_.tolerance)},
-       {"dump_stem", folder.empty() ? "" : (folder / std::to_string(candidate)).native()}});
+      {{"tolerance", or_null(options_.tolerance)}, {"dump_stem", options_.dump_stem(candidate)}});
 }
 
 void Checker::ask(std::string_view method, Json arguments) {

@@ -8,6 +8,11 @@ struct CheckOptions {
   std::uint64_t seed = 0;
   std::optional<double> tolerance;  // absent: by the arguments' types
   fs::path dump_folder;
+
+  // How the names of a candidate's dumped tensors begin. Empty if none are wanted.
+  std::string dump_stem(std::int64_t candidate) const {
+    return dump_folder.empty() ? "" : (dump_folder / std::to_string(candidate)).native();
+  }
 };
 
 // Has python/tvtriage/check.py make a check's inputs and judge its outputs, whichever back end runs

@@ -11,19 +11,6 @@ namespace {
 constexpr double kWaitSeconds = 30;
 constexpr double kSurveySeconds = 120;
 
-void use_tracker_of_run(const ReplayCase& replay_case, ReplayOptions& options) {
-  const Json& tracker = replay_case.task.settings.tracker();
-  const auto* protocol = code_of<ServerProtocol>(*replay_case.tuner);
-  // Someone else's bundle must not choose whom we contact.
-  if (!options.servers.by_tuner.empty() || tracker.is_null() || protocol == nullptr ||
-      !options.python.own_capture)
-    return;
-  const Address address{text_member(tracker, "tracker_host"),
-                        plain_text(member(tracker, "tracker_port"))};
-  options.servers.by_tuner[replay_case.tuner->id] = protocol->make(
-      {.tracker = address.text(), .key = replay_case.tracker_key(), .wait_seconds = kWaitSeconds});
-}
-
 // A pass on this machine would say nothing of a fix for another.
 bool lacks_device_of_run(const ReplayCase& replay_case, const ReplayOptions& options) {
   const bool ran_elsewhere = !replay_case.runner().is_null()
@@ -89,6 +76,19 @@ void apply(const Fix& fix, ReplayCase& replay_case, ReplayOptions& options) {
 }
 
 }  // namespace
+
+void use_tracker_of_run(const ReplayCase& replay_case, ReplayOptions& options) {
+  const Json& tracker = replay_case.task.settings.tracker();
+  const auto* protocol = code_of<ServerProtocol>(*replay_case.tuner);
+  // Someone else's bundle must not choose whom we contact.
+  if (!options.servers.by_tuner.empty() || tracker.is_null() || protocol == nullptr ||
+      !options.python.own_capture)
+    return;
+  const Address address{text_member(tracker, "tracker_host"),
+                        plain_text(member(tracker, "tracker_port"))};
+  options.servers.by_tuner[replay_case.tuner->id] = protocol->make(
+      {.tracker = address.text(), .key = replay_case.tracker_key(), .wait_seconds = kWaitSeconds});
+}
 
 FixTrial try_fix(Diagnosis diagnosis, ReplayOptions options, RecordedRun& run,
                  const StepLog::Listener& on_step) {

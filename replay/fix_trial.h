@@ -4,6 +4,9 @@
 
 namespace tvtriage {
 
+// Does nothing if the user has named a server, or did not capture the run.
+void use_tracker_of_run(const ReplayCase& replay_case, ReplayOptions& options);
+
 struct FixTrial {
   Diagnosis diagnosis;  // with the fix that was tried, and whether it worked
   Replayed replayed;    // not-run if there is no fix, or it could not be tried

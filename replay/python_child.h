@@ -36,7 +36,7 @@ class PythonChild {
   // Throws NotRun if there is no adapter, or no Python that has the tuner.
   PythonChild(const PythonChoice& choice, const ReplayCase& replay_case, const Program& program);
 
-  // Gives it another case of the same task.
+  // Gives it another case of the same run.
   void hand_over(const ReplayCase& replay_case, const Program& program);
   // Imports the tuner and loads what `step` needs: the build, the cost model or the run. The notes
   // also name the run's variables that are not set here. Throws NotRun.

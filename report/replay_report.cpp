@@ -40,23 +40,6 @@ std::string verdict_words(const Attempt& attempt, Style style) {
                      printable_line(verdict_detail(attempt)));
 }
 
-std::vector<Finding> findings_of(const std::vector<Replayed>& results, const Catalogue& catalogue) {
-  FindingCollector collector;
-  for (const Replayed& result : results) {
-    std::vector<Kind> counted_kinds;
-    for (const Attempt& attempt : result.attempts) {
-      const int known = static_cast<int>(counted_kinds.size());
-      if (!attempt.diagnosis || index_of(*attempt.diagnosis, counted_kinds) < known) continue;
-      collector.add({*attempt.diagnosis, attempt.candidate, 1}, [&] {
-        return about(fmt::format("candidate {}", attempt.candidate), *attempt.diagnosis);
-      });
-      if (result.recurrence && attempt.ran())
-        collector.attach(*attempt.diagnosis, *result.recurrence);
-    }
-  }
-  return collector.take(catalogue);
-}
-
 std::string figures_text(const KernelFigures& figures) {
   std::vector<std::string> parts;
   const auto add = [&](const Amount& amount, const Amount& limit, std::string_view unit) {
@@ -99,6 +82,23 @@ std::string differences_text(const std::vector<Difference>& differences) {
 }
 
 }  // namespace
+
+std::vector<Finding> findings_of(const std::vector<Replayed>& results, const Catalogue& catalogue) {
+  FindingCollector collector;
+  for (const Replayed& result : results) {
+    std::vector<Kind> counted_kinds;
+    for (const Attempt& attempt : result.attempts) {
+      const int known = static_cast<int>(counted_kinds.size());
+      if (!attempt.diagnosis || index_of(*attempt.diagnosis, counted_kinds) < known) continue;
+      collector.add({*attempt.diagnosis, attempt.candidate, 1}, [&] {
+        return about(fmt::format("candidate {}", attempt.candidate), *attempt.diagnosis);
+      });
+      if (result.recurrence && attempt.ran())
+        collector.attach(*attempt.diagnosis, *result.recurrence);
+    }
+  }
+  return collector.take(catalogue);
+}
 
 Verdict worst_verdict(const std::vector<Replayed>& results) {
   Verdict worst = Verdict::kPassed;

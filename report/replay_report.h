@@ -5,9 +5,11 @@
 
 #include "report/layout.h"
 #include "triage/diagnosis/attempt.h"
+#include "triage/diagnosis/findings.h"
 
 namespace tvtriage {
 
+std::vector<Finding> findings_of(const std::vector<Replayed>& results, const Catalogue& catalogue);
 Verdict worst_verdict(const std::vector<Replayed>& results);
 Json replay_json(const std::vector<Replayed>& results, const Catalogue& catalogue);
 

@@ -59,7 +59,8 @@ class Child:
 
     def take_case(self, program: dict[str, Any], **fields: Any) -> None:
         folders = {owner: self._folder / "files" / owner for owner in ("task", "candidate")}
-        self._steps = Steps(Case(folders=folders, program=Program(**program), **fields))
+        case = Case(folders=folders, program=Program(**program), **fields)
+        self._steps = Steps(case, getattr(self, "_steps", None))
 
     def prepare(self, step: str) -> Reply:
         about, case = self._steps.start(), self._steps.case
@@ -111,25 +112,26 @@ class Child:
 
     def expect(self, seed: int) -> None:
         self._steps.start()
-        self._publish(self._steps.expect(seed, self._expected))
+        self._publish(self._steps.expect(seed))
 
     def compare(self, tolerance: float | None, dump_stem: str) -> None:
         from .tensors import read_files
 
         assert self._expected is not None
         outputs = read_files(self._folder, "output", self._expected.arguments)
-        if dump_stem:
-            try:
-                self._expected.dump(outputs, dump_stem)
-            except OSError as error:
-                raise NotRunError(f"--dump: {error}") from error
-        self._expected.compare(outputs, tolerance)
+        self._expected.compare(outputs, tolerance, dump_stem)
 
     def _publish(self, expected: Expectation) -> None:
         from .tensors import write_files
 
         self._expected = expected
         write_files(self._folder, "input", expected.inputs)
+
+    def verify(self, **options: Any) -> Reply:
+        from .verifying import verify
+
+        about = self._steps.start()
+        return Reply(facts=verify(self._steps, **options), **about)
 
     def survey_device(self, server: Server | None) -> Reply:
         self._steps.start()

@@ -42,7 +42,10 @@ class Steps:
     runner: Runner
     _stage: Callable[[], Any]
 
-    def __init__(self, case: Case) -> None:
+    def __init__(self, case: Case, earlier: Steps | None = None) -> None:
+        """`earlier` is of the last case, whose reference serves again if its task is the same."""
+        is_same_task = earlier is not None and earlier.case.task == case.task
+        self._expected: Expectation | None = earlier._expected if earlier and is_same_task else None
         self.case = case
         self.program = case.program
         self.manifest = tuners.manifest(case.tuner)
@@ -84,14 +87,18 @@ class Steps:
             raise NotRunError(f"{self.manifest['title']} cannot run it on a server")
 
     @_preparing()
-    def expect(self, seed: int, earlier: Expectation | None = None) -> Expectation:
-        """`earlier` is that of another candidate of the task, and serves if the arguments match."""
+    def expect(self, seed: int) -> Expectation:
         from .check import Expectation
 
         getattr(self.adapter, "require_checkable", lambda _: None)(self.case)
-        if earlier is not None and earlier.arguments == self.program.arguments:
-            return earlier
-        if not self.program.arguments:
+        taken = self.program.arguments
+        if not taken:
             raise NotRunError("the bundle does not have its arguments' shapes")
-        reference = functools.partial(self.function("reference"), self.case)
-        return Expectation(self.program.arguments, reference, seed)
+        unpacked = getattr(self.adapter, "unpacked_arguments", lambda _: None)(self.case)
+        if self._expected is None or self._expected.workload_arguments != (unpacked or taken):
+            reference = functools.partial(self.function("reference"), self.case)
+            self._expected = Expectation(unpacked or taken, reference, seed)
+        if unpacked is None:
+            return self._expected
+        packed = self.function("pack")(self.case, self._expected.inputs, taken)
+        return self._expected.with_packed(taken, packed)

@@ -77,6 +77,23 @@ def as_numbers(element: Element, array: Any) -> Any:
     return array.astype("float64")
 
 
+def from_numbers(element: Element, numbers: Any) -> Any:
+    if element == _ELEMENTS["bfloat16"]:
+        return np.asarray(numbers.astype("float32").view("uint32") >> 16).astype("uint16")
+    return np.asarray(numbers.astype(element.storage))
+
+
+def jittered(arguments: list[Argument], arrays: list[Any], share: float, seed: int) -> list[Any]:
+    """With each float changed by up to that share of itself."""
+    chance, changed = np.random.RandomState(seed), []
+    for element, array in zip(map(element_of, arguments), arrays):
+        if element.is_float:
+            factors = chance.uniform(1 - share, 1 + share, array.shape)
+            array = from_numbers(element, np.asarray(as_numbers(element, array) * factors))
+        changed.append(array)
+    return changed
+
+
 def _input_values(element: Element, positive: bool) -> Any:
     storage = np.dtype(element.storage)
     if storage.kind == "b":
@@ -87,9 +104,7 @@ def _input_values(element: Element, positive: bool) -> Any:
     if element.storage == "uint8":
         return np.concatenate([steps, 255 - steps]).astype(storage)
     values = (steps if positive else np.concatenate([steps, -steps])) / (element.input_steps or 1)
-    if element == _ELEMENTS["bfloat16"]:
-        return (values.astype("float32").view("uint32") >> 16).astype(storage)
-    return values.astype(storage)
+    return from_numbers(element, values)
 
 
 def seeded_inputs(arguments: list[Argument], seed: int = 0, positive: bool = False) -> list[Any]:
@@ -111,9 +126,12 @@ def seeded_inputs(arguments: list[Argument], seed: int = 0, positive: bool = Fal
     return inputs
 
 
-def widened(argument: Argument) -> Argument:
-    """With float32 in place of a 16-bit float."""
-    return {**argument, "dtype": re.sub("^b?float16", "float32", argument["dtype"])}
+def widened(arguments: list[Argument]) -> list[Argument]:
+    """With float32 for 16-bit floats; or, if there are none, with float64 for float32."""
+    narrow, wide = ("^b?float16", "float32")
+    if not any(re.match(narrow, each["dtype"]) for each in arguments):
+        narrow, wide = ("^float32", "float64")
+    return [{**each, "dtype": re.sub(narrow, wide, each["dtype"])} for each in arguments]
 
 
 # Between processes, the tensors of a check go as files of raw bytes: `input-0`, `output-0`...

@@ -225,3 +225,21 @@ def test_a_wait_for_a_key_that_no_server_has_is_a_stall(machine, tuner):
     assert (first["cause"], first["facts"]["key"]) == ("rpc-no-device", "board")
     assert "one that exists (phone)" in first["advice"]
     assert first["fix_lines"] == ['key="phone",  # in RPCRunner(...)']
+
+
+@pytest.mark.parametrize("tuner", ["autotvm", "auto_scheduler"])
+def test_winners_are_verified_from_a_bundle(live, tuner):
+    run = live(tuner, "healthy")
+    (task,) = run.machine.json("verify", run.bundle, "--no-save")["tasks"]
+    assert (task["checked"], task["best"]) == (1, run.triage()["tasks"][0]["best"]["candidate"])
+    assert "cannot write this tuner's" in run.machine.refuses("verify", run.bundle, "-o", "new")
+
+
+def test_the_guard_keeps_a_large_metal_kernel_from_the_phone(machine):
+    script = [OLD_PYTHON, machine.copy_scripts("older_tuners.py"), "autotvm_for_a_phone", "none"]
+    machine.run("capture", "--guard", "--device", "apple-a14", "--", *ONLY_LOOPBACK, *script)
+    report = machine.json("triage", "run.tvt")
+    assert report["notes"][0].startswith("The guard rejected 1 of 3 samples")
+    assert [(each["scope"], each["candidates"]) for each in report["findings"]] == [
+        ("expected", [2])
+    ]

@@ -50,8 +50,8 @@ def test_weights_whose_layout_was_rewritten_pass_without_the_artifact(machine):
     assert outcome(machine.json("replay", "bug.zip", 1, "--rebuild")) == ("passed", None, "time")
     done = machine.reproduce(1)
     assert (done.returncode, done.stdout.splitlines()[-1]) == (0, "It did not fail.")
-    assert "rewrites the layout" in machine.refuses("replay", run.bundle, 1, "--check", status=125)
-    assert machine.reproduce(1, "--check").returncode == 125
+    assert machine.json("replay", run.bundle, 1, "--check")["verdict"] == "passed"
+    assert machine.reproduce(1, "--check").returncode == 0
 
 
 def test_on_a_server(healthy, machine, farm):

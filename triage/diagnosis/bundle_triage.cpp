@@ -10,6 +10,7 @@
 #include "triage/comparison/decision_labels.h"
 #include "triage/comparison/features.h"
 #include "triage/comparison/rule_search.h"
+#include "triage/diagnosis/guard_notes.h"
 #include "triage/diagnosis/saved_replays.h"
 #include "triage/diagnosis/stall_diagnosis.h"
 
@@ -101,6 +102,7 @@ class BundleTriage {
       add_notes(run, builder_);
     }
     note_missing_tuners();
+    for (std::string& note : guard_notes(bundle_.tasks())) builder_.add_note(std::move(note));
     for (const std::string& note : diagnoser_.notes()) builder_.add_note(note);
   }
 
@@ -277,6 +279,17 @@ class BundleTriage {
   std::vector<std::optional<ExceededLimit>> limits_;
 };
 
+bool has_unchecked_winners(const Bundle& bundle, const Triage& triage) {
+  return std::any_of(triage.tasks.begin(), triage.tasks.end(), [&](const TaskSummary& task) {
+    const Tuner* tuner =
+        task.best.candidate == 0 || task.id == 0 ? nullptr : tuner_of(bundle.task(task.id));
+    if (tuner == nullptr || !tuner->has_adapter()) return false;
+    const auto replays = saved_replays(bundle, bundle.candidate(task.best.candidate));
+    return std::none_of(replays.begin(), replays.end(),
+                        [](const auto& each) { return each.front().passed_check(); });
+  });
+}
+
 }  // namespace
 
 void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
@@ -290,6 +303,8 @@ Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue, Diagnoser
   BundleTriage(bundle, "", catalogue, diagnoser, builder).run();
   Triage triage = builder.finish(catalogue);
   triage.of_one_bundle = true;
+  triage.has_unchecked_winners =
+      triage.status == Status::kHealthy && has_unchecked_winners(bundle, triage);
   return triage;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "triage/diagnosis/findings.h"
+#include "triage/diagnosis/guard_notes.h"
 #include "triage/diagnosis/saved_replays.h"
 #include "triage/inspection/kernel_resources.h"
 
@@ -36,7 +37,7 @@ Diagnoser::Diagnoser(const Bundle& bundle, const Catalogue& catalogue,
 
 void Diagnoser::apply_rules(Stage first, Stage last, const Candidate& candidate, Result& result) {
   using Rule = void (Diagnoser::*)(const Candidate&, Result&);
-  constexpr std::array<std::pair<Stage, Rule>, 11> kRules = {{
+  constexpr std::array<std::pair<Stage, Rule>, 12> kRules = {{
       {Stage::kAsRun, &Diagnoser::read_messages},
       {Stage::kAsRun, &Diagnoser::refine_from_artifact},
       {Stage::kAsRun, &Diagnoser::find_expired_session},
@@ -45,6 +46,7 @@ void Diagnoser::apply_rules(Stage first, Stage last, const Candidate& candidate,
       {Stage::kWithReplays, &Diagnoser::work_out_fix},
       {Stage::kWithReplays, &Diagnoser::use_reduction},
       {Stage::kWithReplays, &Diagnoser::suggest_reducing},
+      {Stage::kWithReplays, &Diagnoser::weigh_rejection},
       {Stage::kWholeRun, &Diagnoser::check_scope},
       {Stage::kWholeRun, &Diagnoser::find_silent_device},
       {Stage::kWholeRun, &Diagnoser::name_victims},
@@ -91,6 +93,19 @@ void Diagnoser::refine_from_replays(const Candidate& candidate, Result& result) 
       }
     }
   }
+}
+
+// What the guard keeps out does the run no harm, unless that is everything.
+void Diagnoser::weigh_rejection(const Candidate& candidate, Result& result) {
+  const std::optional<GuardCounts> counts =
+      result ? guard_counts(task(candidate.task)) : std::nullopt;
+  if (!counts || !bundle_.read(candidate.files, file_name::kError).starts_with(kGuardRejection))
+    return;
+  result->scope = counts->rejected_all() ? Scope::kCandidate : Scope::kExpected;
+  if (counts->rejected_all()) return;
+  if (!result->reduction) result->fix.reset();
+  result->advice =
+      catalogue_.general_advice("guarded", result->context, {{"advice", result->advice}});
 }
 
 void Diagnoser::check_scope(const Candidate& candidate, Result& result) {

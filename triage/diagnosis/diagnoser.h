@@ -86,6 +86,7 @@ class Diagnoser {
   void work_out_fix(const Candidate& candidate, Result& result);
   void find_place_in_compiler(const Candidate& candidate, Result& result);
   void use_reduction(const Candidate& candidate, Result& result);
+  void weigh_rejection(const Candidate& candidate, Result& result);
   void suggest_reducing(const Candidate& candidate, Result& result);
   void refine_from_replays(const Candidate& candidate, Result& result);
   void check_scope(const Candidate& candidate, Result& result);

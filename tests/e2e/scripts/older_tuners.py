@@ -102,6 +102,33 @@ def run_autotvm(runner=None):
     )
 
 
+class Phone(SmallGpu):
+    """AutoTVM asks a Metal device for no limits."""
+
+    def get_build_kwargs(self):
+        return {"checks": {}}
+
+
+def staged_sum():
+    a = te.placeholder((13376,), name="a")
+    k = te.reduce_axis((0, 13376), name="k")
+    total = te.compute((32,), lambda i: te.sum(a[k] * i, axis=k), name="total")
+    schedule, config = te.create_schedule(total.op), autotvm.get_config()
+    config.define_knob("tile", [836, 13376, 3344])
+    config.add_flop(1)
+    staged = schedule.cache_read(a, "shared", [total])
+    schedule[total].bind(total.op.axis[0], te.thread_axis("threadIdx.x"))
+    schedule[staged].compute_at(schedule[total], schedule[total].split(k, config["tile"].val)[0])
+    return schedule, [a, total]
+
+
+def run_autotvm_for_a_phone():
+    autotvm.template("staged_sum")(staged_sum)
+    task = autotvm.task.create("staged_sum", (), "metal")
+    option = autotvm.measure_option(autotvm.LocalBuilder(timeout=120, n_parallel=TRIALS), Phone())
+    autotvm.tuner.GridSearchTuner(task).tune(TRIALS, option)
+
+
 def run_autotvm_local():
     run_autotvm(autotvm.LocalRunner(timeout=20, repeat=1))
 

@@ -12,6 +12,18 @@ std::uint64_t address_in(const Value& value) {
   return handle == nullptr ? 0 : handle->address;
 }
 
+// As the Python runner does it: the margin repeats the values.
+std::string with_margin(std::string bytes) {
+  const std::size_t size = bytes.size();
+  bytes.resize(size + std::min<std::size_t>(size, kMiB) + 4 * kKiB);
+  for (std::size_t at = size; size > 0 && at < bytes.size(); ++at) bytes[at] = bytes[at - size];
+  return bytes;
+}
+
+Tensor bytes_at(const Tensor& tensor, std::size_t size) {
+  return {tensor.data, tensor.device, DataType::parse("uint8"), {static_cast<std::int64_t>(size)}};
+}
+
 }  // namespace
 
 void Measurement::require_runnable(const Program& program) {
@@ -61,14 +73,20 @@ void Measurement::allocate(const fs::path& tensors, const Deadline& deadline) {
   }
   for (std::size_t number = 0; number < arguments_.size(); ++number) {
     auto& tensor = std::get<Tensor>(arguments_[number]);
+    const Argument& argument = program_.arguments[number];
+    if (!tensors.empty()) {
+      const std::string padded = with_margin(read_input(tensors, number, argument));
+      Tensor whole = bytes_at(tensor, padded.size());
+      client_.allocate(whole, deadline);
+      client_.copy_to(whole, padded, deadline);
+      tensor.data = whole.data;
+      continue;
+    }
     client_.allocate(tensor, deadline);
     if (fill) {
       client_.call(*fill, {tensor}, deadline);
     } else {
-      const Argument& argument = program_.arguments[number];
-      client_.copy_to(tensor,
-                      tensors.empty() ? ones(argument) : read_input(tensors, number, argument),
-                      deadline);
+      client_.copy_to(tensor, ones(argument), deadline);
     }
   }
 }
@@ -81,8 +99,13 @@ void Measurement::run(const Deadline& deadline) {
 void Measurement::save_outputs(const fs::path& tensors, const Deadline& deadline) {
   for (std::size_t number = 0; number < arguments_.size(); ++number) {
     const auto& tensor = std::get<Tensor>(arguments_[number]);
-    write_output(tensors, number,
-                 client_.copy_from(tensor, size_of(program_.arguments[number]), deadline));
+    const std::size_t size = size_of(program_.arguments[number]);
+    const std::string sent = with_margin(read_input(tensors, number, program_.arguments[number]));
+    const std::string found =
+        client_.copy_from(bytes_at(tensor, sent.size()), sent.size(), deadline);
+    if (found.size() != sent.size() || found.compare(size, found.size(), sent, size) != 0)
+      throw RemoteError("the kernel writes outside `argument {}`", number);
+    write_output(tensors, number, std::string_view(found).substr(0, size));
   }
 }
 

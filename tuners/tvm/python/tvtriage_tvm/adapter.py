@@ -8,9 +8,10 @@ from typing import Any
 from . import installation
 from .example import check_target, example, read_target
 from .locate import locate
+from .packing import pack, unpacked_arguments
 from .reduce import failing_pass, reducer
 from .runner import TvmRunner as run  # noqa: N813
-from .stages import build, cost_model, reference, require_checkable
+from .stages import build, cost_model, reference, require_checkable, warm_up
 from .survey import survey_device
 from .tiny_run import tune_example
 from .tvm_api import global_function
@@ -24,6 +25,7 @@ __all__ = [
     "example",
     "failing_pass",
     "locate",
+    "pack",
     "read_target",
     "reducer",
     "reference",
@@ -31,6 +33,8 @@ __all__ = [
     "run",
     "survey_device",
     "tune_example",
+    "unpacked_arguments",
+    "warm_up",
 ]
 
 os.environ["TOPHUB_LOCATION"] = "NONE"  # Or AutoTVM would download its tuning logs.

@@ -146,8 +146,15 @@ def load_workload(case: Case) -> Any:
     return _first_that_loads(case, loaders, "the workload")
 
 
-def widened(workload: Any) -> Any:
-    """With float32 for each 16-bit float."""
+def widened(workload: Any, is_narrow: bool) -> Any:
+    """With float32 for each 16-bit float if it `is_narrow`, and otherwise float64 for float32."""
     if isinstance(workload, Lowering):
         raise NotRunError("a template's types cannot be changed")
-    return parse_script(re.sub(r"\bb?float16", "float32", workload.script()))
+    script = workload.script()
+    if is_narrow:
+        return parse_script(re.sub(r"\bb?float16", "float32", script))
+    # A buffer's type is left out if it is float32.
+    script = re.sub(
+        r"(?m)((?:alloc|match)_buffer\((?:\w+, )?\([^\"\n]*\))\)$", r'\1, "float32")', script
+    )
+    return parse_script(re.sub(r"\bfloat32", "float64", script))

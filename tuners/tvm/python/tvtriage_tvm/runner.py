@@ -6,15 +6,18 @@ import contextlib
 import os
 from typing import Any
 
+import numpy as np
 import tvm
 
 from tvtriage import tensors
-from tvtriage.adapter import Case, NotRunError, Program, Runner
+from tvtriage.adapter import Argument, Case, NotRunError, Program, Runner, StepFailedError
 
 from .conventions import require_callable
 from .forms import custom_parts
 from .tvm_api import CPU, tvm_module
 
+_LEAST_MARGIN = 1 << 12
+_WIDEST_MARGIN = 1 << 20
 _DEVICE_ATTRIBUTES = (
     "device_name",
     "compute_version",
@@ -35,6 +38,8 @@ class TvmRunner(Runner):
         self._session: Any = None
         self._module: Any = None
         self._entry = program.entry
+        # Each whole buffer, the size of its argument, and what its margin must still hold.
+        self._margins: list[tuple[Any, int, Any]] = []
         try:
             custom_parts(case, "runner").get("initializer", lambda: None)()
         except Exception as error:
@@ -87,23 +92,38 @@ class TvmRunner(Runner):
     def allocate(self, inputs: list[Any] | None) -> None:
         arguments = self.program.arguments
         empty = getattr(tvm.runtime, "empty", None) or tvm.nd.empty
-        self.arrays = [empty(each["shape"], each["dtype"], self._device) for each in arguments]
-        fill = self._random_filler() if inputs is None else None
-        if fill is not None:
-            for array in self.arrays:
-                fill(array)
+        if inputs is not None:
+            self.arrays = [self._with_margin(empty, *each) for each in zip(arguments, inputs)]
             return
-        inputs = inputs or tensors.seeded_inputs(arguments)
-        for array, argument, values in zip(self.arrays, arguments, inputs):
-            if tensors.is_comparable(argument):
-                array.copyfrom(values)
+        self.arrays = [empty(each["shape"], each["dtype"], self._device) for each in arguments]
+        fill = self._random_filler()
+        values = [] if fill else tensors.seeded_inputs(arguments)
+        for number, array in enumerate(self.arrays):
+            if fill:
+                fill(array)
+            elif tensors.is_comparable(arguments[number]):
+                array.copyfrom(values[number])
+
+    def _with_margin(self, empty: Any, argument: Argument, values: Any) -> Any:
+        """The margin repeats the values, so that a stray read gives the same on any device."""
+        data = np.frombuffer(values.tobytes(), "uint8")
+        padded = np.resize(data, data.size + min(data.size, _WIDEST_MARGIN) + _LEAST_MARGIN)
+        whole = empty(padded.shape, "uint8", self._device).copyfrom(padded)
+        self._margins.append((whole, data.size, padded[data.size :].copy()))
+        return whole._create_view(tuple(argument["shape"]), argument["dtype"])
 
     def launch(self) -> None:
         self.function(*self.arrays)
         self._device.sync()
 
     def outputs(self) -> list[Any]:
-        return [each.numpy() for each in self.arrays]
+        outputs = []
+        for number, (whole, size, margin) in enumerate(self._margins):
+            data = whole.numpy()
+            if (data[size:] != margin).any():
+                raise StepFailedError(f"the kernel writes outside `argument {number}`")
+            outputs.append(data[:size])
+        return outputs
 
     def time(self) -> list[float]:
         """With the run's own counts, so that a kernel too slow for its limit is so here too."""

@@ -37,7 +37,7 @@ def _builder_parts(case: Case) -> dict[str, Any]:
     }
 
 
-def _arguments_of(loaded: Any) -> list[Argument]:
+def arguments_of(loaded: Any) -> list[Argument]:
     """Empty if they cannot be told."""
     with contextlib.suppress(Exception):
         if isinstance(loaded, Lowering):
@@ -48,11 +48,23 @@ def _arguments_of(loaded: Any) -> list[Argument]:
     return []
 
 
+def _is_tensorized(case: Case) -> bool:
+    return case.has("candidate/trace.json") and "Tensorize" in case.text("candidate/trace.json")
+
+
 def _choose_intrinsics(case: Case) -> None:
-    if case.has("candidate/trace.json") and "Tensorize" in case.text("candidate/trace.json"):
+    if _is_tensorized(case):
         tvm_module("s_tir.tensor_intrin", "tir.tensor_intrin")
     elif case.rebuild:
         skip_tensor_intrinsics()
+
+
+def warm_up(case: Case) -> None:
+    """Imports what every fork would otherwise import again."""
+    if case.task["tuner"] == "MetaSchedule":
+        meta_schedule()
+    if not case.program.artifact and _is_tensorized(case):
+        tvm_module("s_tir.tensor_intrin", "tir.tensor_intrin")
 
 
 def build(case: Case) -> Callable[[], Program]:
@@ -74,7 +86,7 @@ def _builder_of(
     arguments = case.program.arguments
     # An older tuner's recorded shapes have its layout rewrites; those of its config do not.
     if not arguments or not isinstance(loaded, Lowering):
-        arguments = _arguments_of(loaded) or arguments
+        arguments = arguments_of(loaded) or arguments
 
     def compile_it() -> Any:
         if isinstance(loaded, Lowering):
@@ -99,7 +111,7 @@ def _builder_of(
         if "build_func" in parts:
             link = parts["build_func"]
             return programs.export_with(module, link, link.output_format)
-        if case.target:
+        if case.target or "builder" not in case.settings:
             return programs.export_for(module, target)
         return programs.export_with(module, programs.support("tar").tar, "tar")
 
@@ -119,19 +131,19 @@ def _builder_of(
 
 def require_checkable(case: Case) -> None:
     script = case.text("candidate/ir.py") if case.has("candidate/ir.py") else ""
-    if "layout_rewrite_preproc" in script or "auto_scheduler_layout_transform" in script:
-        raise no_reference("the schedule rewrites the layout of its weights")
+    if "auto_scheduler_layout_transform" in script:
+        raise no_reference("auto_scheduler has rewritten the layout of its weights")
 
 
 def reference(case: Case, arguments: list[Argument], inputs: list[Any]) -> list[Any]:
     """Runs the workload with no schedule, on this machine's CPU."""
     case.server, case.target = None, ""
     loaded = forms.load_workload(case)
-    own = _arguments_of(loaded)
+    own = arguments_of(loaded)
     if not own:
         raise NotRunError("the workload's arguments have no fixed shapes")
-    if arguments != own and arguments == list(map(tensors.widened, own)):
-        loaded = forms.widened(loaded)
+    if arguments != own and arguments == tensors.widened(own):
+        loaded = forms.widened(loaded, any("float16" in each["dtype"] for each in own))
     elif arguments != own:
         takes, given = (json.dumps(each, separators=(",", ":")) for each in (own, arguments))
         raise no_reference(f"the workload takes {takes}, and the candidate {given}")

@@ -5,14 +5,15 @@ from __future__ import annotations
 import functools
 import json
 import sys
+import types
 from typing import Any
 
-from tvtriage import errors, portable
+from tvtriage import errors, guarding, portable
 from tvtriage.events import emit
 from tvtriage.patching import Arguments, Observation, guarded, observe, observed
 
 from .. import tvm_api
-from . import jobs, pool, run_worker, startup
+from . import device_limits, jobs, pool, run_worker, startup
 from .pool import Order
 from .records import Setup, announce_task, describe_device
 from .trials import EVALUATOR_OPTIONS, Task, Trial, announce_batch
@@ -122,6 +123,12 @@ def _close(inputs: Any, results: Any) -> None:
         _, trial = _open.pop(id(each), (None, None))
         if trial is None or result is None:
             continue
+        guard = _tasks[id(each.task)].guard
+        if guard:
+            error = "" if result.error_no == 0 else _error_text(result.costs)
+            guard.count(
+                guarding.Rejection("limits", error) if "invalid gpu kernel" in error else None
+            )
         if result.error_no == 0:
             trial.passed(result.costs)
         else:
@@ -169,6 +176,25 @@ def _watch_verification(arguments: Arguments) -> Observation:
             emit("detail", files, candidate=candidate)
 
 
+def _guard_limits(task: Any, builder: Any, runner: Any) -> None:
+    """AutoTVM's builder can reject a kernel itself, but has limits only for some kinds of GPU."""
+    record = _task_of(types.SimpleNamespace(task=task, target=task.target), builder, runner)
+    guard = record.guard = guarding.Guard(record.key, task.name)
+    try:
+        own = vars(runner)
+        tracker = (own["host"], own["port"], own["key"]) if "key" in own else None
+        limits = device_limits.limits_for(task.target, tracker, guard)
+        for ours, theirs in (
+            ("shared_bytes", "max_shared_memory_per_block"),
+            ("threads", "max_threads_per_block"),
+        ):
+            if ours in limits:
+                checks = builder.build_kwargs.setdefault("checks", {}).setdefault("gpu", {})
+                checks[theirs] = checks.get(theirs) or limits[ours]
+    except Exception as error:
+        guard.turn_off(error)
+
+
 def _watch_batches(arguments: Arguments) -> Observation:
     """Sees the builders and runners that are the user's own, too."""
     builder, runner = arguments["option"]["builder"], arguments["option"]["runner"]
@@ -181,6 +207,8 @@ def _watch_batches(arguments: Arguments) -> Observation:
     _tasks.pop(id(arguments["task"]), None)  # Builder and runner may be new.
     outcome = yield
     if outcome.error is None:
+        if guarding.settings() is not None:
+            _guard_limits(arguments["task"], builder, runner)
         yield observed(outcome.value, watch_batch)
 
 

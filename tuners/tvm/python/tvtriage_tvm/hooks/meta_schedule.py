@@ -7,13 +7,13 @@ import inspect
 import sys
 from typing import Any, Hashable
 
-from tvtriage import errors
+from tvtriage import errors, guarding
 from tvtriage.events import emit
 from tvtriage.patching import Arguments, Observation, Observer, guarded, observe, observed
 from tvtriage.stalls import watch_wait
 
 from .. import tvm_api
-from . import cost_model, jobs, pool, rpc_client, startup
+from . import cost_model, guard, jobs, pool, rpc_client, startup
 from .jobs import Job
 from .pool import Order
 from .proposals import Candidate, MetaScheduleSetup, announce_task
@@ -135,7 +135,7 @@ def _observe_inner(shell: Any, name: str, observer: Observer) -> None:
 def _watch_context(arguments: Arguments) -> Observation:
     """A task that cannot even be set up is kept, so that a fix to its target can be tried."""
     outcome = yield
-    if outcome.error is None or arguments.get("mod") is None:
+    if outcome.error is None or arguments.get("mod") is None or current.is_making_context:
         return
     with contextlib.suppress(Exception):  # The fault may be that there is no such target.
         tvm, workload = sys.modules["tvm"], arguments["mod"]
@@ -161,7 +161,7 @@ def attach(ms: Any) -> None:
             startup.report_environment(tuning=True)
         builder = arguments["builder"]
         setup = MetaScheduleSetup(builder, arguments["runner"], arguments["cost_model"])
-        session = Session(arguments["self"], list(arguments["tasks"]), setup)
+        session = Session(arguments, setup)
         # First, because the default callbacks delete artifacts and may end the run.
         arguments["measure_callbacks"] = [_results_callback(ms), *arguments["measure_callbacks"]]
         if not isinstance(builder, ms.builder.LocalBuilder):
@@ -169,6 +169,9 @@ def attach(ms: Any) -> None:
         outer, current.session = current.session, session
         outcome = yield
         current.session = outer
+        for task in session.tasks:
+            if task.guard:
+                task.guard.finish()
         if outcome.error is not None and session.blamed:
             errors.mark_reported(outcome.error)
         errors.report_error(outcome.error)
@@ -179,6 +182,8 @@ def attach(ms: Any) -> None:
     observe(ms.task_scheduler.TaskScheduler, "tune", watch_tune)
     observe(ms.task_scheduler.TaskScheduler, "tune", lambda _: watch_wait())
     observe(ms.TuneContext, "__init__", _watch_context)
+    if guarding.settings() is not None:
+        observe(ms.TuneContext, "__init__", lambda arguments: guard.watch_context(ms, arguments))
     observe(ms.runner.RPCConfig, "count_num_servers", _watch_server_count)
     _observe_inner(ms.builder.LocalBuilder, "build", _watch_build)
     _observe_inner(ms.runner.LocalRunner, "run", _watch_run)

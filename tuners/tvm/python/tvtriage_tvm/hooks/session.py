@@ -5,6 +5,9 @@ from __future__ import annotations
 import threading
 from typing import Any, Hashable
 
+from tvtriage import guarding
+from tvtriage.patching import Arguments
+
 from .pool import identity
 from .proposals import Candidate, announce_task
 from .records import Setup
@@ -13,8 +16,15 @@ from .records import Setup
 class Task:
     def __init__(self, context: Any, setup: Setup) -> None:
         postprocs = getattr(context.space_generator, "postprocs", None)
-        names = None if postprocs is None else [type(each).__name__ for each in postprocs]
-        setup.settings["postprocs"] = names
+        names = [type(each).__name__ for each in postprocs or ()]
+        is_guarded = (
+            type(context.space_generator).__name__.endswith("PySpaceGenerator")
+            and guarding.settings() is not None
+        )
+        setup.settings["postprocs"] = (
+            None if postprocs is None else names[: -1 if is_guarded else None]
+        )
+        self.guard: guarding.Guard | None = None
         self.key = announce_task(str(context.task_name), context.mod, context.target, setup)
         self.trials = 0
         self._proposals: list[Any] = []  # kept alive, so that their addresses stay theirs
@@ -35,8 +45,11 @@ class Task:
 
 
 class Session:
-    def __init__(self, scheduler: Any, contexts: list[Any], setup: Setup) -> None:
-        self.scheduler = scheduler
+    def __init__(self, tuning: Arguments, setup: Setup) -> None:
+        """`tuning` has the arguments of the call."""
+        self.scheduler, self.runner = tuning["self"], tuning["runner"]
+        self.cost_model = tuning["cost_model"]
+        contexts = list(tuning["tasks"])
         self.tasks = [Task(context, setup) for context in contexts]
         self.blamed = False  # a candidate accounts for the error now on its way up
         self._contexts = contexts
@@ -57,6 +70,7 @@ class _Current(threading.local):
     session: Session | None = None
     building = False
     extracting = False
+    is_making_context = False  # for the guard's own use
 
 
 current = _Current()

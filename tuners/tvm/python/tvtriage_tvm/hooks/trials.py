@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable
 
 from tvtriage.events import emit, unique_name
+from tvtriage.guarding import Guard
 
 from .jobs import Job
 from .pool import Order
@@ -20,6 +21,7 @@ class Task:
         self.key = key
         self.subject = subject  # kept alive, so that its address stays its own
         self.trials = 0
+        self.guard: Guard | None = None
 
 
 class Trial:

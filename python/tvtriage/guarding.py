@@ -1,0 +1,107 @@
+"""`capture --guard`: what a tuner's hooks share when they reject candidates."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import sys
+import threading
+from pathlib import Path
+from typing import Any, Callable, NamedTuple
+
+from . import SPOOL
+from .events import emit
+
+_EXAMPLES = 2  # of each kind, in each task
+_FIRST_LINE = "The guard rejected this candidate.\n"
+
+
+def settings() -> dict[str, Any] | None:
+    """None without --guard. `limits` and `targets` are those of any --device."""
+    path = Path(SPOOL, "guard.json")
+    return dict(json.loads(path.read_text())) if path.exists() else None
+
+
+class Rejection(NamedTuple):
+    kind: str  # "cost-model" or "limits"
+    error: str
+
+
+def _warn(text: str) -> None:
+    with contextlib.suppress(Exception):
+        print(f"tvtriage: {text}", file=sys.stderr, flush=True)
+
+
+class Guard:
+    """Counts one task's rejections and keeps a few. Any number of threads may use it."""
+
+    def __init__(self, task_key: str, task_name: str) -> None:
+        self._task_key = task_key
+        self._task_name = task_name
+        self._counts: dict[str, Any] = {"sampled": 0, "cost-model": 0, "limits": 0}
+        self._first_error = ""
+        self._lock = threading.Lock()
+        self._report()
+
+    def _report(self) -> None:
+        emit("settings", task_key=self._task_key, settings={"guard": self._counts})
+
+    def admits(self, examine: Callable[[], Rejection | None], announce: Callable[[], str]) -> bool:
+        """`announce` writes the candidate's event, and gives its key. Never raises."""
+        if "fault" in self._counts:
+            return True
+        try:
+            rejection = examine()
+            with self._lock:
+                self._count(rejection, announce)
+            return rejection is None
+        except Exception as error:
+            self.turn_off(error)
+            return True
+
+    def _count(self, rejection: Rejection | None, announce: Callable[[], str] | None) -> None:
+        counts = self._counts
+        counts["sampled"] += 1
+        if rejection is not None:
+            counts[rejection.kind] += 1
+            self._first_error = self._first_error or rejection.error
+        is_first_pass = rejection is None and counts["sampled"] == self._rejected() + 1
+        # Often enough to say something after a crash.
+        if is_first_pass or counts["sampled"] & (counts["sampled"] - 1) == 0:
+            self._report()
+        if announce and rejection is not None and counts[rejection.kind] <= _EXAMPLES:
+            step = "cost-model" if rejection.kind == "cost-model" else "build"
+            emit(
+                "result",
+                {"error.txt": _FIRST_LINE + rejection.error},
+                candidate=announce(),
+                step=step,
+            )
+
+    def count(self, rejection: Rejection | None) -> None:
+        """For a candidate that the tuner rejects and reports itself."""
+        with self._lock:
+            self._count(rejection, None)
+            self._report()
+
+    def note_unknown_limits(self) -> None:
+        self._counts["lacks_limits"] = True
+
+    def _rejected(self) -> int:
+        return int(self._counts["cost-model"] + self._counts["limits"])
+
+    def turn_off(self, error: Exception) -> None:
+        if "fault" not in self._counts:
+            self._counts["fault"] = f"{type(error).__name__}: {error}".partition("\n")[0]
+            _warn(f"--guard is off for task {self._task_name}: {self._counts['fault']}")
+            with contextlib.suppress(Exception):
+                self._report()
+
+    def finish(self) -> None:
+        self._report()
+        sampled = self._counts["sampled"]
+        if sampled and self._rejected() == sampled and "fault" not in self._counts:
+            reason = self._first_error.strip().rpartition("\n")[2][:300]
+            _warn(
+                f"--guard: all rejected in task {self._task_name}, which has no records: {reason}"
+            )

@@ -1,0 +1,31 @@
+#include "replay/verify/database.h"
+
+#include "triage/comparison/candidate_summary.h"
+
+namespace tvtriage {
+
+void sort_by_time(Ranking& ranking) {
+  // A time of 0 is not known.
+  std::stable_sort(
+      ranking.entries.begin(), ranking.entries.end(), [](const auto& a, const auto& b) {
+        return std::pair(a.seconds == 0, a.seconds) < std::pair(b.seconds == 0, b.seconds);
+      });
+}
+
+std::vector<Ranking> rankings_of(const Bundle& bundle) {
+  const std::int64_t last = bundle.last_number();
+  std::map<std::int64_t, Ranking> by_task;
+  for (const auto& [id, task] : bundle.tasks())
+    by_task[id] = {id, task.name.empty() ? fmt::format("task {}", id) : task.name};
+  for_each_list_entry(bundle, {{1, last}}, [&](const Candidate& each) {
+    if (each.outcome == Outcome::kPassed && by_task.contains(each.task))
+      by_task[each.task].entries.push_back(
+          {each.number, each.run_seconds.empty() ? 0 : mean(each.run_seconds)});
+  });
+  std::vector<Ranking> rankings;
+  rankings.reserve(by_task.size());
+  for (auto& [id, ranking] : by_task) sort_by_time(rankings.emplace_back(std::move(ranking)));
+  return rankings;
+}
+
+}  // namespace tvtriage
