@@ -26,7 +26,8 @@ VerifyInput open_input(const std::string& path) {
     if (std::unique_ptr<Database> database = format->open(path, tasks))
       return {std::move(tasks), std::move(database), format};
   }
-  if (std::error_code ignored; fs::exists(path, ignored) && bundles_in(path).empty())
+  if (std::error_code ignored;
+      fs::exists(path, ignored) && (fs::is_empty(path, ignored) || bundles_in(path).empty()))
     throw Error("{}: it is neither a bundle nor a work folder with a tuner's database", path);
   VerifyInput input{open_bundle(path)};
   const std::map<std::int64_t, Task> tasks = input.bundle.tasks();

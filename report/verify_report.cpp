@@ -55,6 +55,15 @@ std::string summary_of(const std::vector<TaskVerdict>& verdicts, Style style) {
       unchecked > 0 ? fmt::format(", and could not be checked in {}", unchecked) : ""));
 }
 
+// A script that tunes several functions one by one calls each task "main".
+void number_equal_names(std::vector<TaskVerdict>& verdicts) {
+  std::map<std::string, int> uses;
+  for (const TaskVerdict& each : verdicts) ++uses[each.name];
+  for (std::size_t index = 0; index < verdicts.size(); ++index) {
+    if (uses[verdicts[index].name] > 1) verdicts[index].name += fmt::format(" ({})", index + 1);
+  }
+}
+
 }  // namespace
 
 Json verify_json(const std::vector<TaskVerdict>& verdicts, const Catalogue& catalogue) {
@@ -79,7 +88,8 @@ Json verify_json(const std::vector<TaskVerdict>& verdicts, const Catalogue& cata
   return report;
 }
 
-std::string verify_table(const std::vector<TaskVerdict>& verdicts, Style style) {
+std::string verify_table(std::vector<TaskVerdict> verdicts, Style style) {
+  number_equal_names(verdicts);
   constexpr std::size_t kWidestName = 44;
   std::size_t width = 4;
   for (const TaskVerdict& each : verdicts) width = std::clamp(each.name.size(), width, kWidestName);

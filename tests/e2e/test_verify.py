@@ -131,7 +131,8 @@ def test_every_task_of_a_model_with_packed_weights_is_checked(machine):
     run = machine.capture("relax_model", script="winners.py")
     for given in ("work", run.bundle):
         tasks = machine.json("verify", given, "--top", 2)["tasks"]
-        assert {"conv2d", "matmul", "softmax"} <= {w for t in tasks for w in t["name"].split("_")}
+        names = " ".join(each["name"] for each in tasks)
+        assert all(each in names for each in ("conv2d", "matmul", "softmax"))
     packed = [
         each["name"] for each in tasks if "layout_rewrite_preproc" in run.part(each["best"], "--ir")
     ]

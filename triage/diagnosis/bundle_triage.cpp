@@ -279,7 +279,10 @@ class BundleTriage {
   std::vector<std::optional<ExceededLimit>> limits_;
 };
 
+}  // namespace
+
 bool has_unchecked_winners(const Bundle& bundle, const Triage& triage) {
+  if (triage.status != Status::kHealthy) return false;
   return std::any_of(triage.tasks.begin(), triage.tasks.end(), [&](const TaskSummary& task) {
     const Tuner* tuner =
         task.best.candidate == 0 || task.id == 0 ? nullptr : tuner_of(bundle.task(task.id));
@@ -289,8 +292,6 @@ bool has_unchecked_winners(const Bundle& bundle, const Triage& triage) {
                         [](const auto& each) { return each.front().passed_check(); });
   });
 }
-
-}  // namespace
 
 void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
                 const std::optional<Device>& device, TriageBuilder& builder) {
@@ -303,8 +304,7 @@ Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue, Diagnoser
   BundleTriage(bundle, "", catalogue, diagnoser, builder).run();
   Triage triage = builder.finish(catalogue);
   triage.of_one_bundle = true;
-  triage.has_unchecked_winners =
-      triage.status == Status::kHealthy && has_unchecked_winners(bundle, triage);
+  triage.has_unchecked_winners = has_unchecked_winners(bundle, triage);
   return triage;
 }
 

@@ -13,4 +13,7 @@ Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue, Diagnoser
 void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
                 const std::optional<Device>& device, TriageBuilder& builder);
 
+// Whether the run is healthy, and its tuner could check winners that no one has checked.
+bool has_unchecked_winners(const Bundle& bundle, const Triage& triage);
+
 }  // namespace tvtriage

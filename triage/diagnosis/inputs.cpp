@@ -62,6 +62,7 @@ class InputReader {
     Triage triage = logs_.finish();
     triage.of_one_bundle = read_bundle_ && !several_;
     if (triage.of_one_bundle) triage.bundle = files_.front().name;
+    if (only_bundle_) triage.has_unchecked_winners = has_unchecked_winners(*only_bundle_, triage);
     return triage;
   }
 
@@ -116,10 +117,11 @@ class InputReader {
   }
 
   void read_bundle(const fs::path& path, std::string_view name) {
-    const Bundle bundle = Bundle::open(path);
+    Bundle bundle = Bundle::open(path);
     if (bundle.last_number() == 0 && read_exported_logs(bundle, logs_)) return;
     add_bundle(bundle, name, catalogue_, device_, builder_);
     read_bundle_ = true;
+    if (!several_) only_bundle_.emplace(std::move(bundle));
   }
 
   const Catalogue& catalogue_;
@@ -130,6 +132,7 @@ class InputReader {
   LogTriage logs_;
   std::vector<InputFile> files_;
   std::set<std::pair<dev_t, ino_t>> seen_;
+  std::optional<Bundle> only_bundle_;
   bool several_ = false;
   bool read_bundle_ = false;
   bool total_known_ = true;

@@ -16,7 +16,8 @@ def some_end_the_run():
 
     def spaces(sch):
         compiler_bugs.tile(sch)
-        rows = sch.get_loops(sch.get_sblock("dot_red_temp"))[0]
+        rows, columns = sch.get_loops(sch.get_sblock("dot_red_temp"))
+        sch.split(columns, sch.sample_perfect_tile(columns, 3))
         broken = sch.copy()
         broken.loop_partition(rows, [2, None])
         return [sch, broken]
@@ -25,7 +26,10 @@ def some_end_the_run():
         te.create_prim_func([left, right, topi.argmax(dot, axis=1)]),
         trials=6,
         space=ms.space_generator.ScheduleFn(spaces, [], [], {}),
-        cost_model="xgb",
+        cost_model=tune.ScoringModel(ms.feature_extractor.PerStoreFeature()),
+        strategy=ms.search_strategy.EvolutionarySearch(
+            population_size=32, init_min_unmeasured=16, genetic_num_iters=1
+        ),
     )
 
 

@@ -30,12 +30,6 @@ class RankingRunner(ms.runner.PyRunner):
         return [ms.runner.local_runner.LocalRunnerFuture([each]) for each in times]
 
 
-def in_order(workload, *schedules):
-    """Tunes it once with each schedule."""
-    for schedule in schedules:
-        kernels.once(workload, tune.CPU, schedule, RUNNER)
-
-
 RUNNER = RankingRunner()
 
 
@@ -58,8 +52,11 @@ def wrong_winners():
     def tiled(sch):
         compiler_bugs.tile(sch)
 
-    in_order(padded_product(), fused_at(1), and_unrolled, tiled, and_in_parallel)
-    in_order(workloads.matmul(), lambda _: None)
+    # The task's set-up takes the first.
+    schedules = iter([tiled, fused_at(1), and_unrolled, tiled, and_in_parallel])
+    space = ms.space_generator.ScheduleFn(lambda sch: next(schedules)(sch), [], [], {})
+    tune.tune(padded_product(), trials=4, space=space, strategy="replay-func", runner=RUNNER)
+    kernels.once(workloads.matmul(), tune.CPU, runner=RUNNER)
 
 
 def compile_with():
@@ -79,10 +76,10 @@ def awkward():
     x = te.placeholder((8, 512), "float16", name="x")
     scaled = topi.nn.softmax(x)
     for output in (topi.argmax(scaled, axis=1), topi.sum(x * x, axis=1), scaled):
-        tune.tune(te.create_prim_func([x, output]), trials=1)
+        tune.tune(te.create_prim_func([x, output]), trials=1, runner=RUNNER)
     table, rows = te.placeholder((4, 8), name="table"), te.placeholder((16,), "int32", name="rows")
     taken = topi.take(table, rows, axis=0)
-    tune.tune(te.create_prim_func([table, rows, taken]), trials=1)
+    kernels.once(te.create_prim_func([table, rows, taken]), tune.CPU)
     small = te.placeholder((8,), "float8_e5m2", name="small")
     kernels.once(te.create_prim_func([small, topi.flip(small)]), tune.CPU)
 
