@@ -12,7 +12,7 @@ import time
 import zipfile
 from pathlib import Path
 
-TOOL = Path(__file__).resolve().parents[1] / "build/tvtriage"
+TOOL = os.environ.get("TVTRIAGE", str(Path(__file__).resolve().parents[1] / "build/tvtriage"))
 TUNE = """
 import sys, tvm
 from tvm import te

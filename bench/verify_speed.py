@@ -43,7 +43,17 @@ def main() -> None:
     wrong = [output.strip() for _, output in fresh].count("False")
     print(f"A fresh process for each of {count} records: {total:.1f} s, {wrong} wrong")
     for top in (count, 1):
-        seconds, output = timed(TOOL, "verify", folder, "--top", str(top), "--format", "json")
+        seconds, output = timed(
+            TOOL,
+            "verify",
+            folder,
+            "--top",
+            str(top),
+            "--python",
+            sys.executable,
+            "--format",
+            "json",
+        )
         wrong = sum(len(each["wrong"]) for each in json.loads(output)["tasks"])
         print(f"--top {top}: {seconds:.1f} s, {wrong} wrong, {total / seconds:.1f} times faster")
 

@@ -9,6 +9,7 @@
 #include "cli/live_warnings.h"
 #include "cli/replay_setup.h"
 #include "cli/terminal.h"
+#include "replay/verify/database.h"
 #include "report/findings_report.h"
 #include "report/log_report.h"
 #include "report/verify_report.h"
@@ -79,6 +80,19 @@ std::optional<std::vector<TaskVerdict>> check_after(const CaptureResult& result,
   return std::nullopt;
 }
 
+std::string cleaning_hint(const Bundle& bundle, const std::vector<TaskVerdict>& verdicts) {
+  const std::vector<Ranking> rankings = rankings_of(bundle);
+  for (std::size_t index = 0; index < verdicts.size(); ++index) {
+    const std::string& folder = rankings.at(index).folder;
+    if (verdicts[index].wrong.empty() || folder.empty()) continue;
+    return fmt::format(
+        "The run's database still has the wrong records. For a copy without them:\n  tvtriage "
+        "verify {} -o checked\n",
+        printable_line(shell_quote(folder)));
+  }
+  return "";
+}
+
 void summarise(const CaptureResult& result, const CaptureRequest& request,
                const std::vector<LogSummary>& logs, const Catalogue& catalogue) {
   std::optional<std::vector<TaskVerdict>> verdicts;
@@ -118,7 +132,9 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
   } else {
     print_aside("\ntvtriage: " +
                 triage_text(triage, result.bundle->native(), style_of(STDERR_FILENO)));
-    if (verdicts) print_aside("\n" + verify_table(*verdicts, style_of(STDERR_FILENO)));
+    if (verdicts)
+      print_aside("\n" + verify_table(*verdicts, style_of(STDERR_FILENO)) +
+                  cleaning_hint(bundle, *verdicts));
   }
 }
 

@@ -1,5 +1,6 @@
 #include "replay/verify/verify.h"
 
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include "base/text.h"
@@ -26,8 +27,8 @@ VerifyInput open_input(const std::string& path) {
     if (std::unique_ptr<Database> database = format->open(path, tasks))
       return {std::move(tasks), std::move(database), format};
   }
-  if (std::error_code ignored;
-      fs::exists(path, ignored) && (fs::is_empty(path, ignored) || bundles_in(path).empty()))
+  if (std::error_code ignored; fs::is_directory(path, ignored) &&
+                               (fs::is_empty(path, ignored) || bundles_in(path).front() == path))
     throw Error("{}: it is neither a bundle nor a work folder with a tuner's database", path);
   VerifyInput input{open_bundle(path)};
   const std::map<std::int64_t, Task> tasks = input.bundle.tasks();
@@ -118,6 +119,35 @@ std::vector<std::string> notes_on(const VerifyInput& input) {
   return notes;
 }
 
+// What the user may rely on in a database that has just been written.
+std::string database_text(const std::string& folder, const VerifyInput& input,
+                          const std::vector<TaskVerdict>& verdicts, std::int64_t wrong) {
+  std::string text = fmt::format("Wrote {}, without {}", folder, counted(wrong, "wrong record"));
+  if (input.database && !input.database->bad_lines().empty())
+    text += " and the lines skipped above";
+  text += ".";
+  const std::vector<Ranking> rankings =
+      input.database ? std::vector<Ranking>() : rankings_of(input.bundle);
+  if (std::any_of(rankings.begin(), rankings.end(),
+                  [](const Ranking& each) { return each.earlier_seconds > 0; }))
+    text += " It has only this run's records; to keep the earlier ones, verify the work folder.";
+  std::vector<std::string> doubtful;
+  std::vector<std::string> emptied;
+  for (const TaskVerdict& each : verdicts) {
+    if (!each.unchecked.empty()) doubtful.push_back(each.name);
+    if (each.unchecked.empty() && !each.best) emptied.push_back(each.name);
+  }
+  const auto listed = [](const std::vector<std::string>& names) {
+    return clip(fmt::format("{}", fmt::join(names, ", ")), 200);
+  };
+  if (!doubtful.empty())
+    text += fmt::format(" Do not rely on it for {}: it has records that could not be checked.",
+                        listed(doubtful));
+  if (!emptied.empty())
+    text += fmt::format(" It has no record for {}, which must be tuned again.", listed(emptied));
+  return doubtful.empty() && emptied.empty() ? text + " Compile with that database." : text;
+}
+
 }  // namespace
 
 std::vector<TaskVerdict> verify_captured(const fs::path& bundle, const Catalogue& catalogue) {
@@ -135,21 +165,25 @@ int run(const VerifyRequest& request, const Catalogue& catalogue) {
   const std::vector<TaskVerdict> verdicts = check_winners(request, input, catalogue, false);
   std::set<std::int64_t> wrong;
   for (const TaskVerdict& each : verdicts) wrong.insert(each.wrong.begin(), each.wrong.end());
-  if (!request.output.empty()) write_database(input, wrong, request.output);
+  // A copy of which nothing was checked would pass for a checked one.
+  const bool writes = !request.output.empty() &&
+                      std::any_of(verdicts.begin(), verdicts.end(),
+                                  [](const TaskVerdict& each) { return each.checked > 0; });
+  if (writes) write_database(input, wrong, request.output);
 
   if (request.wants_json()) {
     Json report = verify_json(verdicts, catalogue);
     report["notes"] = notes;
-    report["database"] = request.output.empty() ? Json() : Json(request.output);
+    report["database"] = writes ? Json(request.output) : Json();
     print_json(report);
     return status_of(verdicts);
   }
   const Style style = style_of(STDOUT_FILENO);
   print(verify_table(verdicts, style) + verify_findings_text(verdicts, catalogue, style));
-  if (!request.output.empty()) {
-    print("\n" +
-          paragraph(fmt::format("Wrote {}, without {}. Compile with that database.", request.output,
-                                counted(std::ssize(wrong), "wrong record"))));
+  if (writes) {
+    print("\n" + paragraph(database_text(request.output, input, verdicts, std::ssize(wrong))));
+  } else if (!request.output.empty()) {
+    print("\nNo database was written, since nothing was checked.\n");
   } else if (!wrong.empty() && input.format != nullptr) {
     print(fmt::format("\nFor a database without them: tvtriage verify {} -o checked\n",
                       printable_line(shell_quote(request.bundle))));

@@ -37,6 +37,8 @@ std::string find_python(const PythonChoice& choice, const Tuner& tuner, const Ta
   for (const std::string& python : pythons) {
     if (has_module(python, tuner.module)) return python;
   }
+  if (std::error_code ignored; contains(choice.python, "/") && !fs::exists(choice.python, ignored))
+    throw NotRun("--python: there is no file {}", choice.python);
   throw NotRun(
       "found no Python with {} (tried {}); activate its environment, pass --python, or put the "
       "folder that holds `{}` on PYTHONPATH",

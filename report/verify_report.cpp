@@ -50,6 +50,10 @@ std::string summary_of(const std::vector<TaskVerdict>& verdicts, Style style) {
   const auto [right, unchecked, wrong] = counts;
   if (verdicts.empty()) return style.bad("There is no task to check.");
   if (right == std::ssize(verdicts)) return style.good("Every task's winner is right.");
+  if (wrong == 0) {
+    return style.bad(fmt::format("The winner could not be checked in {} of {}.", unchecked,
+                                 counted(std::ssize(verdicts), "task")));
+  }
   return style.bad(fmt::format(
       "The winner is wrong in {} of {}{}.", wrong, counted(std::ssize(verdicts), "task"),
       unchecked > 0 ? fmt::format(", and could not be checked in {}", unchecked) : ""));

@@ -118,7 +118,7 @@ class Case:
                 loaded = load()
             except Exception as error:
                 lines = [line for line in str(error).splitlines() if line.strip()]
-                reasons.append(f"{form}: {(lines or [type(error).__name__])[0][:100]}")
+                reasons.append(f"{form}: {(lines or [type(error).__name__])[0][:300]}")
                 continue
             self.form = form
             return loaded

@@ -15,8 +15,13 @@ void sort_by_time(Ranking& ranking) {
 std::vector<Ranking> rankings_of(const Bundle& bundle) {
   const std::int64_t last = bundle.last_number();
   std::map<std::int64_t, Ranking> by_task;
-  for (const auto& [id, task] : bundle.tasks())
-    by_task[id] = {id, task.name.empty() ? fmt::format("task {}", id) : task.name};
+  for (const auto& [id, task] : bundle.tasks()) {
+    const Json& database = member(task.settings.json(), "database");
+    by_task[id] = {.task = id,
+                   .name = task.name.empty() ? fmt::format("task {}", id) : task.name,
+                   .earlier_seconds = number_member(database, "earlier_best_seconds", 0),
+                   .folder = text_member(database, "folder")};
+  }
   for_each_list_entry(bundle, {{1, last}}, [&](const Candidate& each) {
     if (each.outcome == Outcome::kPassed && by_task.contains(each.task))
       by_task[each.task].entries.push_back(

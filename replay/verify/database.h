@@ -18,6 +18,10 @@ struct Ranking {
   std::int64_t task = 0;
   std::string name;
   std::vector<Entry> entries;
+  std::string obstacle;  // why its records cannot be read
+  // Of the fastest record that the tuner's database had before a captured run. 0 if it had none.
+  double earlier_seconds = 0;
+  std::string folder;  // of that database, if it has one
 };
 
 // Leaves equal times in their order, as the tuners do.

@@ -24,8 +24,14 @@ Winner judge_result(const Attempt& attempt) {
                                                                     : Winner::kUnchecked;
 }
 
-std::string why_unchecked(const Attempt& attempt) {
+std::string why_unchecked(const Attempt& attempt, bool is_from_database) {
   if (!attempt.diagnosis || !attempt.ran()) return attempt.reason;
+  if (is_from_database && attempt.failure->step == Step::kBuild) {
+    return fmt::format(
+        "the default builder fails with {}. If the run had a builder of its own, capture the run "
+        "and verify its bundle",
+        attempt.diagnosis->cause->id);
+  }
   const std::vector<Evidence>& evidence = attempt.diagnosis->evidence;
   const bool is_for_a_device = attempt.diagnosis->cause->has(Trait::kWrongMachine);
   return fmt::format("{} in the {} step: {}", attempt.diagnosis->cause->id,
@@ -33,6 +39,18 @@ std::string why_unchecked(const Attempt& attempt) {
                      is_for_a_device    ? "pass --rpc or --tracker for a device like the run's"
                      : evidence.empty() ? ""
                                         : clip(evidence.front().text, 200));
+}
+
+// The tuner compiles with the fastest record of its database, whichever run measured that.
+void mind_earlier_records(const Ranking& ranking, TaskVerdict& verdict) {
+  if (verdict.winner != Winner::kRight || ranking.earlier_seconds == 0 ||
+      ranking.earlier_seconds > verdict.recorded_seconds)
+    return;
+  verdict.winner = Winner::kUnchecked;
+  verdict.reason = "its winner is a record that the database had before this run";
+  if (!ranking.folder.empty())
+    verdict.reason +=
+        fmt::format("; `tvtriage verify {}` checks that", shell_quote(ranking.folder));
 }
 
 // Checks tasks one after another, for one thread.
@@ -44,7 +62,8 @@ class Verifier {
   TaskVerdict verify(const Ranking& ranking,
                      const decltype(VerifyListeners::on_candidate)& on_candidate) {
     TaskVerdict verdict{ranking.name};
-    if (ranking.entries.empty()) verdict.reason = "no candidate passed";
+    if (ranking.entries.empty())
+      verdict.reason = ranking.obstacle.empty() ? "no candidate passed" : ranking.obstacle;
     replayer_.reset();
     for (const auto& [number, seconds] : ranking.entries) {
       if ((verdict.best && verdict.checked >= options_.top) ||
@@ -56,7 +75,8 @@ class Verifier {
       const Winner judged = judge_result(attempt);
       if (number == ranking.entries.front().number) verdict.winner = judged;
       if (judged == Winner::kUnchecked) {
-        if (verdict.unchecked.empty()) verdict.reason = why_unchecked(attempt);
+        if (verdict.unchecked.empty())
+          verdict.reason = why_unchecked(attempt, options_.database != nullptr);
         verdict.unchecked.push_back(number);
         continue;
       }
@@ -71,6 +91,7 @@ class Verifier {
         verdict.seconds = attempt.run_seconds.empty() ? 0 : mean(attempt.run_seconds);
       }
     }
+    mind_earlier_records(ranking, verdict);
     return verdict;
   }
 

@@ -74,15 +74,33 @@ def test_bad_lines_are_named_and_the_rest_is_checked(run, machine):
     work = copy_of_work(run, machine)
     records = (work / RECORDS).read_text().splitlines()
     orphan = json.dumps([7, json.loads(records[0])[1]])
-    lines = [records[0][:50], records[2], "", orphan, records[4]]
+    lines = [records[0][:50], records[2], "", records[4]]
     (work / RECORDS).write_bytes("\r\n".join(lines).encode("utf-8-sig"))
     report = machine.json("verify", "work", "-o", "checked")
-    assert report["notes"] == [
-        f"Skipped work/{RECORDS}:1: it is not a whole record.",
-        f"Skipped work/{RECORDS}:4: its workload, number 7, is not there.",
-    ]
+    assert report["notes"] == [f"Skipped work/{RECORDS}:1: it is not a whole record."]
     assert [each["winner"] for each in report["tasks"]] == ["right", "right"]
     assert compiled_with(machine, "checked") == "right"
+
+    (work / RECORDS).write_text("\n".join([records[2], orphan, orphan]))
+    done = machine.run("verify", "work", "-o", "partly", status=125)
+    assert done.stderr.count("its workload, number 7, is not there") == 1
+    assert "no record for workload 7" in " ".join(done.stdout.split())
+    assert "Compile with" not in done.stdout
+
+
+def test_no_database_is_written_if_nothing_was_checked(run, machine):
+    copy_of_work(run, machine)
+    text = machine.run("verify", "work", "-o", "checked", "--python", "/none", status=125).stdout
+    assert "there is no file /none" in text
+    assert "No database was written" in text
+    assert contents(machine.folder / "checked") == {}
+
+
+def test_a_faster_record_of_an_earlier_run_is_not_passed_over(run, machine):
+    copy_of_work(run, machine)
+    resumed = machine.capture("resumed", script="winners.py", options=["--check"])
+    assert "Every task" not in resumed.stderr
+    assert f"`tvtriage verify {machine.folder}/work` checks" in " ".join(resumed.stderr.split())
 
 
 def test_what_is_refused(run, machine):

@@ -43,7 +43,7 @@ std::vector<std::string> guard_notes(const std::map<std::int64_t, Task>& tasks) 
         fmt::format("The guard rejected none of {}.", counted(total->sampled, "sample")));
   } else if (total) {
     notes.push_back(fmt::format(
-        "The guard rejected {} of {}: {} that would end the run in the cost model, and {} over the "
+        "The guard rejected {} of {}: {} that the cost model cannot read, and {} over the "
         "device's limits. A few are kept as failed candidates.",
         with_commas(total->rejected()), counted(total->sampled, "sample"),
         with_commas(total->for_cost_model), with_commas(total->for_limits)));

@@ -146,6 +146,22 @@ class JsonDatabase : public Database {
     bad_lines_.push_back(fmt::format("{}:{}: {}", (folder_ / file).native(), line.number, fault));
   }
 
+  // Its task counts, as one that cannot be checked.
+  void note_lost_workload(std::size_t index, const Line& first_record) {
+    if (!lost_workloads_.insert(index).second) return;
+    skip_line(
+        kRecords, first_record,
+        fmt::format("its workload, number {}, is not there; nor can its other records be read",
+                    index));
+    const std::int64_t id = std::ssize(rankings_) + 1;
+    workload_of_task_[id] = index;
+    rankings_.push_back(
+        {.task = id,
+         .name =
+             index < workloads_.size() ? workloads_[index].name : fmt::format("workload {}", index),
+         .obstacle = fmt::format("{} does not have its workload, so tune it again", kWorkloads)});
+  }
+
   void read_workloads(Bundle& tasks) {
     const std::vector<Line> lines = lines_of(workload_text_);
     // A task that stored nothing would shift the names.
@@ -172,7 +188,7 @@ class JsonDatabase : public Database {
           !fast_json::exists(record.at(3))) {
         skip_line(kRecords, line, "it is not a whole record");
       } else if (workload >= workloads_.size() || !workloads_[workload].file) {
-        skip_line(kRecords, line, fmt::format("its workload, number {}, is not there", workload));
+        note_lost_workload(workload, line);
       } else {
         records_[number] = {line.text, workload};
         Ranking& ranking = ranking_of(workload, fast_json::json_of(record.at(2)), tasks);
@@ -207,6 +223,7 @@ class JsonDatabase : public Database {
   std::vector<Ranking> rankings_;
   std::map<std::pair<std::size_t, std::string>, std::size_t> ranking_by_key_;
   std::map<std::int64_t, std::size_t> workload_of_task_;
+  std::set<std::size_t> lost_workloads_;
   std::vector<std::string> bad_lines_;
 };
 

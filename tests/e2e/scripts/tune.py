@@ -329,6 +329,9 @@ class ScoringModel(ms.cost_model.PyCostModel):
     def __init__(self, extractor):
         self.extractor = extractor
 
+    def update(self, context, candidates, results):
+        pass
+
     def predict(self, context, candidates):
         return np.ones(len(self.extractor.extract_from(context, candidates)))
 

@@ -33,6 +33,13 @@ class RankingRunner(ms.runner.PyRunner):
 RUNNER = RankingRunner()
 
 
+def resumed():
+    """Adds a right but slow record to the work folder of `wrong_winners`."""
+    RUNNER.count = 100
+    space = ms.space_generator.ScheduleFn(lambda sch: None, [], [], {})
+    tune.tune(padded_product(), trials=1, space=space, strategy="replay-func", runner=RUNNER)
+
+
 def wrong_winners():
     """Candidates 1 and 2 meet a bug of TVM that leaves the padding unwritten, and so does 4."""
 

@@ -117,7 +117,9 @@ def _first_that_loads(case: Case, loaders: Loaders, what: str) -> Any:
     if not loaders:
         raise NoCodeError(f"the bundle does not have {what}")
     recorded = case.settings.get("tvm_version")
-    failure = f"TVM {tvm.__version__} cannot load {what} that TVM {recorded} saved"
+    failure = f"TVM {tvm.__version__} cannot load {what}"
+    if recorded:
+        failure += f" that TVM {recorded} saved"
     loaded = case.load_first(loaders, failure)
     if case.form.endswith("respelt"):
         case.doubt = "this TVM loads the IR only when it is respelt, and then does not build it"

@@ -2,19 +2,35 @@
 
 from __future__ import annotations
 
+import os
+import statistics
 import threading
 from typing import Any, Hashable
 
 from tvtriage import guarding
-from tvtriage.patching import Arguments
+from tvtriage.patching import Arguments, guarded
 
 from .pool import identity
 from .proposals import Candidate, announce_task
 from .records import Setup
 
 
+def _describe_database(database: Any, workload: Any) -> dict[str, Any] | None:
+    """A run that reuses a work folder may be beaten by a record that was there before."""
+    if type(database).__name__ not in ("JSONDatabase", "MemoryDatabase"):
+        return None
+    path = getattr(database, "path_tuning_record", None)
+    described: dict[str, Any] = {"folder": path and os.path.dirname(os.path.abspath(str(path)))}
+    if database.has_workload(workload):
+        for record in database.get_top_k(database.commit_workload(workload), 1):
+            described["earlier_best_seconds"] = statistics.mean(map(float, record.run_secs))
+    return described
+
+
 class Task:
-    def __init__(self, context: Any, setup: Setup) -> None:
+    def __init__(self, context: Any, setup: Setup, database: Any) -> None:
+        with guarded("reading the database"):
+            setup.settings["database"] = _describe_database(database, context.mod)
         postprocs = getattr(context.space_generator, "postprocs", None)
         names = [type(each).__name__ for each in postprocs or ()]
         is_guarded = (
@@ -50,7 +66,7 @@ class Session:
         self.scheduler, self.runner = tuning["self"], tuning["runner"]
         self.cost_model = tuning["cost_model"]
         contexts = list(tuning["tasks"])
-        self.tasks = [Task(context, setup) for context in contexts]
+        self.tasks = [Task(context, setup, tuning.get("database")) for context in contexts]
         self.blamed = False  # a candidate accounts for the error now on its way up
         self._contexts = contexts
 
