@@ -77,6 +77,7 @@ std::vector<KernelLaunch> Launches::items() const {
                      extents_of(member(each, "block")), each.contains("dynamic_shared_bytes"),
                      amount_of(member(each, "dynamic_shared_bytes"))});
     if (each.contains("cluster")) launch.cluster = extents_of(each["cluster"]);
+    launch.static_shared_bytes = amount_of(member(each, "static_shared_bytes"));
     launch.is_cooperative = member(each, "cooperative") == true;
     if (!member(each, "parameters").is_array()) continue;
     launch.parameters.emplace();

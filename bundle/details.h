@@ -127,6 +127,7 @@ struct KernelLaunch {
   std::optional<std::vector<LaunchParameter>> parameters;
   std::array<Amount, 3> cluster{1, 1, 1};
   bool is_cooperative = false;
+  Amount static_shared_bytes;  // for a kernel whose source does not show it
 };
 
 class Launches : public Detail {

@@ -14,10 +14,15 @@ using FolderFiles = std::map<std::string, std::string>;
 
 // The Python reads the manifest too, and could not say where a mistake in it is.
 void check_manifest(const toml::table& root, const TomlReader& reader) {
-  reader.allow_only(
-      root, {"title", "names", "default", "module", "adapter", "hooks", "variables", "packages",
-             "locating_variables", "compilers", "markers", "doctor", "conflicts", "targets",
-             "files", "decisions", "tracebacks", "device_logs", "export"});
+  reader.allow_only(root, {"title",     "names",      "default",
+                           "module",    "adapter",    "hooks",
+                           "variables", "packages",   "locating_variables",
+                           "compilers", "markers",    "doctor",
+                           "conflicts", "targets",    "files",
+                           "decisions", "tracebacks", "device_logs",
+                           "export",    "capture",    "replay"});
+  reader.allow_only(reader.table(root, "capture"), {"checks", "skips"});
+  reader.allow_only(reader.table(root, "replay"), {"from_source"});
   for (const char* key : {"variables", "packages", "locating_variables"}) reader.texts(root, key);
   if (const toml::node* adapter = root.get("adapter")) reader.text(*adapter);
   if (root.contains("adapter") || root.contains("hooks")) reader.required(root, "module");
@@ -45,6 +50,9 @@ Tuner parse_tuner(const fs::path& folder, FolderFiles files) {
               .names = reader.texts(root, "names"),
               .module = root.contains("module") ? reader.text(*root.get("module")) : "",
               .is_default = reader.flag(root, "default"),
+              .checks_in_run = reader.flag(reader.table(root, "capture"), "checks"),
+              .can_skip = reader.flag(reader.table(root, "capture"), "skips"),
+              .replays_from_source = reader.flag(reader.table(root, "replay"), "from_source"),
               .files = std::move(files)};
   if (tuner.names.empty()) tuner.names = {tuner.id};
   const toml::table& globs = reader.table(root, "files");
@@ -128,6 +136,18 @@ void add_tuners(const fs::path& folder) {
 const Tuner& default_tuner() {
   const Tuner* tuner = find_tuner([](const Tuner& each) { return each.is_default; });
   return tuner != nullptr ? *tuner : tuners().front();
+}
+
+const Tuner& tuner_named(std::string_view name) {
+  const Tuner* tuner = find_tuner([&](const Tuner& each) {
+    return each.id == name || each.title == name || each.module == name;
+  });
+  if (tuner != nullptr && tuner->has_adapter()) return *tuner;
+  std::string ids;
+  for (const Tuner& each : tuners()) {
+    if (each.has_adapter()) ids += (ids.empty() ? "" : ", ") + each.id;
+  }
+  throw Error("--tuner: tvtriage cannot run '{}'; it can run {}", name, ids);
 }
 
 const Tuner* tuner_of(const Task& task) {

@@ -25,6 +25,9 @@ struct Tuner {
   std::string module;              // its Python package, and its key in a run's environment
   bool is_default = false;
   bool is_builtin = false;
+  bool checks_in_run = false;        // its hooks carry out `capture --check` themselves
+  bool can_skip = false;             // and `capture --skip`
+  bool replays_from_source = false;  // a replay always builds, and needs no stored artifact
   FileRoles roles;
   Json manifest;                             // all of tuner.toml
   std::map<std::string, std::string> files;  // its Python and signatures, by path in the folder
@@ -41,6 +44,8 @@ void add_tuners(const fs::path& folder);
 
 // The one that is assumed where the input names none, as a log does not.
 const Tuner& default_tuner();
+// One with an adapter, by its id, title or module. Throws Error.
+const Tuner& tuner_named(std::string_view name);
 // Null if no folder claims the task.
 const Tuner* tuner_of(const Task& task);
 // The tuner that the run's Python imported, or null.

@@ -50,8 +50,8 @@ CaptureResult capture(const CaptureOptions& options) {
   try {
     output.emplace(options.output, notify);
     recording = std::make_unique<Recording>(*output, options.recording);
-    if (!options.guard.is_null())
-      write_file(recording->spool().path() / "guard.json", dump_json(options.guard));
+    for (const auto& [name, request] : options.requests)
+      write_file(recording->spool().path() / name, dump_json(request));
     logs.start(recording->spool(), options);
     command.variables = recording->spool().variables();
     if (logs.output) command.descriptors = logs.output->descriptors();

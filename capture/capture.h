@@ -14,7 +14,8 @@ struct CaptureOptions {
   std::vector<RemoteLog> remote_logs;
   bool logs_output = false;  // record the command's output as a device log
   RecordingOptions recording;
-  Json guard;  // for the hooks; null unless they may reject candidates
+  // What the hooks are asked to do beyond watching, as JSON files for the spool, by name.
+  std::map<std::string, Json> requests;
 };
 
 struct CaptureResult {

@@ -257,6 +257,11 @@ void Recorder::add_environment(const Event& event) {
     run_.environment["tracker"] = event.environment["tracker"];
     return;
   }
+  // A run may use a second tuner.
+  for (const auto& entry : event.environment.items()) {
+    if (environment_is_tuners_ && event.is_tuning)
+      run_.environment.emplace(entry.key(), Json(entry.value()));
+  }
   if (environment_is_tuners_ || (tuner_of(run_) != nullptr && !event.is_tuning)) return;
   environment_is_tuners_ = event.is_tuning;
   run_.environment.update(event.environment);

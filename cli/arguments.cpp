@@ -129,7 +129,14 @@ class CommandLine {
                       "Stop the command at the first warning: everything fails, or it stalls");
     command->add_flag("--guard", request->guard,
                       "Reject candidates that would end the run, or exceed the device's limits");
-    command->add_flag("--check", request->check, "Verify each task's winner when the command ends");
+    command->add_flag("--check", request->check,
+                      "Check the results: TVM's winners when the command ends, and Triton's "
+                      "configs against each other");
+    command
+        ->add_option("--skip", request->skip,
+                     "Leave out the configs that crashed or hung that earlier run; may be repeated")
+        ->type_name("BUNDLE")
+        ->allow_extra_args(false);
     command
         ->add_option("--stall", request->stall,
                      "Warn after this long without progress, beyond the run's own limits; 0: never")
@@ -204,7 +211,7 @@ class CommandLine {
           "--" + part, [request, part] { request->part = part; }, help);
     };
     add_part("config", "Its trace or config, with the tuner's decisions");
-    add_part("ir", "Its scheduled IR, as TVMScript");
+    add_part("ir", "Its IR, such as scheduled TVMScript");
     add_part("source", "Its generated source: the device's, then the host's");
     add_part("error", "Its whole error");
     add_part("logs", "What its workers and its device printed");
@@ -253,7 +260,7 @@ class CommandLine {
     command->add_option("--wait", request->wait, "How long to wait for a free device")
         ->type_name("SECONDS")
         ->check(seconds());
-    command->add_option("--python", request->python, "The Python whose TVM to use")
+    command->add_option("--python", request->python, "The Python that has the tuner")
         ->type_name("PATH");
     command->add_option("--timeout", request->timeout, "The limit for each step")
         ->type_name("SECONDS")
@@ -354,8 +361,12 @@ class CommandLine {
                            "--tracker 127.0.0.1:9190 --key board");
     command
         ->add_option("--target", request->target,
-                     "TVM's target: a name, a tag or JSON (default: propose one)")
+                     "The tuner's target: a name, a tag or JSON (default: propose one)")
         ->each([&given = request->has_target](const std::string&) { given = true; });
+    command
+        ->add_option("--tuner", request->tuner,
+                     "The one to test: tvm (the default), triton or kernel_tuner")
+        ->type_name("NAME");
     add_device_options(command, request);
   }
 
@@ -388,7 +399,8 @@ class CommandLine {
     add_privacy_options(command, *request);
     command->add_flag("--no-artifacts", request->no_artifacts,
                       "Leave out binaries, which cannot be cleaned");
-    command->add_flag("--weights", request->weights, "Keep files that hold weights or constants");
+    command->add_flag("--weights", request->weights,
+                      "Keep files that hold weights, constants or the values of index tensors");
     command->add_flag("--dry-run", request->dry_run,
                       "List what would leave the machine; write nothing");
   }
@@ -457,7 +469,10 @@ class CommandLine {
 
   std::string invoked_as_;
   std::string generated_;
-  CLI::App app_{"Finds out why the candidates of an Apache TVM tuning run fail.", "tvtriage"};
+  CLI::App app_{
+      "Finds out why the candidates of a kernel tuning run fail: Apache TVM, Triton or Kernel "
+      "Tuner.",
+      "tvtriage"};
   std::vector<std::string> captured_command_;
   std::vector<std::string> signature_folders_;
   std::vector<std::string> tuner_folders_;

@@ -8,6 +8,7 @@
 #include "cli/commands.h"
 #include "cli/live_warnings.h"
 #include "cli/replay_setup.h"
+#include "cli/skip.h"
 #include "cli/terminal.h"
 #include "replay/verify/database.h"
 #include "report/findings_report.h"
@@ -51,8 +52,12 @@ std::string why_no_candidates(const CaptureResult& result, const Run& run,
     return catalogue.general_advice("captured-no-build", context,
                                     {{"tuner", context.tuner->title}});
   std::string titles;
-  for (const Tuner& tuner : tuners()) titles += (titles.empty() ? "" : " or ") + tuner.title;
-  return catalogue.general_advice("captured-no-tuner", context, {{"tuners", titles}});
+  for (const Tuner& tuner : tuners()) {
+    if (&tuner != &default_tuner() && tuner.manifest.contains("hooks") && tuner.has_adapter())
+      titles += (titles.empty() ? "" : " or ") + tuner.title;
+  }
+  return catalogue.general_advice("captured-no-tuner", context,
+                                  {{"tuner", default_tuner().title}, {"others", titles}});
 }
 
 void store_witnesses(const fs::path& path, Run run, Witnesses witnesses) {
@@ -81,7 +86,7 @@ std::optional<std::vector<TaskVerdict>> check_after(const CaptureResult& result,
 }
 
 std::string cleaning_hint(const Bundle& bundle, const std::vector<TaskVerdict>& verdicts) {
-  const std::vector<Ranking> rankings = rankings_of(bundle);
+  const std::vector<Ranking> rankings = rankings_to_check_afterwards(bundle);
   for (std::size_t index = 0; index < verdicts.size(); ++index) {
     const std::string& folder = rankings.at(index).folder;
     if (verdicts[index].wrong.empty() || folder.empty()) continue;
@@ -118,6 +123,13 @@ void summarise(const CaptureResult& result, const CaptureRequest& request,
   };
   if (request.guard && !tasks.empty() && std::none_of(tasks.begin(), tasks.end(), is_guarded))
     triage.notes.emplace_back("--guard did nothing: it cannot guard this tuner.");
+  const auto is_compared = [](const auto& each) {
+    return each.second.settings.json().contains("check");
+  };
+  if (request.check && !verdicts && !tasks.empty() &&
+      std::none_of(tasks.begin(), tasks.end(), is_compared))
+    triage.notes.emplace_back(
+        "--check compared nothing: only the configs of an autotuner can be compared.");
   constexpr std::size_t kLogsListed = 8;  // a tuner may start a server for each task
   const std::vector<std::string> notes = log_notes(logs);
   if (!request.wants_json())
@@ -175,7 +187,9 @@ CaptureOptions options_of(const CaptureRequest& request) {
                     .max_size = request.max_size ? parse_size(*request.max_size) : 0,
                     .notify = warn}};
   if (request.device) remember_device(*request.device, options.recording.environment);
-  if (request.guard) options.guard = guard_settings(request.device);
+  if (request.guard) options.requests["guard.json"] = guard_settings(request.device);
+  if (request.check) options.requests["check.json"] = Json::object();
+  if (!request.skip.empty()) options.requests["skip.json"] = configs_to_skip(request.skip);
   std::set<std::string> names;
   for (const std::string& text : request.remote_logs) {
     const RemoteLog& log = options.remote_logs.emplace_back(RemoteLog::parse(text));

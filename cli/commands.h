@@ -36,6 +36,7 @@ struct CaptureRequest : Request {
   bool fail_fast = false;
   bool guard = false;
   bool check = false;
+  std::vector<std::string> skip;  // bundles
   std::optional<double> stall;
   std::vector<std::string> remote_logs;
   bool log_output = false;
@@ -139,6 +140,7 @@ struct VerifyRequest : RunningRequest {
 
 struct DoctorRequest : DeviceRequest {
   bool has_target = false;
+  std::string tuner;
 };
 
 struct ExportRequest : Request, Privacy {

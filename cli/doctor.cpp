@@ -13,10 +13,12 @@ int run(const DoctorRequest& request, const Catalogue& catalogue) {
   constexpr double kWaitSeconds = 10;
   constexpr double kStepSeconds = 20;
   if (request.has_target && request.target.empty()) throw Error("--target is empty");
-  const DoctorOptions options{.python = {request.python, request.target},
-                              .servers = servers_of(request, kWaitSeconds),
-                              .device = request.device,
-                              .timeout = request.timeout.value_or(kStepSeconds)};
+  const DoctorOptions options{
+      .python = {request.python, request.target},
+      .servers = servers_of(request, kWaitSeconds),
+      .device = request.device,
+      .timeout = request.timeout.value_or(kStepSeconds),
+      .tuner = request.tuner.empty() ? &default_tuner() : &tuner_named(request.tuner)};
   const Style style = style_of(STDOUT_FILENO);
   const DoctorReport doctor_report = check_set_up(options, catalogue, [&](const DoctorStep& step) {
     if (!request.wants_json()) print(doctor_step_text(step, style));

@@ -79,8 +79,19 @@ class ReduceCommand {
                             : known->advice);
   }
 
+  std::optional<Candidate> nearest_pass() {
+    const std::set<std::int64_t> passes =
+        nearest_passes(bundle_, std::span(&candidate_, 1), diagnoser_);
+    return passes.empty() ? std::nullopt : std::optional(bundle_.candidate(*passes.begin()));
+  }
+
   void work() {
-    const ReplayCase replay_case = recorded_.replay_case(request_.number);
+    ReplayCase replay_case = recorded_.replay_case(request_.number);
+    is_from_source_ = replay_case.is_from_source();
+    if (const std::optional<Candidate> pass = is_from_source_ ? nearest_pass() : std::nullopt) {
+      for (const auto& [name, file] : pass->files)
+        replay_case.files["nearest_pass/" + name] = bundle_.read(file);
+    }
     const ReduceListeners listeners{[&](const Attempt& attempt) {
                                       if (!best_) confirm_wrong_result(replay_case, attempt);
                                       write(attempt);
@@ -153,13 +164,13 @@ class ReduceCommand {
     if (!path_.empty() && path_ != wanted_)
       warn(fmt::format("{} exists; wrote {}", wanted_.native(), path_.native()));
     std::optional<Comparison> nearest;
+    if (path_.empty() || is_from_source_) {
+      if (const std::optional<Candidate> pass = nearest_pass())
+        nearest = compare(bundle_, candidate_, *pass, diagnoser_);
+    }
     if (path_.empty()) {
-      const std::set<std::int64_t> passes =
-          nearest_passes(bundle_, std::span(&candidate_, 1), diagnoser_);
-      if (!passes.empty())
-        nearest = compare(bundle_, candidate_, bundle_.candidate(*passes.begin()), diagnoser_);
       best_->reduction->notes.push_back(fmt::format(
-          "It shrinks no further: a config of {} has no steps to take away.{}",
+          "No script is written: this failure of a {} config has no steps to take away.{}",
           bundle_.task(candidate_.task).tuner,
           nearest ? "" : " No candidate of its task passed, so there is none to compare it with."));
     }
@@ -191,7 +202,7 @@ class ReduceCommand {
     }
     if (nearest) {
       nearest->file.clear();
-      return text + "\n" + diff_text(*nearest, style);
+      text += "\n" + diff_text(*nearest, style);
     }
     if (path_.empty()) return text;
     return text + fmt::format("\nWrote {} ({}). It runs with python or pytest.\n",
@@ -207,7 +218,8 @@ class ReduceCommand {
   Candidate candidate_;
   Diagnoser diagnoser_;
   RecordedRun recorded_;
-  std::mutex mutex_;  // for all below, which an interruption reads from another thread
+  bool is_from_source_ = false;  // Its reducer then works towards the nearest pass.
+  std::mutex mutex_;             // for all below, which an interruption reads from another thread
   AttemptKeeper keeper_;
   ProgressBar bar_;
   fs::path path_;

@@ -37,7 +37,8 @@ class AttemptKeeper {
 };
 
 // For `capture --check`. It saves the attempts in the bundle.
-std::vector<TaskVerdict> verify_captured(const fs::path& bundle, const Catalogue& catalogue);
+std::optional<std::vector<TaskVerdict>> verify_captured(const fs::path& bundle,
+                                                        const Catalogue& catalogue);
 int replay_fixes(const ReplayRequest& request, const Catalogue& catalogue);
 
 }  // namespace tvtriage::cli

@@ -85,8 +85,10 @@ std::vector<TaskVerdict> check_winners(const VerifyRequest& request, const Verif
   VerifyOptions options{options_of(request), request.top, input.database.get(), is_after_capture};
   options.replay.check = {request.seed, request.tolerance, request.dump};
   ask_for_trust(request, is_after_capture || is_own(input), options.replay);
-  const std::vector<Ranking> rankings =
-      input.database ? input.database->rankings() : rankings_of(input.bundle);
+  const std::vector<Ranking> rankings = input.database ? input.database->rankings()
+                                        : is_after_capture
+                                            ? rankings_to_check_afterwards(input.bundle)
+                                            : rankings_of(input.bundle);
   RecordedRun recorded(input.bundle, catalogue, request.device);
   AttemptKeeper keeper(
       request, is_after_capture ? AttemptKeeper::Place::kInside : AttemptKeeper::Place::kBeside);
@@ -150,10 +152,14 @@ std::string database_text(const std::string& folder, const VerifyInput& input,
 
 }  // namespace
 
-std::vector<TaskVerdict> verify_captured(const fs::path& bundle, const Catalogue& catalogue) {
+std::optional<std::vector<TaskVerdict>> verify_captured(const fs::path& bundle,
+                                                        const Catalogue& catalogue) {
   VerifyRequest request;
   request.bundle = bundle;
-  return check_winners(request, {Bundle::open(bundle)}, catalogue, true);
+  const VerifyInput input{Bundle::open(bundle)};
+  if (!input.bundle.tasks().empty() && rankings_to_check_afterwards(input.bundle).empty())
+    return std::nullopt;
+  return check_winners(request, input, catalogue, true);
 }
 
 int run(const VerifyRequest& request, const Catalogue& catalogue) {

@@ -178,12 +178,28 @@ void ZipContents::remove(const std::vector<Item>& chosen, std::string_view why) 
                         more > 0 ? fmt::format(" and {} more", more) : "", why));
 }
 
+// They name the script's path, and cannot be cleaned.
+void ZipContents::withhold_rebuilt_binaries() {
+  std::set<const Files*> rebuilt;
+  for (const Candidate& candidate : records_.candidates) {
+    const Tuner* tuner = candidate.files.empty() ? nullptr : tuner_of(bundle_.task(candidate.task));
+    if (tuner != nullptr && tuner->replays_from_source) rebuilt.insert(&candidate.files);
+  }
+  if (rebuilt.empty()) return;
+  std::vector<Item> binaries = items();
+  std::erase_if(binaries, [&](const Item& item) {
+    return !rebuilt.contains(item.owner) || !item.name.starts_with(file_name::kArtifactFolder);
+  });
+  remove(binaries, "a replay builds these again (--no-redact keeps them)");
+}
+
 void ZipContents::withhold() {
   if (!options_.with_artifacts) {
     std::vector<Item> binaries = items();
     std::erase_if(binaries, [](const Item& item) { return !item.is_binary; });
     remove(binaries, "binaries (--no-artifacts)");
   }
+  if (options_.redacts) withhold_rebuilt_binaries();
   if (options_.with_weights) return;
   std::vector<Item> with_tensors = items();
   std::set<std::string> holders;

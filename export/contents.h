@@ -55,6 +55,7 @@ class ZipContents {
   int priority_of(const Candidate& candidate, const Item& item) const;
   void leave_out(std::string what) { left_out_.push_back(std::move(what)); }
   void remove(const std::vector<Item>& chosen, std::string_view why);
+  void withhold_rebuilt_binaries();
   void withhold();
   bool strip_others(std::uint64_t excess);
 

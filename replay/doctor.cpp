@@ -151,6 +151,7 @@ class Doctor {
     proposal_ = Fix{{{"target", target}}};
     if (const auto* rules = code_of<FixRules>(tuner_))
       proposal_->lines = rules->lines_for(proposal_->changes, fix_inputs(), context());
+    if (proposal_->lines.empty()) proposal_.reset();  // This tuner's scripts name no target.
     return dump_json(target);
   }
 
@@ -300,7 +301,7 @@ class Doctor {
   const DoctorOptions& options_;
   const Catalogue& catalogue_;
   const std::function<void(const DoctorStep&)>& on_step_;
-  const Tuner& tuner_ = default_tuner();
+  const Tuner& tuner_ = *options_.tuner;
   PythonBackend local_;
   ReplayBackend* remote_;
 

@@ -12,9 +12,10 @@ struct DoctorOptions {
   RemoteBackends servers;
   std::optional<Device> device;
   double timeout = 0;  // for each step
+  const Tuner* tuner = &default_tuner();
 };
 
-// Has the default tuner build y = 2x + 1, and takes that through a replay's steps, as far as it
+// Has the tuner build y = 2x + 1, and takes that through a replay's steps, as far as it
 // gets. Throws Error if the tuner does not accept the target.
 DoctorReport check_set_up(const DoctorOptions& options, const Catalogue& catalogue,
                           const std::function<void(const DoctorStep&)>& on_step);

@@ -58,6 +58,8 @@ void apply(const Fix& fix, ReplayCase& replay_case, ReplayOptions& options) {
     task.target = code_of<FixRules>(*replay_case.tuner)->changed_target(task.target, target);
   Json changed = task.settings.json();
   if (!settings.is_null()) changed.merge_patch(settings);
+  // The adapter applies this to the candidate, so it must see what is removed too.
+  if (settings.contains("config")) changed["config"] = settings["config"];
   task.settings = Settings(std::move(changed));
   for (const auto& variable : member(fix.changes, "environment").items())
     options.python.variables[variable.key()] = value_for_child(plain_text(variable.value()));

@@ -20,6 +20,8 @@ class PythonSession : public ReplaySession {
     if (step == Step::kAllocate || step == Step::kCheck)
       arguments["tensors"] = job_.tensors.native();
     const PythonReply reply = child_.ask(name_of(step), deadline, arguments);
+    attempt_.add_notes(reply.notes);
+    if (reply.has_no_more_steps) throw NoMoreSteps();
     if (step == Step::kTime) attempt_.run_seconds = reply.seconds;
   }
 

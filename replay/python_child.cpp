@@ -81,6 +81,7 @@ PythonReply reply_in(const Json& json) {
   reply.form = text_member(json, "form");
   reply.doubt = text_member(json, "doubt");
   reply.detail = text_member(json, "detail");
+  reply.has_no_more_steps = member(json, "has_no_more_steps") == true;
   reply.facts = member(json, "facts");
   if (member(json, "target").is_object()) reply.target = Target(json["target"]);
   if (member(json, "device").is_object()) reply.device = DeviceRecord(json["device"]);

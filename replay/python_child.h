@@ -27,6 +27,7 @@ struct PythonReply : ChildStatus {
   std::optional<DeviceRecord> device;
   std::vector<double> seconds;
   std::string detail;
+  bool has_no_more_steps = false;
   Json facts;
 };
 

@@ -107,7 +107,8 @@ void Replayer::repeat_stage(Preparation& shared, Step stage) {
                                  ready.target->kind());
     }
   }
-  const bool goes_on = options_.python.rebuild && stage == Step::kBuild && !options_.only_builds;
+  const bool goes_on = (options_.python.rebuild || replay_case.is_from_source()) &&
+                       stage == Step::kBuild && !options_.only_builds;
   if (!goes_on && !options_.only_builds) {
     attempt.notes.push_back(
         fmt::format("Only the {} step was repeated, from {}{}.", name_of(stage), form,
@@ -165,7 +166,9 @@ void Replayer::prepare(Preparation& shared) {
   const bool runs_source = shared.backend->compiles_source();
   if (replay_case.candidate.step == Step::kCostModel && !runs_source) {
     repeat_stage(shared, Step::kCostModel);
-  } else if (options_.python.rebuild || (replay_case.program.file_name.empty() && !runs_source)) {
+  } else if (options_.python.rebuild ||
+             ((replay_case.program.file_name.empty() || replay_case.is_from_source()) &&
+              !runs_source)) {
     repeat_stage(shared, Step::kBuild);
   }
   if (!shared.ends_with_stage && options_.locates && !shared.backend->finds_stray_accesses())

@@ -36,6 +36,7 @@ struct ReplayCase {
 
   const Json& runner() const { return member(task.settings.json(), "runner"); }
   std::string tracker_key() const;
+  bool is_from_source() const { return tuner != nullptr && tuner->replays_from_source; }
 };
 
 // A candidate that has only its `task` set gives a case from which to sample new ones.

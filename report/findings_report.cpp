@@ -235,7 +235,9 @@ std::string finding_text(const Finding& finding, Style style) {
 std::string triage_text(const Triage& triage, std::string_view input, Style style, Length length) {
   std::string text = style.strong(fmt::format("{}: {}", input, counts_text(triage))) + "\n";
   text += paragraph(status_text(triage));
-  if (triage.has_unchecked_winners)
+  if (triage.unchecked == Triage::Unchecked::kForCapture)
+    text += "Results were not checked; `tvtriage capture --check` does that while it tunes.\n";
+  if (triage.unchecked == Triage::Unchecked::kForVerify)
     text += fmt::format("Results were not checked; `tvtriage verify {}` does that.\n",
                         printable_line(shell_quote(input)));
   for (const std::string& note : triage.notes) text += paragraph(note);

@@ -31,7 +31,7 @@ std::vector<std::pair<std::string, std::string>> culprit_rows(const Reduction& r
     if (!text.empty()) rows.emplace_back(label, text);
   };
   if (!reduction.script.empty()) {
-    add("Step", reduction.step.empty() ? "None: it fails with no schedule at all."
+    add("Step", reduction.step.empty() ? "None: it fails without any of them."
                 : reduction.passes_without_step
                     ? reduction.step + "; the script passes without it."
                     : reduction.step + " is the last one that it needs.");

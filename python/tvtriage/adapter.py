@@ -32,6 +32,10 @@ class NoCodeError(NotRunError):
     """No stored form of the code loads."""
 
 
+class NoMoreStepsError(Exception):
+    """A runner can go no further, but is past where the run failed. Its text is a note."""
+
+
 class StepFailedError(Exception):
     """A failure whose text is the whole error, so that no traceback is added."""
 
@@ -60,7 +64,7 @@ class Case:
 
     tuner: str  # the id of its folder
     task: dict[str, Any]
-    folders: dict[str, Path]  # of "task" and "candidate"
+    folders: dict[str, Path]  # of "task" and "candidate", and for a reducer "nearest_pass"
     program: Program
     target: str = ""  # --target
     rebuild: bool = False

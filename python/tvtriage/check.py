@@ -61,13 +61,6 @@ def _share_not_finite(arguments: list[Argument], arrays: list[Any]) -> float:
     return float(max(shares, default=0))
 
 
-def _typical_size(values: Any) -> float:
-    """The rounding error of a sum goes with its terms, not with a result that is near zero."""
-    sizes = np.abs(values[:: (values.size // 10_000) | 1])
-    sizes = np.sort(sizes[np.isfinite(sizes) & (sizes > 0)])
-    return float(sizes[sizes.size // 2]) if sizes.size else 0
-
-
 def _unlike(element: Element, expected: Any) -> Any:
     """Values of which none is right, and which no tolerance can excuse."""
     if element.is_float:
@@ -83,7 +76,7 @@ def _differing(output: Any, expected: Any) -> Any:
 def _beyond(tolerance: float, slack: float, got: Any, exact: Any, among: Any) -> Any:
     """Those of the indices `among` at which `got` is too far from `exact`."""
     wanted = exact[among]
-    allowed = slack + tolerance * (np.abs(wanted) + _typical_size(exact))
+    allowed = slack + tolerance * (np.abs(wanted) + tensors.typical_size(exact))
     # Fast maths is free to give anything where the exact answer is not finite.
     return among[np.isfinite(wanted) & ~(np.abs(got[among] - wanted) <= allowed)]
 
@@ -165,7 +158,7 @@ class Expectation:
         slack = 2 * errors[np.isfinite(errors)].max(initial=0)
         doubtful = _beyond(tolerance, 0, got, truth, wrong)
         wrong = _beyond(tolerance, slack, got, truth, doubtful)
-        if doubtful.size and not wrong.size and slack > _MOST_SLACK * _typical_size(truth):
+        if doubtful.size and not wrong.size and slack > _MOST_SLACK * tensors.typical_size(truth):
             raise no_reference("rounding takes the workload itself too far from the true result")
         return wrong
 

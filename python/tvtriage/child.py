@@ -17,7 +17,15 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from . import environment
-from .adapter import BadTargetError, Case, NotRunError, Program, Server, StepFailedError
+from .adapter import (
+    BadTargetError,
+    Case,
+    NoMoreStepsError,
+    NotRunError,
+    Program,
+    Server,
+    StepFailedError,
+)
 from .events import plain
 from .steps import Steps, error_text
 
@@ -26,6 +34,7 @@ if TYPE_CHECKING:
     from .check import Expectation
 
 _CHANNEL = 3
+_OWNERS = ("task", "candidate", "nearest_pass")  # of a case's files
 
 
 @dataclasses.dataclass
@@ -46,6 +55,7 @@ class Reply:
     device: dict[str, Any] | None = None
     seconds: list[float] = dataclasses.field(default_factory=list)
     detail: str = ""
+    has_no_more_steps: bool = False
     facts: Any = None
 
 
@@ -58,7 +68,7 @@ class Child:
         self._expected: Expectation | None = None
 
     def take_case(self, program: dict[str, Any], **fields: Any) -> None:
-        folders = {owner: self._folder / "files" / owner for owner in ("task", "candidate")}
+        folders = {owner: self._folder / "files" / owner for owner in _OWNERS}
         case = Case(folders=folders, program=Program(**program), **fields)
         self._steps = Steps(case, getattr(self, "_steps", None))
 
@@ -213,6 +223,8 @@ def _answer(child: Child, request: dict[str, Any]) -> Reply:
         return getattr(child, request.pop("do"))(**request) or Reply()
     except NotRunError as obstacle:
         return Reply(not_run=str(obstacle), proof=obstacle.proof)
+    except NoMoreStepsError as end:
+        return Reply(notes=[str(end)], has_no_more_steps=True)
     except BadTargetError as error:
         return Reply(bad_target=str(error))
     except Exception as error:

@@ -1,8 +1,9 @@
-"""`capture --guard`: what a tuner's hooks share when they reject candidates."""
+"""`capture --guard` and `--check`: what a tuner's hooks share when they do more than watch."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import sys
 import threading
@@ -13,7 +14,8 @@ from . import SPOOL
 from .events import emit
 
 _EXAMPLES = 2  # of each kind, in each task
-_FIRST_LINE = "The guard rejected this candidate.\n"
+PREFACE = "The guard rejected this candidate.\n"  # of its error
+_KINDS = ("cost-model", "limits", "compile")
 
 
 def settings() -> dict[str, Any] | None:
@@ -22,8 +24,14 @@ def settings() -> dict[str, Any] | None:
     return dict(json.loads(path.read_text())) if path.exists() else None
 
 
+@functools.lru_cache(maxsize=None)
+def wants_check() -> bool:
+    """For a tuner whose hooks carry out --check."""
+    return Path(SPOOL, "check.json").exists()
+
+
 class Rejection(NamedTuple):
-    kind: str  # "cost-model" or "limits"
+    kind: str  # one of _KINDS
     error: str
 
 
@@ -38,7 +46,7 @@ class Guard:
     def __init__(self, task_key: str, task_name: str) -> None:
         self._task_key = task_key
         self._task_name = task_name
-        self._counts: dict[str, Any] = {"sampled": 0, "cost-model": 0, "limits": 0}
+        self._counts: dict[str, Any] = dict.fromkeys(("sampled", *_KINDS), 0)
         self._first_error = ""
         self._lock = threading.Lock()
         self._report()
@@ -73,13 +81,13 @@ class Guard:
             step = "cost-model" if rejection.kind == "cost-model" else "build"
             emit(
                 "result",
-                {"error.txt": _FIRST_LINE + rejection.error},
+                {"error.txt": PREFACE + rejection.error},
                 candidate=announce(),
                 step=step,
             )
 
     def count(self, rejection: Rejection | None) -> None:
-        """For a candidate that the tuner rejects and reports itself."""
+        """For a candidate whose result the caller reports."""
         with self._lock:
             self._count(rejection, None)
             self._report()
@@ -88,7 +96,7 @@ class Guard:
         self._counts["lacks_limits"] = True
 
     def _rejected(self) -> int:
-        return int(self._counts["cost-model"] + self._counts["limits"])
+        return sum(self._counts[kind] for kind in _KINDS)
 
     def turn_off(self, error: Exception) -> None:
         if "fault" not in self._counts:

@@ -54,7 +54,7 @@ class guarded:  # noqa: N801
 
 def observed(original: Callable[..., Any], observer: Observer) -> Callable[..., Any]:
     signature = inspect.signature(original)
-    activity = f"watching {getattr(original, '__qualname__', observer.__name__)}"
+    activity = f"watching {getattr(original, '__qualname__', None) or observer.__name__}"
 
     def finish(observation: Observation | None, outcome: Outcome) -> Any:
         if observation is not None:

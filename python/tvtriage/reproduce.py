@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, Iterator
 
 from . import FOLDER
-from .adapter import Case, NoCodeError, NotRunError, Program
+from .adapter import Case, NoCodeError, NoMoreStepsError, NotRunError, Program
 from .steps import Steps, error_text
 
 _NOT_TRIED = 125
@@ -90,7 +90,7 @@ class Reproduction:
         try:
             self._steps.prepare_stage(stage)
         except NotRunError as error:
-            if self._case.rebuild or stage != "build":
+            if self._case.rebuild or stage != "build" or self._steps.is_from_source:
                 raise
             # A rebuild goes without the run's own functions, and may fail in the same way.
             obstacle, self._case.rebuild = error, True
@@ -102,8 +102,10 @@ class Reproduction:
         if obstacle is not None:
             raise NotRunError(f"it builds, but not as in the run: {obstacle}")
 
-    def _run_program(self) -> None:
-        expected = self._steps.expect(seed=0) if self._checks else None
+    def _expectation(self) -> Any:
+        return self._steps.expect(seed=0) if self._checks else None
+
+    def _run_program(self, expected: Any) -> None:
         self._steps.prepare_runner()
         runner = self._steps.runner
         with self._taking("connect"):
@@ -154,7 +156,12 @@ class Reproduction:
         print(f"Candidate {self._candidate['number']}, with {title} {version}", flush=True)
         recorded = self._candidate["step"]
         try:
-            if recorded == "cost-model" or (
+            if self._steps.is_from_source:
+                # First, since the reference runs in a fork, which cannot share a GPU.
+                expected = self._expectation()
+                self._repeat_stage("build")
+                self._run_program(expected)
+            elif recorded == "cost-model" or (
                 recorded == "build" and not self._case.program.artifact
             ):
                 self._repeat_stage(recorded)
@@ -162,7 +169,9 @@ class Reproduction:
                 if not self._case.program.artifact:
                     self._case.rebuild = True
                     self._repeat_stage("build")
-                self._run_program()
+                self._run_program(self._expectation())
+        except NoMoreStepsError as end:
+            print(end)
         except NotRunError:
             raise
         except Exception as error:

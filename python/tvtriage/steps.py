@@ -6,12 +6,13 @@ import contextlib
 import dataclasses
 import functools
 import importlib
+import os
 import sys
 import traceback
 from typing import Any, Callable, Iterator
 
 from . import tuners
-from .adapter import Case, NotRunError, Runner, StepFailedError
+from .adapter import BadTargetError, Case, NotRunError, Runner, StepFailedError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def _preparing() -> Iterator[None]:
     """An error outside a step is not the candidate's."""
     try:
         yield
-    except NotRunError:
+    except (NotRunError, BadTargetError):
         raise
     except Exception as error:
         raise NotRunError(f"{sys.executable}: {type(error).__name__}: {error}") from error
@@ -49,6 +50,7 @@ class Steps:
         self.case = case
         self.program = case.program
         self.manifest = tuners.manifest(case.tuner)
+        self.is_from_source = bool(self.manifest.get("replay", {}).get("from_source"))
 
     @property
     def adapter(self) -> Any:
@@ -61,6 +63,7 @@ class Steps:
 
     def import_tuner(self) -> dict[str, Any]:
         """Gives its `version`, and whatever its adapter adds."""
+        os.environ.update(self.case.settings.get("import_variables", {}))
         module = importlib.import_module(self.manifest["module"])
         return {"version": tuners.version_of(module), **getattr(self.adapter, "describe", dict)()}
 

@@ -83,6 +83,13 @@ def from_numbers(element: Element, numbers: Any) -> Any:
     return np.asarray(numbers.astype(element.storage))
 
 
+def typical_size(values: Any) -> float:
+    """The rounding error of a sum goes with its terms, not with a result that is near zero."""
+    sizes = np.abs(values[:: (values.size // 10_000) | 1])
+    sizes = np.sort(sizes[np.isfinite(sizes) & (sizes > 0)])
+    return float(sizes[sizes.size // 2]) if sizes.size else 0
+
+
 def jittered(arguments: list[Argument], arrays: list[Any], share: float, seed: int) -> list[Any]:
     """With each float changed by up to that share of itself."""
     chance, changed = np.random.RandomState(seed), []

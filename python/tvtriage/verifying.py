@@ -16,7 +16,7 @@ def _in_steps(steps: Steps, inputs: list[Any], is_timed: bool, progress: IO[byte
         progress.write(step.ljust(16).encode())
         return action()
 
-    if not steps.program.artifact:
+    if not steps.program.artifact or steps.is_from_source:
         steps.case.rebuild = True
         steps.prepare_stage("build")
         take("build", steps.run_stage)

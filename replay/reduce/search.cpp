@@ -82,7 +82,7 @@ void Search::cut_to_first_failing_step(const Deadline& budget) {
     const std::int64_t middle = (passing + 1 + failing) / 2;
     if (!take_first(kRemovingSteps, {{middle, failing}})) passing = middle;
   }
-  const bool has_message = wanted_.step == Step::kBuild || wanted_.step == Step::kCostModel;
+  const bool has_message = wanted_.step <= Step::kLoad || wanted_.step == Step::kCostModel;
   if (!has_message && !best().steps.empty()) culprit_ = best().steps.back();
 }
 

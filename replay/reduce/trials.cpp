@@ -141,7 +141,9 @@ TryOutcome Trials::run_alone(const std::string& script) {
     failure.ending.timeout_seconds = deadline.limit();
   } else if (status->signal == 0 && status->code == 1) {
     const std::string output = process.output();
-    failure.error = output.substr(std::min(output.find(kTracebackHeader), output.size()));
+    const std::size_t start = std::min(output.find(kTracebackHeader), output.size());
+    failure.output = output.substr(0, start);
+    failure.error = output.substr(start);
   } else {
     failure.ending = process_end_of(*status);
     failure.output = process.output();

@@ -33,4 +33,13 @@ std::vector<Ranking> rankings_of(const Bundle& bundle) {
   return rankings;
 }
 
+std::vector<Ranking> rankings_to_check_afterwards(const Bundle& bundle) {
+  std::vector<Ranking> rankings = rankings_of(bundle);
+  std::erase_if(rankings, [&](const Ranking& each) {
+    const Tuner* tuner = tuner_of(bundle.task(each.task));
+    return tuner != nullptr && tuner->checks_in_run;
+  });
+  return rankings;
+}
+
 }  // namespace tvtriage

@@ -27,6 +27,8 @@ struct Ranking {
 // Leaves equal times in their order, as the tuners do.
 void sort_by_time(Ranking& ranking);
 std::vector<Ranking> rankings_of(const Bundle& bundle);
+// Without the tasks for which the hooks carry out `capture --check` during the run.
+std::vector<Ranking> rankings_to_check_afterwards(const Bundle& bundle);
 
 // One that was read from a folder. Any number of threads may read it.
 class Database {

@@ -64,12 +64,14 @@ std::pair<int, double> distance(const Features& first, const Features& second) {
   return total;
 }
 
-// Skips LLVM IR: its renumbered values make every line differ, so the tuner's IR gives a better
-// diff.
+// Skips LLVM IR and assembly: their renumbered values make every line differ, so the tuner's IR
+// gives a better diff.
 std::string file_to_compare(const FileRoles& roles, const Candidate& first,
                             const Candidate& second) {
   std::vector<std::string> names = roles.names_with(FileRole::kDeviceSource, first.files);
-  std::erase_if(names, [](const std::string& name) { return name.ends_with(".ll"); });
+  std::erase_if(names, [](const std::string& name) {
+    return name.ends_with(".ll") || name.ends_with(".ptx") || name.ends_with(".amdgcn");
+  });
   for (std::string& name : roles.names_with(FileRole::kIr, first.files))
     names.push_back(std::move(name));
   for (const std::string& name : names) {

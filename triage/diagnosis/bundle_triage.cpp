@@ -103,6 +103,7 @@ class BundleTriage {
     }
     note_missing_tuners();
     for (std::string& note : guard_notes(bundle_.tasks())) builder_.add_note(std::move(note));
+    for (std::string& note : check_notes(bundle_.tasks())) builder_.add_note(std::move(note));
     for (const std::string& note : diagnoser_.notes()) builder_.add_note(note);
   }
 
@@ -281,16 +282,22 @@ class BundleTriage {
 
 }  // namespace
 
-bool has_unchecked_winners(const Bundle& bundle, const Triage& triage) {
-  if (triage.status != Status::kHealthy) return false;
-  return std::any_of(triage.tasks.begin(), triage.tasks.end(), [&](const TaskSummary& task) {
-    const Tuner* tuner =
-        task.best.candidate == 0 || task.id == 0 ? nullptr : tuner_of(bundle.task(task.id));
-    if (tuner == nullptr || !tuner->has_adapter()) return false;
-    const auto replays = saved_replays(bundle, bundle.candidate(task.best.candidate));
-    return std::none_of(replays.begin(), replays.end(),
-                        [](const auto& each) { return each.front().passed_check(); });
-  });
+Triage::Unchecked unchecked_results(const Bundle& bundle, const Triage& triage) {
+  using enum Triage::Unchecked;
+  if (triage.status != Status::kHealthy) return kNothing;
+  for (const TaskSummary& summary : triage.tasks) {
+    if (summary.best.candidate == 0 || summary.id == 0) continue;
+    const Task task = bundle.task(summary.id);
+    const Tuner* tuner = tuner_of(task);
+    if (tuner == nullptr || !tuner->has_adapter() || task.settings.json().contains("check"))
+      continue;
+    if (tuner->checks_in_run) return kForCapture;
+    const auto replays = saved_replays(bundle, bundle.candidate(summary.best.candidate));
+    if (std::none_of(replays.begin(), replays.end(),
+                     [](const auto& each) { return each.front().passed_check(); }))
+      return kForVerify;
+  }
+  return kNothing;
 }
 
 void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& catalogue,
@@ -304,7 +311,7 @@ Triage triage_bundle(const Bundle& bundle, const Catalogue& catalogue, Diagnoser
   BundleTriage(bundle, "", catalogue, diagnoser, builder).run();
   Triage triage = builder.finish(catalogue);
   triage.of_one_bundle = true;
-  triage.has_unchecked_winners = has_unchecked_winners(bundle, triage);
+  triage.unchecked = unchecked_results(bundle, triage);
   return triage;
 }
 

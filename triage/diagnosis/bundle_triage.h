@@ -14,6 +14,6 @@ void add_bundle(const Bundle& bundle, std::string_view name, const Catalogue& ca
                 const std::optional<Device>& device, TriageBuilder& builder);
 
 // Whether the run is healthy, and its tuner could check winners that no one has checked.
-bool has_unchecked_winners(const Bundle& bundle, const Triage& triage);
+Triage::Unchecked unchecked_results(const Bundle& bundle, const Triage& triage);
 
 }  // namespace tvtriage

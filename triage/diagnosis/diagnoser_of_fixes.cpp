@@ -7,7 +7,7 @@ namespace tvtriage {
 void Diagnoser::cure(Diagnosis& diagnosis, std::int64_t run, const Candidate& candidate,
                      DeviceRecord survey) {
   FixInputs inputs{candidate.task != 0 ? task(candidate.task) : Task(), setup_.environment(run),
-                   candidate.device};
+                   candidate.device, candidate.decisions};
   if (candidate.task != 0) {
     const Device claimed = setup_.claimed_device(candidate.task, candidate.device);
     if (claimed.object_format == ObjectFile::Format::kMachO)

@@ -1,10 +1,28 @@
 #include "triage/diagnosis/guard_notes.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "base/text.h"
 
 namespace tvtriage {
+namespace {
+
+std::string rejections_text(const GuardCounts& counts) {
+  std::vector<std::string> parts;
+  for (const auto& [count, reason] :
+       {std::pair(counts.for_cost_model, "that the cost model cannot read"),
+        std::pair(counts.for_limits, "over the device's limits"),
+        std::pair(counts.for_compiler, "that failed to compile")}) {
+    if (count > 0) parts.push_back(fmt::format("{} {}", with_commas(count), reason));
+  }
+  return fmt::format("The guard rejected {} of {}: {}. {} kept as failed candidates.",
+                     with_commas(counts.rejected()), counted(counts.sampled, "sample"),
+                     fmt::join(parts, ", and "),
+                     counts.rejected() == counts.for_compiler ? "They are" : "A few are");
+}
+
+}  // namespace
 
 std::optional<GuardCounts> guard_counts(const Task& task) {
   const Json& guard = member(task.settings.json(), "guard");
@@ -12,8 +30,12 @@ std::optional<GuardCounts> guard_counts(const Task& task) {
   const auto count = [&](std::string_view key) {
     return amount_of(member(guard, key)).value_or(0);
   };
-  return GuardCounts{count("sampled"), count("cost-model"), count("limits"),
-                     guard.contains("lacks_limits"), text_member(guard, "fault")};
+  return GuardCounts{count("sampled"),
+                     count("cost-model"),
+                     count("limits"),
+                     count("compile"),
+                     guard.contains("lacks_limits"),
+                     text_member(guard, "fault")};
 }
 
 std::vector<std::string> guard_notes(const std::map<std::int64_t, Task>& tasks) {
@@ -26,6 +48,7 @@ std::vector<std::string> guard_notes(const std::map<std::int64_t, Task>& tasks) 
     total->sampled += counts->sampled;
     total->for_cost_model += counts->for_cost_model;
     total->for_limits += counts->for_limits;
+    total->for_compiler += counts->for_compiler;
     total->lacks_limits |= counts->lacks_limits;
     if (counts->rejected_all()) {
       notes.push_back(fmt::format(
@@ -42,17 +65,32 @@ std::vector<std::string> guard_notes(const std::map<std::int64_t, Task>& tasks) 
     notes.push_back(
         fmt::format("The guard rejected none of {}.", counted(total->sampled, "sample")));
   } else if (total) {
-    notes.push_back(fmt::format(
-        "The guard rejected {} of {}: {} that the cost model cannot read, and {} over the "
-        "device's limits. A few are kept as failed candidates.",
-        with_commas(total->rejected()), counted(total->sampled, "sample"),
-        with_commas(total->for_cost_model), with_commas(total->for_limits)));
+    notes.push_back(rejections_text(*total));
   }
   if (total && total->lacks_limits) {
     notes.emplace_back(
         "The guard could not learn how much shared memory the device has. Name the device with "
         "--device.");
   }
+  return notes;
+}
+
+std::vector<std::string> check_notes(const std::map<std::int64_t, Task>& tasks) {
+  std::vector<std::string> notes;
+  std::int64_t compared = 0;
+  for (const auto& [id, task] : tasks) {
+    const Json& check = member(task.settings.json(), "check");
+    const std::string obstacle = text_member(check, "obstacle");
+    if (obstacle.empty()) {
+      compared += amount_of(member(check, "compared")).value_or(0);
+    } else {
+      notes.push_back(
+          fmt::format("Task {} was not checked: {}.", clip(task.name, 60), clip(obstacle, 200)));
+    }
+  }
+  if (compared > 0)
+    notes.push_back(
+        fmt::format("--check compared the results of {}.", counted(compared, "config")));
   return notes;
 }
 

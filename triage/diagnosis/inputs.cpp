@@ -62,7 +62,7 @@ class InputReader {
     Triage triage = logs_.finish();
     triage.of_one_bundle = read_bundle_ && !several_;
     if (triage.of_one_bundle) triage.bundle = files_.front().name;
-    if (only_bundle_) triage.has_unchecked_winners = has_unchecked_winners(*only_bundle_, triage);
+    if (only_bundle_) triage.unchecked = unchecked_results(*only_bundle_, triage);
     return triage;
   }
 

@@ -23,10 +23,11 @@ struct Triage {
   std::string why_inconclusive;   // a sentence
   bool is_all_ignorable = false;  // of the failures, even after `findings` has been narrowed
   std::vector<TaskSummary> tasks;
-  std::optional<WallTime> wall_time;   // of all tasks
-  double run_seconds = 0;              // from start to end, of the runs that have a wall time
-  bool has_unchecked_winners = false;  // in a healthy bundle, whose tuner could check them
-  std::int64_t subject = 0;            // the candidate that a bug report is to be about, if any
+  std::optional<WallTime> wall_time;  // of all tasks
+  double run_seconds = 0;             // from start to end, of the runs that have a wall time
+  // In a healthy bundle whose results were not checked: the command that could do so.
+  enum class Unchecked { kNothing, kForVerify, kForCapture } unchecked = Unchecked::kNothing;
+  std::int64_t subject = 0;  // the candidate that a bug report is to be about, if any
 };
 
 // Accumulates a Triage as the inputs are read.

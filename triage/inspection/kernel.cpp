@@ -53,6 +53,7 @@ void add_launches(const Launches& launches, std::vector<Kernel>& kernels) {
     auto kernel = std::find_if(kernels.begin(), kernels.end(),
                                [&](const Kernel& each) { return each.name == launch.kernel; });
     if (kernel == kernels.end()) kernel = kernels.insert(kernel, {.name = launch.kernel});
+    if (!kernel->static_shared_bytes) kernel->static_shared_bytes = launch.static_shared_bytes;
     const Amount dynamic = launch.dynamic_shared_bytes;
     // Of several launches, the largest counts.
     if (kernel->takes_dynamic)

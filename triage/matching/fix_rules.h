@@ -9,6 +9,7 @@ struct FixInputs {
   Task task;
   Json environment;     // the run's
   DeviceRecord device;  // with what any survey of it has found
+  Decisions decisions;  // of the candidate
 };
 
 // A tuner's C++ may offer this, to work out changes to its target, environment or settings.
