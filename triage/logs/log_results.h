@@ -36,6 +36,11 @@ class LogResults {
     builder_.findings.attach(kind, attributions);
   }
   void add_note(std::string note) { builder_.add_note(std::move(note)); }
+  // For records that could not be read, without which the run cannot count as healthy.
+  void add_unread(std::string note) {
+    builder_.has_unread_parts = true;
+    add_note(std::move(note));
+  }
 
  private:
   Occurrence count_failed(const Kind& kind, std::int64_t count, std::int64_t task);
