@@ -1,0 +1,1 @@
+add_layer(kernel_tuner USES triage)

@@ -1,0 +1,46 @@
+"""Loads and runs a recorded config, or says why this machine cannot."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tvtriage.adapter import Case, NoMoreStepsError, NotRunError, Program, Runner
+
+from .call import Call
+from .devices import describe_device
+from .standalone import Config
+
+
+class ConfigRunner(Runner):
+    def __init__(self, case: Case, program: Program) -> None:
+        super().__init__(case, program)
+        self._call = call = Call(**json.loads(Path(program.artifact).read_bytes()))
+        if not call.arch:
+            self._config = Config(call.options, call.source, call.params)
+
+    def find_device(self) -> dict[str, Any] | None:
+        if self._call.arch:
+            return None
+        return describe_device(self._config.backend, self._call.options["lang"])
+
+    def load(self) -> None:
+        if not self._call.arch:
+            self._config.compile()
+
+    def allocate(self, inputs: list[Any] | None) -> None:
+        if self._call.arch:
+            compiled = f"nvcc compiles it for {self._call.arch}, but there is no GPU to launch it"
+            if self.case.settings.get("config"):
+                raise NoMoreStepsError(compiled + ".")
+            raise NotRunError(compiled)
+        if self._call.options["obstacle"]:
+            raise NotRunError(f"it compiles, but {self._call.options['obstacle']}")
+        self._config.allocate(self._call.inputs(self.program.arguments, inputs))
+
+    def launch(self) -> None:
+        self._config.launch()
+
+    def outputs(self) -> list[Any]:
+        return self._config.outputs()
