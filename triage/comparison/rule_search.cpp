@@ -66,7 +66,13 @@ class RuleSearch {
     const Split& single = singles.front();
     const Separation perfect{none_.failures, none_.failures, 0, none_.passes};
     if (single.counts.errors() > 0 && perfect.is_beyond_chance(tests_ * tests_)) {
-      const Rule pair = best_pair(singles);
+      Rule pair = best_pair(singles);
+      // The best fit may take in a few passes too many, where a narrower rule could be stated.
+      const Separation counts = pair.last().counts;
+      if (!counts.is_sharp() && counts.is_beyond_chance(tests_ * tests_)) {
+        wants_sharp_ = true;
+        pair = best_pair(singles);
+      }
       // A second condition must gain more than picking it from all conditions would by luck.
       const double price = std::log(tests_) + (pair.last().counts.errors() == 0 ? 0 : 2);
       if (pair.last().gain > single.gain + price && holds(pair.last(), tests_ * tests_))
@@ -117,7 +123,8 @@ class RuleSearch {
       Separation counts = settled;
       counts.failures_matching += failures;
       counts.passes_matching += passes;
-      if (const double gain = counts.gain(); gain > best.gain + kTie)
+      if (const double gain = counts.gain();
+          gain > best.gain + kTie && (!wants_sharp_ || counts.is_sharp()))
         best = {index, test, code, counts, gain};
     };
     std::int64_t passes = 0;
@@ -212,6 +219,7 @@ class RuleSearch {
   std::vector<std::vector<Code>> orders_;  // each column's codes, by value
   double tests_ = 0;                       // distinct single conditions
   std::vector<std::array<std::int64_t, 2>> histogram_;
+  bool wants_sharp_ = false;  // only rules that could be stated are considered
 };
 
 }  // namespace
