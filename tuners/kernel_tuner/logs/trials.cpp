@@ -2,9 +2,38 @@
 
 #include <fmt/core.h>
 
+#include "base/text.h"
 #include "triage/comparison/attribute.h"
 
 namespace tvtriage::kernel_tuner {
+namespace {
+
+// Limits are on a block's threads or a tile's area, not on one of its sides. So parameters such as
+// tile_x and tile_y also give their product, and several such products give theirs.
+Features with_products(Features features) {
+  std::map<std::string, Features> sides_of;
+  for (const Feature& each : features) {
+    if (each.text.empty() && ends_with_any(each.name, {"_x", "_y", "_z"}))
+      sides_of[each.name.substr(0, each.name.size() - 1)].push_back(each);
+  }
+  const auto product_of = [](const Features& factors) {
+    Feature product{"", 1};
+    for (const Feature& each : factors) {
+      product.name += (product.name.empty() ? "" : " * ") + each.name;
+      product.number *= each.number;
+    }
+    return product;
+  };
+  Features products;
+  for (const auto& [stem, sides] : sides_of) {
+    products.push_back(product_of(sides));
+    if (sides.size() > 1) features.push_back(products.back());
+  }
+  if (products.size() > 1) features.push_back(product_of(products));
+  return features;
+}
+
+}  // namespace
 
 Feature feature_of(std::string name, const Json& value) {
   if (value.is_number()) return {std::move(name), value.get<double>()};
@@ -31,7 +60,8 @@ void Trials::add(const Trial& trial) {
     outcome = index_of(*kind, kinds_);
   }
   if (!trial.parameters.empty())
-    samples_.add(trial.line, outcome, {std::to_string(task_), task_name_, ""}, trial.parameters);
+    samples_.add(trial.line, outcome, {std::to_string(task_), task_name_, ""},
+                 with_products(trial.parameters));
 }
 
 void Trials::finish() {

@@ -77,7 +77,7 @@ def check_target(_case: Case) -> None:
 def example(case: Case, _loads_here: bool) -> Iterator[tuple[str, Program | None]]:
     kind = _kind(case)
     arguments = [{"dtype": "float32", "shape": [_SIZE]}] * 2
-    options = {
+    options: dict[str, Any] = {
         **dict.fromkeys(("compiler", "defines", "suffix", "smem_args", "cmem_args", "obstacle")),
         "kernel_name": "example",
         "lang": kind.upper(),

@@ -44,3 +44,15 @@ class ConfigRunner(Runner):
 
     def outputs(self) -> list[Any]:
         return self._config.outputs()
+
+    def time(self) -> list[float]:
+        """By Kernel Tuner's own clock. It waits for each launch, or Oclgrind would never start."""
+        backend, milliseconds = self._config.backend, []
+        for _ in range(self.case.settings.get("iterations", 1)):
+            backend.start_event()
+            self._config.start()
+            backend.stop_event()
+            backend.synchronize()
+            backend.observers[-1].after_finish()
+            milliseconds.append(backend.observers[-1].get_results()["time"])
+        return [float(each) / 1000 for each in milliseconds]

@@ -140,15 +140,18 @@ class Config:
         if call["cmem_args"]:
             self.backend.copy_constant_memory_args(dict(zip(call["cmem_args"], given)))
 
-    def launch(self) -> None:
+    def start(self) -> None:
         instance = self.instance
+        self.backend.run_kernel(self._kernel, self._on_device, instance.threads, instance.grid)
+
+    def launch(self) -> None:
         try:
-            self.backend.run_kernel(self._kernel, self._on_device, instance.threads, instance.grid)
+            self.start()
             self.backend.synchronize()
         except Exception as error:
             if not self._is_opencl:
                 raise
-            excess = excess_of(opencl_figures(self.backend, self._kernel), instance)
+            excess = excess_of(opencl_figures(self.backend, self._kernel), self.instance)
             raise RuntimeError(f"{error}\n{excess}".strip()) from None
         reports = self._reports.read(4096)
         if OCLGRIND_FAULT.search(reports):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import os
 from typing import Any
 
@@ -45,7 +46,10 @@ class Task:
         self.backend, self.options = interface.dev, options
         self.device = describe_device(self.backend, interface.lang)
         self.index_values = IndexValues()
-        self._has_answer, self._compared = _has_answer(tuning), 0
+        self._has_answer = _has_answer(tuning)
+        obstacle = "" if self._has_answer else _NO_ANSWER
+        self._check: dict[str, Any] = {"compared": 0, "obstacle": obstacle, "wrong_winner": False}
+        self._least_time = math.inf if tuning.objective in ("time", ["time"]) else -math.inf
         self._has_source = False
         self.reference = ""  # the first config that agreed with the answer, as reference.json
         self._first_right = ""  # its candidate, until there is a reference for it too
@@ -57,10 +61,10 @@ class Task:
             "tune_params": {name: list(each) for name, each in tuning.tune_params.items()},
             "restrictions": [each for each in restrictions if isinstance(each, str)],
             "iterations": interface.iterations,
-            "check": {"compared": 0, "obstacle": "" if self._has_answer else _NO_ANSWER},
+            "check": self._check,
         }
         target = describe_target(self.backend, interface.lang)
-        fields = {"target": target, "device_type": DEVICE_TYPES[target["kind"]]}
+        fields: dict[str, Any] = {"target": target, "device_type": DEVICE_TYPES[target["kind"]]}
         name = _name_of(options)
         emit(
             "task", task_key=self.key, name=name, tuner="Kernel Tuner", settings=settings, **fields
@@ -80,8 +84,18 @@ class Task:
 
     def count_comparison(self) -> None:
         if self._has_answer and guarding.wants_check():
-            self._compared += 1
-            emit("settings", task_key=self.key, settings={"check": {"compared": self._compared}})
+            self._update_check(compared=self._check["compared"] + 1)
+
+    def note_time(self, time: float, is_faulty: bool) -> None:
+        """Kernel Tuner ranks a config whatever Oclgrind has said of it."""
+        if time < self._least_time:
+            self._least_time = time
+            if is_faulty != self._check["wrong_winner"]:
+                self._update_check(wrong_winner=is_faulty)
+
+    def _update_check(self, **changes: Any) -> None:
+        self._check.update(changes)
+        emit("settings", task_key=self.key, settings={"check": self._check})
 
     def note_right(self, candidate: str, description: Description) -> None:
         """It has agreed with the answer, so replay can compare others with it."""

@@ -123,16 +123,20 @@ class Trial:
         emit("result", files, candidate=self.key, step=self.step, **details)
 
     def conclude(self, result: dict[str, Any]) -> None:
-        fault = OCLGRIND_FAULT.search(self._output)
         if self.is_rejected:
             self.fail_with(guarding.PREFACE + self._error)
         elif "__error__" in result:
             self.fail_with(self._error or f"Kernel Tuner marked it {result['__error__']!s}")
-        elif fault is not None:
-            report = self._output[fault.start() :][:_REPORT_BYTES].split("\n\n")[0]
-            self.fail_with(f"Oclgrind reports:\n{report}\n")
         else:
-            milliseconds = result.get("times") or [result.get("time")]
-            self._emit_result({}, run_seconds=[float(each) / 1000 for each in milliseconds if each])
-            if self.was_compared and self._description is not None:
-                self.task.note_right(self.key, self._description)
+            self._conclude_timed(result)
+
+    def _conclude_timed(self, result: dict[str, Any]) -> None:
+        fault, files = OCLGRIND_FAULT.search(self._output), {}
+        if fault is not None:
+            report = self._output[fault.start() :][:_REPORT_BYTES].split("\n\n")[0]
+            files["error.txt"] = f"Oclgrind reports:\n{report}\n"
+        milliseconds = result.get("times") or [result["time"]]
+        self._emit_result(files, run_seconds=[float(each) / 1000 for each in milliseconds])
+        self.task.note_time(result["time"], fault is not None)
+        if fault is None and self.was_compared and self._description is not None:
+            self.task.note_right(self.key, self._description)
