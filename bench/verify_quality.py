@@ -94,8 +94,8 @@ def main() -> None:
                 counts[verdicts] += 1
                 if is_right == (number in task["wrong"]):
                     print("  they disagree on", number, verdicts)
-    for verdicts, count in sorted(counts.items()):
-        print(f"{count:5}", *verdicts, sep="  ")
+    for words, count in sorted(counts.items()):
+        print(f"{count:5}", *words, sep="  ")
 
 
 if __name__ == "__main__":

@@ -190,7 +190,7 @@ class ReduceCommand {
     return report;
   }
 
-  std::string text_report(std::optional<Comparison> nearest) const {
+  std::string text_report(const std::optional<Comparison>& nearest) const {
     const Style style = style_of(STDOUT_FILENO);
     const Reduction& reduction = *best_->reduction;
     std::string text = path_.empty() ? style.strong(best_->diagnosis->cause->title) + "\n" : "";
@@ -201,8 +201,7 @@ class ReduceCommand {
           prose_row("Next", catalogue_.general_advice("pass-disabled", context)) + fix_text(*fix_);
     }
     if (nearest) {
-      nearest->file.clear();
-      text += "\n" + diff_text(*nearest, style);
+      text += "\n" + diff_text_without_source(*nearest, style);
     }
     if (path_.empty()) return text;
     return text + fmt::format("\nWrote {} ({}). It runs with python or pytest.\n",

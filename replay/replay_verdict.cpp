@@ -24,6 +24,9 @@ bool fits_the_record(const ObservedEnd& recorded, const ObservedEnd& replayed, R
 bool is_same_failure(const ObservedEnd& recorded, const ObservedEnd& replayed, ReplayPlace place) {
   // No code has been loaded during an upload, so a new failure there is the server's.
   if (replayed.step == Step::kUpload && recorded.step != Step::kUpload) return false;
+  // It hung the run, which left it unfinished.
+  if (!recorded.passed && !recorded.diagnosis && replayed.process.timeout_seconds)
+    return recorded.step == replayed.step;
   if (recorded.diagnosis && replayed.diagnosis->known() &&
       replayed.diagnosis->same_as(*recorded.diagnosis))
     return true;

@@ -94,7 +94,7 @@ Json contrasts_json(const std::vector<Contrast>& contrasts) {
 
 }  // namespace
 
-std::string diff_text(const Comparison& comparison, Style style) {
+std::string diff_text_without_source(const Comparison& comparison, Style style) {
   std::string text;
   for (const Comparison::Side* side : {&comparison.first, &comparison.second}) {
     text +=
@@ -110,8 +110,11 @@ std::string diff_text(const Comparison& comparison, Style style) {
   if (same > 0)
     text += fmt::format("  {} alike\n", counted(static_cast<std::int64_t>(same),
                                                 decisions.empty() ? "decision" : "other"));
-  return text + table("Resources", comparison.resources, comparison, style) + "\n" +
-         source_text(comparison, style);
+  return text + table("Resources", comparison.resources, comparison, style);
+}
+
+std::string diff_text(const Comparison& comparison, Style style) {
+  return diff_text_without_source(comparison, style) + "\n" + source_text(comparison, style);
 }
 
 Json diff_json(const Comparison& comparison) {

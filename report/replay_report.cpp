@@ -22,6 +22,8 @@ std::string verdict_detail(const Attempt& attempt) {
                                               : "the run recorded no failure";
   if (attempt.diagnosis) {
     const std::string& cause = attempt.diagnosis->cause->id;
+    if (attempt.verdict == Verdict::kReproduced && !attempt.recorded)
+      return cause + "; it did not finish in the run either";
     const bool same = attempt.verdict == Verdict::kReproduced &&
                       attempt.diagnosis->cause == attempt.recorded->cause;
     return same ? cause : fmt::format("{}; {}", cause, before);

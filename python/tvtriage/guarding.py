@@ -15,7 +15,7 @@ from .events import emit
 
 _EXAMPLES = 2  # of each kind, in each task
 PREFACE = "The guard rejected this candidate.\n"  # of its error
-_KINDS = ("cost-model", "limits", "compile")
+_KINDS = ("cost-model", "limits", "compile", "result")
 
 
 def settings() -> dict[str, Any] | None:
@@ -91,6 +91,11 @@ class Guard:
         with self._lock:
             self._count(rejection, None)
             self._report()
+
+    def count_wrong_results(self, count: int) -> None:
+        """Among those that it has admitted, and that a check has then kept from winning."""
+        self._counts["result"] += count
+        self._first_error = self._first_error or "their results are wrong"
 
     def note_unknown_limits(self) -> None:
         self._counts["lacks_limits"] = True

@@ -47,7 +47,7 @@ class Steps:
         """`earlier` is of the last case, whose reference serves again if its task is the same."""
         is_same_task = earlier is not None and earlier.case.task == case.task
         self._expected: Expectation | None = earlier._expected if earlier and is_same_task else None
-        self.case = case
+        self.case: Case = case
         self.program = case.program
         self.manifest = tuners.manifest(case.tuner)
         self.is_from_source = bool(self.manifest.get("replay", {}).get("from_source"))

@@ -10,7 +10,7 @@ namespace {
 // Without the exception's name, and without the condition of a check that has words of its own.
 // Only its first sentence is kept.
 std::string gist_of(const Diagnosis& diagnosis) {
-  static const RE2 wrappers(R"(^(?:[\w.]*Error: |\w+ error with )+)");
+  static const RE2 wrappers(R"(^(?:[\w.]*Error: |\w+(?:\.\w+)+: |\w+ error with )+)");
   static const RE2 condition(R"(^Check failed: .*?(?: is false| vs\. .*?\) ?): +(\S))");
   std::string text = diagnosis.evidence.empty() ? "" : diagnosis.evidence.front().text;
   RE2::Replace(&text, wrappers, "");

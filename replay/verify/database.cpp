@@ -15,7 +15,10 @@ void sort_by_time(Ranking& ranking) {
 std::vector<Ranking> rankings_of(const Bundle& bundle) {
   const std::int64_t last = bundle.last_number();
   std::map<std::int64_t, Ranking> by_task;
+  std::set<std::int64_t> has_wrong_winner;
   for (const auto& [id, task] : bundle.tasks()) {
+    if (member(member(task.settings.json(), "check"), "wrong_winner") == true)
+      has_wrong_winner.insert(id);
     const Json& database = member(task.settings.json(), "database");
     by_task[id] = {.task = id,
                    .name = task.name.empty() ? fmt::format("task {}", id) : task.name,
@@ -23,7 +26,10 @@ std::vector<Ranking> rankings_of(const Bundle& bundle) {
                    .folder = text_member(database, "folder")};
   }
   for_each_list_entry(bundle, {{1, last}}, [&](const Candidate& each) {
-    if (each.outcome == Outcome::kPassed && by_task.contains(each.task))
+    // The tuner ranked a candidate that was timed, even if `capture --check` then found it wrong.
+    const bool was_timed = each.outcome == Outcome::kFailed && !each.run_seconds.empty() &&
+                           has_wrong_winner.contains(each.task);
+    if ((each.outcome == Outcome::kPassed || was_timed) && by_task.contains(each.task))
       by_task[each.task].entries.push_back(
           {each.number, each.run_seconds.empty() ? 0 : mean(each.run_seconds)});
   });

@@ -13,13 +13,14 @@ std::string rejections_text(const GuardCounts& counts) {
   for (const auto& [count, reason] :
        {std::pair(counts.for_cost_model, "that the cost model cannot read"),
         std::pair(counts.for_limits, "over the device's limits"),
-        std::pair(counts.for_compiler, "that failed to compile")}) {
+        std::pair(counts.for_compiler, "that failed to compile"),
+        std::pair(counts.for_result, "with a wrong result")}) {
     if (count > 0) parts.push_back(fmt::format("{} {}", with_commas(count), reason));
   }
   return fmt::format("The guard rejected {} of {}: {}. {} kept as failed candidates.",
                      with_commas(counts.rejected()), counted(counts.sampled, "sample"),
                      fmt::join(parts, ", and "),
-                     counts.rejected() == counts.for_compiler ? "They are" : "A few are");
+                     counts.for_cost_model + counts.for_limits == 0 ? "They are" : "A few are");
 }
 
 }  // namespace
@@ -30,12 +31,10 @@ std::optional<GuardCounts> guard_counts(const Task& task) {
   const auto count = [&](std::string_view key) {
     return amount_of(member(guard, key)).value_or(0);
   };
-  return GuardCounts{count("sampled"),
-                     count("cost-model"),
-                     count("limits"),
-                     count("compile"),
-                     guard.contains("lacks_limits"),
-                     text_member(guard, "fault")};
+  return GuardCounts{
+      count("sampled"),           count("cost-model"), count("limits"),
+      count("compile"),           count("result"),     guard.contains("lacks_limits"),
+      text_member(guard, "fault")};
 }
 
 std::vector<std::string> guard_notes(const std::map<std::int64_t, Task>& tasks) {
@@ -49,6 +48,7 @@ std::vector<std::string> guard_notes(const std::map<std::int64_t, Task>& tasks) 
     total->for_cost_model += counts->for_cost_model;
     total->for_limits += counts->for_limits;
     total->for_compiler += counts->for_compiler;
+    total->for_result += counts->for_result;
     total->lacks_limits |= counts->lacks_limits;
     if (counts->rejected_all()) {
       notes.push_back(fmt::format(
@@ -81,6 +81,10 @@ std::vector<std::string> check_notes(const std::map<std::int64_t, Task>& tasks) 
   for (const auto& [id, task] : tasks) {
     const Json& check = member(task.settings.json(), "check");
     const std::string obstacle = text_member(check, "obstacle");
+    if (member(check, "wrong_winner") == true) {
+      notes.push_back(fmt::format("Task {}: a wrong config was the fastest, so the run used it.",
+                                  clip(task.name, 60)));
+    }
     if (obstacle.empty()) {
       compared += amount_of(member(check, "compared")).value_or(0);
     } else {

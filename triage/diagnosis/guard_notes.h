@@ -15,10 +15,11 @@ struct GuardCounts {
   std::int64_t for_cost_model = 0;
   std::int64_t for_limits = 0;
   std::int64_t for_compiler = 0;
+  std::int64_t for_result = 0;
   bool lacks_limits = false;  // of a GPU
   std::string fault;          // that turned it off
 
-  std::int64_t rejected() const { return for_cost_model + for_limits + for_compiler; }
+  std::int64_t rejected() const { return for_cost_model + for_limits + for_compiler + for_result; }
   bool rejected_all() const { return sampled > 0 && rejected() >= sampled && fault.empty(); }
 };
 

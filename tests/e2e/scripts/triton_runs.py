@@ -140,6 +140,10 @@ def interpreted(*faults):
     tune_copy(None, *configs, times=[5, 1, *range(6, 20)])
 
 
+def tie():
+    tune_copy(None, block(32), block(64, "wrong"))
+
+
 def own_loop():
     """As vLLM's tuning script does it."""
     use_gpu(86)
@@ -170,17 +174,23 @@ def negated(x):
     return -x
 
 
-def reaching():
+def reaching(blocks=(16, 32, 64)):
     """A closure under heuristics, with indices, two functions of one name, and one passed in."""
-    if not devices.is_interpreting():
+    if devices.is_interpreting():  # It looks a closure's variables up among the globals.
+        globals()["shift"] = tl.constexpr(5)
+    else:
         use_gpu(86)
-    configs = [Config({"BLOCK": each}) for each in (16, 32, 64)]
+    configs = [Config({"BLOCK": each}) for each in blocks]
     tuned = autotune(configs, ["size"], reset_to_zero=["y"])(make_gather(tl.constexpr(5)))
     x, rows, y = zeros(97), zeros(96, dtype="int32"), zeros(96)
     x.array[:], rows.array[:] = np.arange(97), 987650 + np.arange(96)[::-1]
     unaligned = devices.Tensor(x.array[1:])
     tuned[lambda meta: (triton.cdiv(96, meta["BLOCK"]),)](unaligned, rows, y, 96, negated)
     print("result:", y.array[:2])
+
+
+def reaching_evenly():
+    reaching((16, 32))
 
 
 def frames_in_launches():

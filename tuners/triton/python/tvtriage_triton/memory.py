@@ -66,7 +66,7 @@ class HostTensor:
 
 class HostBuffer:
     def __init__(self, contents: Any, alignment: int) -> None:
-        self._whole = np.full(contents.size + 2 * _MARGIN + ALIGNMENT, _MARK, "uint8")
+        self._whole: Any = np.full(contents.size + 2 * _MARGIN + ALIGNMENT, _MARK, "uint8")
         self._start = _MARGIN + (alignment - self._whole.ctypes.data) % ALIGNMENT
         self._end = self._start + contents.size
         self._whole[self._start : self._end] = contents

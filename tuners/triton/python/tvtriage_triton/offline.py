@@ -12,9 +12,7 @@ import triton
 
 class Dtype(str):
     is_floating_point = property(lambda self: "float" in self)
-    itemsize = property(
-        lambda self: 8 if "64" in self else 4 if "32" in self else 1 + ("16" in self)
-    )
+    itemsize = property(lambda self: next((n for n in (8, 4, 2) if str(8 * n) in self), 1))
 
 
 class Pointer:

@@ -119,9 +119,10 @@ class Session:
         finally:
             comparison, self._comparison = self._comparison, None
             with guarded("--check"):
-                for config in comparison.conclude() if comparison else ():
-                    if self._guard is not None:
-                        self._timings[id(config)] = _Slowest()
+                wrong = comparison.conclude(self._guard is not None) if comparison else []
+                if self._guard is not None:
+                    self._timings.update({id(config): _Slowest() for config in wrong})
+                    self._guard.count_wrong_results(len(wrong))
 
     def _announce(self, config: Any) -> tuple[Trial, bool]:
         """With whether it is to be skipped."""
@@ -175,7 +176,7 @@ class Session:
             trial.fail(trial.error)
         elif not math.isfinite(times[0]):
             trial.fail_with(f"the benchmark gave it a time of {times[0]}", "run")
-        elif self._comparison is None or self._comparison.try_config(trial, config):
+        elif self._comparison is None or self._comparison.try_config(trial, config, times[0]):
             trial.succeed(times)
 
 

@@ -6,6 +6,7 @@ import copy
 import ctypes
 import dataclasses
 import json
+import math
 import sys
 from typing import Any, Callable
 
@@ -49,7 +50,8 @@ class Comparison:
         self._autotuner, self._task, self._args, self._meta = autotuner, task, args, meta
         self._tensors = Tensors()
         self._tried: list[tuple[Trial, Any]] = []
-        self._strays: list[Any] = []  # the configs that wrote outside a tensor
+        self._strays: list[tuple[Trial, Any]] = []  # They wrote outside a tensor.
+        self._fastest: tuple[float, Any] = (math.inf, None)
         self._results: list[Results] = []  # for each storage
         self._obstacle = ""
         try:
@@ -110,8 +112,10 @@ class Comparison:
         finally:
             autotuner.post_hook(for_hooks, exception=None)
 
-    def try_config(self, trial: Trial, config: Any) -> bool:
+    def try_config(self, trial: Trial, config: Any, milliseconds: float) -> bool:
         """False if that has shown it to fail, which is then recorded."""
+        if milliseconds < self._fastest[0]:
+            self._fastest = milliseconds, config
         if self._obstacle:
             return True
         trial.enter("check")
@@ -121,7 +125,8 @@ class Comparison:
             for buffer, results in zip(buffers, self._results):
                 if buffer.has_stray_write():
                     trial.fail_with(f"the kernel writes outside `{results.name}`", "run")
-                    self._strays.append(config)
+                    emit("detail", candidate=trial.key, run_seconds=[milliseconds / 1000])
+                    self._strays.append((trial, config))
                     return False
             if trial.uses_tf32:  # It has the precision of float16, and some configs may not use it.
                 self._tolerance = max(self._tolerance, tolerance_of(["float16"]))
@@ -133,13 +138,13 @@ class Comparison:
         trial.step = "run"
         return True
 
-    def conclude(self) -> list[Any]:
+    def conclude(self, is_guarded: bool) -> list[Any]:
         """Records what was found, and gives the configs that are wrong."""
         differences: dict[int, Difference] = {}
         for results in self._results:
             differences = {**results.differences(self._tolerance), **differences}
         right = [trial for place, (trial, _) in enumerate(self._tried) if place not in differences]
-        for place, (trial, _) in enumerate(self._tried):
+        for place, (trial, _) in enumerate(self._tried + self._strays):
             other = next((each for each in right if each is not trial), None)
             if other is not None:
                 reference = json.dumps({"arguments": other.arguments, "grid": other.grid}, indent=1)
@@ -150,7 +155,12 @@ class Comparison:
             self._obstacle = "fewer than two configs ran"
         if not self._obstacle and not any(each.has_changed for each in self._results):
             self._obstacle = "no config changed any of its tensors"
-        check = {"compared": len(self._tried), "obstacle": self._obstacle}
+        wrong = [config for _, config in self._strays]
+        wrong += [self._tried[place][1] for place, each in differences.items() if each.is_outvoted]
+        check = {
+            "compared": len(self._tried) + len(self._strays),
+            "obstacle": self._obstacle,
+            "wrong_winner": not is_guarded and any(each is self._fastest[1] for each in wrong),
+        }
         emit("settings", task_key=self._task.key, settings={"check": check})
-        wrong = [self._tried[place][1] for place, each in differences.items() if each.is_outvoted]
-        return self._strays + wrong
+        return wrong

@@ -156,9 +156,11 @@ class KernelSource:
             return listed([value.value])
         if isinstance(value, float) and not math.isfinite(value):
             return f"float('{value}')"
-        for kind in (bool, int, float, str, type(None)):
-            if isinstance(value, kind):
-                return kind.__repr__(value)
+        if value is None or isinstance(value, bool):
+            return repr(value)
+        for plain_type in (int, float, str):  # A subclass has a text of its own.
+            if isinstance(value, plain_type):
+                return repr(plain_type(value))
         if isinstance(value, triton.TensorWrapper):
             return f"triton.reinterpret({listed([value.base, value.dtype])})"
         if is_tensor(value):

@@ -104,7 +104,7 @@ class Task:
                 settings["shared_memory_limit"] = compiler.shared_memory_limit()
         self.device = compiler.describe_device(self.target)
         kind = self.device["type"] if self.device["type"] in ("cpu", "rocm") else "cuda"
-        fields = {"target": self.target, "device_type": kind, "settings": settings}
+        fields: dict[str, Any] = {"target": self.target, "device_type": kind, "settings": settings}
         emit("task", task_key=self.key, name=name, tuner="Triton", **fields)
 
 
@@ -145,8 +145,8 @@ class Trial:
             name: source.expression(value, functools.partial(tensors.add, name))
             for name, value in named_arguments(kernel, args, kwargs).items()
         }
-        launch = {"kernel": source.kernel, "arguments": self.arguments, "positional": len(args)}
-        launch.update(tensors.record())
+        launch = tensors.record()
+        launch.update(kernel=source.kernel, arguments=self.arguments, positional=len(args))
         files = {"kernel.py": source.text(), "launch.json": json.dumps(launch, indent=1) + "\n"}
         if self.task.index_values is None:
             self.task.index_values = {}
@@ -244,5 +244,5 @@ class Trial:
     def succeed(self, milliseconds: list[float] | None = None) -> None:
         """The first time is the one by which Triton ranks it."""
         self.save_resources(milliseconds=milliseconds)
-        times = {"run_seconds": [milliseconds[0] / 1000]} if milliseconds else {}
+        times: dict[str, Any] = {"run_seconds": [milliseconds[0] / 1000]} if milliseconds else {}
         emit("result", candidate=self.key, step=self.step, **times)

@@ -29,7 +29,7 @@ class _Examiner:
             # With any cost model: a candidate that has no features can build into a wrong kernel.
             own = getattr(session.cost_model, "extractor", None)
             is_usable = isinstance(own, ms.feature_extractor.FeatureExtractor)
-            self._extractor = own if is_usable else ms.feature_extractor.PerStoreFeature()
+            self._extractor: Any = own if is_usable else ms.feature_extractor.PerStoreFeature()
             self._context = _plain_context(ms, context.mod, context.target)
             self._limits = device_limits.limits_for(
                 context.target, _device_of(session.runner), self._guard
@@ -77,7 +77,7 @@ def _guarded_space(ms: Any, space: Any) -> Any:
         if current.session and task and task.guard is None:
             examiners[:] = [_Examiner(ms, current.session, task, context)]
 
-    postproc = tvm_api.derived(
+    postproc: Any = tvm_api.derived(
         ms.postproc.PyPostproc,
         _initialize_with_tune_context=lambda *_: None,
         apply=lambda _, schedule: all(each.admits(schedule) for each in examiners),
