@@ -37,6 +37,10 @@ def plain(machine, *scenario):
     )
 
 
+def passes(report):
+    return sum(each["passed"] for each in report["tasks"])
+
+
 def causes(report):
     return {number: each["cause"] for each in report["findings"] for number in each["candidates"]}
 
@@ -144,7 +148,7 @@ def test_an_abort_is_named_and_a_second_run_skips_it(machine, stranger):
         run = tuned(machine, "ends", "assembly", options=["--skip", earlier])
         assert "--skip leaves out candidate 2" in run.stderr
         assert "FAULT=assembly" in run.stderr
-        assert (run.triage()["status"], run.triage()["candidates"]["passed"]) == ("healthy", 2)
+        assert (run.triage()["status"], passes(run.triage())) == ("healthy", 2)
 
 
 def test_the_guard_keeps_a_run_going(machine):
@@ -177,7 +181,7 @@ def test_a_loop_of_the_scripts_own(machine, stranger):
     run = tuned(machine, "own_loop")
     assert run.stdout == plain(machine, "own_loop").stdout == "no room for 256\nlaunches: 10\n"
     report = run.triage()
-    assert (report["candidates"]["passed"], causes(report)) == (2, {2: "memory-limit-overflow"})
+    assert (passes(report), causes(report)) == (2, {2: "memory-limit-overflow"})
     assert run.show(3)["candidate"]["launches"][0]["grid"] == [8, 8, 1]
     assert replay_from_zip(run, stranger, 2) == ("reproduced", "memory-limit-overflow", "load")
 
@@ -185,7 +189,7 @@ def test_a_loop_of_the_scripts_own(machine, stranger):
 def test_nothing_of_ours_runs_in_a_timed_or_tuned_launch(machine):
     run = tuned(machine, "frames_in_launches")
     assert run.stdout == plain(machine, "frames_in_launches").stdout == "calls: [] launches: 8\n"
-    assert run.triage()["candidates"]["passed"] == 3
+    assert passes(run.triage()) == 3
 
 
 def test_all_that_a_kernel_reaches_is_saved(machine, stranger):
@@ -221,7 +225,7 @@ def test_check_finds_a_wrong_winner_and_an_overrun(machine, stranger):
 def test_under_the_guard_a_wrong_config_cannot_win(machine, stranger):
     unchecked = interpreted(stranger, "interpreted", "wrong")
     assert "`tvtriage capture --check` does that" in unchecked.stderr
-    assert "capture --check" in stranger.run("verify", unchecked.bundle, status=125).stdout
+    assert "no reference" in stranger.run("verify", unchecked.bundle, status=125).stdout
     run = interpreted(machine, "interpreted", "overrun", "wrong", options=["--check", "--guard"])
     assert run.stdout.startswith("best: BLOCK: 32, FAULT: ,")
     assert run.triage()["status"] == "failures"
@@ -248,7 +252,7 @@ def test_a_hang_is_replayed_and_skipped(machine, stranger):
     shutil.move(run.bundle, machine.folder / "hung.tvt")
     again = interpreted(machine, "interpreted", "hang", options=["--skip", "hung.tvt"])
     assert "FAULT=hang, num_warps=4, num_ctas=1, num_stages=3: it hung" in again.stderr
-    assert again.triage()["candidates"]["passed"] == 3
+    assert passes(again.triage()) == 3
 
 
 def test_the_oldest_triton(machine, stranger):
@@ -259,7 +263,9 @@ def test_the_oldest_triton(machine, stranger):
         machine.run("replay", run.bundle, 1, "--format", "json", status=1).stdout
     )["attempts"]
     assert (attempt["verdict"], "Triton 3.1.0" in attempt["where"]) == ("reproduced", True)
-    options = {"PYTHONPATH": str(OLDER_TRITON), "options": ["--check"]}
+    # Its interpreter stores nothing under NumPy 2.
+    (older_numpy,) = ROOT.glob(".venv-older-tvm/lib/python3*/site-packages")
+    options = {"PYTHONPATH": f"{OLDER_TRITON}:{older_numpy}", "options": ["--check"]}
     assert causes(interpreted(stranger, "interpreted", "wrong", **options).triage()) == {
         2: "wrong-result"
     }

@@ -10,7 +10,7 @@ from triton.backends.compiler import GPUTarget
 from triton.backends.nvidia.driver import CudaDriver
 
 SHARED_BYTES = {80: 166912, 86: 101376, 90: 232448, 100: 232448}
-IS_OLD = triton.__version__.startswith("3.1.")
+RELEASE = tuple(map(int, triton.__version__.split(".")[:2]))
 launches = []
 
 
@@ -22,7 +22,7 @@ class Utilities:
         return {"max_shared_mem": SHARED_BYTES[self.arch]}
 
     def load_binary(self, *_):
-        return (1, 1, 40, 2, 1024)[: 4 if IS_OLD else 5]
+        return (1, 1, 40, 2, 1024)[: 4 if RELEASE < (3, 4) else 5]
 
     def unload_module(self, _):
         pass
@@ -84,7 +84,7 @@ def autotune(configs, key=(), times=None, **options):
             call()
         return [time, time, time]
 
-    if IS_OLD:
+    if RELEASE < (3, 2):
         sys.modules.setdefault("torch", types.ModuleType("torch"))
         sys.modules["torch"].cuda = types.SimpleNamespace(is_available=lambda: False)
         triton.runtime.autotuner.do_bench = do_bench

@@ -102,7 +102,7 @@ def too_much_shared_memory():
 
 
 def tensor_memory():
-    tune_matmul(100, tiles(256, 512, 16, num_stages=1, num_warps=16), tiles(64, 64, 16))
+    tune_matmul(100, tiles(256, 512, 32, num_stages=2, num_warps=8), tiles(64, 64, 16))
 
 
 def registers():

@@ -26,7 +26,7 @@ def import_file(path: str | Path) -> types.ModuleType:
     """Triton reads a kernel's source from its file."""
     module = sys.modules[Path(path).stem] = types.ModuleType(Path(path).stem)
     module.__file__ = str(path)
-    exec(compile(Path(path).read_bytes(), str(path), "exec"), vars(module))
+    exec(compile(Path(path).read_bytes(), str(path), "exec", dont_inherit=True), vars(module))
     return module
 
 
@@ -51,6 +51,7 @@ class Launch:
     shared_bytes: int = _NO_LIMIT
     threads: int = 1024
     failed_before_launch: bool = False  # in the run
+    stays_within_tensors: bool = False  # The right configs wrote nothing between or beside them.
 
     @staticmethod
     def of(case: Case) -> Launch:
@@ -68,6 +69,7 @@ class Launch:
         launch.grid = next((each.get("grid") for each in case.program.launches), None)
         launch.shared_bytes = case.settings.get("shared_memory_limit", _NO_LIMIT)
         launch.failed_before_launch = not resources or "exceeds" in resources
+        launch.stays_within_tensors = stored("reference").get("stays_within_tensors", False)
         if not changes:  # This limit depends on the kernel's registers.
             launch.threads = resources.get("most_threads", launch.threads)
         launch.arguments.update({name: repr(value) for name, value in changes.items()})

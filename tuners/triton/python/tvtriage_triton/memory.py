@@ -10,6 +10,8 @@ from typing import Any
 
 import numpy as np
 
+from .offline import Dtype
+
 _MARGIN = 1 << 20
 _MARK = 0xA5
 ALIGNMENT = 256
@@ -27,14 +29,20 @@ def elements_of(storage: Any, tensor: dict[str, Any]) -> Any:
     return np.ndarray(tensor["shape"], f"u{size}", storage, tensor["offset"], strides)
 
 
+def changed_between(before: Any, after: Any, tensors: list[dict[str, Any]]) -> bool:
+    """Whether a storage has changed in a byte that belongs to none of its `tensors`."""
+    changes = (before != after).view("uint8")
+    for tensor in tensors:
+        elements_of(changes, tensor)[...] = 0
+    return bool(changes.any())
+
+
 class HostTensor:
     """As much of a PyTorch tensor as Triton's interpreter and its default hooks use."""
 
     device = "cpu"
 
     def __init__(self, elements: Any, dtype: str) -> None:
-        from .offline import Dtype
-
         self.elements, self.dtype, self.shape = elements, Dtype(dtype), elements.shape
 
     def data_ptr(self) -> int:
@@ -47,7 +55,7 @@ class HostTensor:
         return tuple(each // self.elements.itemsize for each in self.elements.strides)
 
     def clone(self) -> HostTensor:
-        return HostTensor(self.elements.copy(), self.dtype)
+        return HostTensor(self.elements.copy(), str(self.dtype))
 
     def copy_(self, other: HostTensor) -> None:
         if other is not self:

@@ -10,9 +10,16 @@ from typing import Any
 import triton
 
 
-class Dtype(str):
-    is_floating_point = property(lambda self: "float" in self)
-    itemsize = property(lambda self: next((n for n in (8, 4, 2) if str(8 * n) in self), 1))
+class Dtype:
+    def __init__(self, name: str) -> None:
+        self.name, self.is_floating_point = name, "float" in name
+        self.itemsize = next((size for size in (8, 4, 2) if str(8 * size) in name), 1)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 class Pointer:

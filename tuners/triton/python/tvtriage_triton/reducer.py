@@ -24,9 +24,7 @@ from .launch import Launch, import_file, use_empty_cache
 
 
 def _without_annotations(source: str) -> str:
-    return re.sub(
-        r": (?:Any|int|str)( = )?| -> None", lambda found: "=" if found[1] else "", source
-    )
+    return re.sub(r": (?:Any|int|str)( = )?| -> \w+", lambda found: "=" if found[1] else "", source)
 
 
 def _marking_stages(original: Any, mark: Callable[[str, str], None]) -> Any:

@@ -73,11 +73,12 @@ class TritonRunner(Runner):
         self._require_launchable()
         from .memory import HostBuffer, TorchBuffer
 
+        self._before = self._contents(inputs)
         self._buffers = [
             HostBuffer(contents, storage["alignment"])
             if self._loaded.is_interpreted
             else TorchBuffer(contents, storage["alignment"], "cuda")
-            for contents, storage in zip(self._contents(inputs), self._launch.storages)
+            for contents, storage in zip(self._before, self._launch.storages)
         ]
         tensors = [self._buffers[each["storage"]].tensor(each) for each in self._launch.tensors]
         self._args, self._kwargs = self._loaded.call(tensors)
@@ -92,9 +93,13 @@ class TritonRunner(Runner):
                 raise StepFailedError(f"the kernel writes outside `{tensor['name']}`")
 
     def outputs(self) -> list[Any]:
-        from .memory import elements_of
+        from .memory import changed_between, elements_of
 
         contents = [each.read() for each in self._buffers]
+        for number, pair in enumerate(zip(self._before, contents)):
+            tensors = [each for each in self._launch.tensors if each["storage"] == number]
+            if self._launch.stays_within_tensors and changed_between(*pair, tensors):
+                raise StepFailedError(f"the kernel writes outside `{tensors[0]['name']}`")
         return [elements_of(contents[t["storage"]], t).copy() for t in self._launch.tensors]
 
     def time(self) -> list[float]:

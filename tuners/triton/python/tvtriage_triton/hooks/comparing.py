@@ -5,6 +5,7 @@ from __future__ import annotations
 import copy
 import ctypes
 import dataclasses
+import functools
 import json
 import math
 import sys
@@ -16,7 +17,7 @@ import triton
 from tvtriage.events import emit
 
 from ..compiler import INTERPRETER
-from ..memory import ALIGNMENT, HostBuffer, TorchBuffer
+from ..memory import ALIGNMENT, HostBuffer, TorchBuffer, changed_between
 from .outputs import Difference, Results, tolerance_of
 from .source import is_tensor
 from .tensors import Tensors, is_torch
@@ -138,17 +139,36 @@ class Comparison:
         trial.step = "run"
         return True
 
+    def _is_stray(self, storage: int, output: Any) -> bool:
+        """A kernel may rightly reach beyond a view, so this counts only if most do not."""
+        tensors = [each for each in self._described if each["storage"] == storage]
+        return output is None or changed_between(self._results[storage].before, output, tensors)
+
     def conclude(self, is_guarded: bool) -> list[Any]:
         """Records what was found, and gives the configs that are wrong."""
         differences: dict[int, Difference] = {}
-        for results in self._results:
-            differences = {**results.differences(self._tolerance), **differences}
+        storages = range(len(self._results) if self._tried else 0)
+        stays_within = not any(self._is_stray(n, self._results[n].usual()) for n in storages)
+        for number in storages:
+            is_stray = (
+                functools.partial(self._is_stray, number) if stays_within else lambda _: False
+            )
+            differences = {
+                **self._results[number].differences(self._tolerance, is_stray),
+                **differences,
+            }
         right = [trial for place, (trial, _) in enumerate(self._tried) if place not in differences]
         for place, (trial, _) in enumerate(self._tried + self._strays):
             other = next((each for each in right if each is not trial), None)
             if other is not None:
-                reference = json.dumps({"arguments": other.arguments, "grid": other.grid}, indent=1)
-                emit("detail", {"reference.json": reference + "\n"}, candidate=trial.key)
+                reference = {
+                    "arguments": other.arguments,
+                    "grid": other.grid,
+                    "stays_within_tensors": stays_within,
+                }
+                emit(
+                    "detail", {"reference.json": json.dumps(reference) + "\n"}, candidate=trial.key
+                )
             if place in differences:
                 trial.fail_with(differences[place].text, "check")
         if not self._obstacle and len(self._tried) < 2:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, Callable, NamedTuple
 
 import numpy as np
 
@@ -77,6 +77,10 @@ class Results:
             self._groups[kept_alone[0]] = None, self._groups[kept_alone[0]][1]
         self._groups.append((output, [config]))
 
+    def usual(self) -> Any:
+        """The commonest result. None if it was not kept."""
+        return max(self._groups, key=lambda each: len(each[1]))[0]
+
     def _where(self, output: Any, other: Any, tolerance: float) -> str:
         if output is None or other is None:
             return ""
@@ -89,8 +93,8 @@ class Results:
             f"({places.size} of {output.size // self._size} elements, tolerance {tolerance:g})"
         )
 
-    def differences(self, tolerance: float) -> dict[int, Difference]:
-        """By config."""
+    def differences(self, tolerance: float, strays: Callable[[Any], bool]) -> dict[int, Difference]:
+        """By config. `strays` says whether a result has a write that belongs to no tensor."""
         if len(self._groups) < 2:
             return {}
         groups = sorted(self._groups, key=lambda each: -len(each[1]))
@@ -105,5 +109,7 @@ class Results:
                 else f"the configs give {len(groups)} results for `{self.name}`, and none is the "
                 "commonest; this one differs from another"
             )
+            if has_winner and output is not None and strays(output):
+                text = f"the kernel writes outside `{self.name}`"
             found.update(dict.fromkeys(members, Difference(text + where, has_winner)))
         return found
