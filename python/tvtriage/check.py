@@ -84,7 +84,15 @@ def _beyond(tolerance: float, slack: float, got: Any, exact: Any, among: Any) ->
 class Expectation:
     """Seeded inputs, and what the reference makes of them. Raises NotRunError if it cannot."""
 
-    def __init__(self, arguments: list[Argument], reference: Reference, seed: int = 0) -> None:
+    def __init__(
+        self,
+        arguments: list[Argument],
+        reference: Reference,
+        seed: int = 0,
+        recorded: dict[int, Any] | None = None,
+    ) -> None:
+        """`recorded` has the inputs, by their numbers, that must hold what they held in the run."""
+        self._recorded = recorded or {}
         self.arguments = self.workload_arguments = arguments
         self._reference = reference
         self._elements = [element_of(each) for each in arguments]
@@ -105,9 +113,10 @@ class Expectation:
         if self._tolerance and any(not self._elements[n].is_float for n in written):
             # Such as an argmax, which would have many ties among so few values.
             self._run_on(tensors.jittered(arguments, self.inputs, 0.5, seed & 0xFFFFFFFF))
-        self._spoil_outputs(written)
+        self._spoil_outputs([n for n in written if n not in self._recorded])
 
     def _run_on(self, inputs: list[Any]) -> None:
+        inputs = [self._recorded.get(n, each) for n, each in enumerate(inputs)]
         self.inputs = self._workload_inputs = inputs
         self.outputs = _run_reference(self._reference, self.workload_arguments, inputs)
 

@@ -100,7 +100,8 @@ class Steps:
         unpacked = getattr(self.adapter, "unpacked_arguments", lambda _: None)(self.case)
         if self._expected is None or self._expected.workload_arguments != (unpacked or taken):
             reference = functools.partial(self.function("reference"), self.case)
-            self._expected = Expectation(unpacked or taken, reference, seed)
+            recorded = getattr(self.adapter, "recorded_inputs", lambda _: None)(self.case)
+            self._expected = Expectation(unpacked or taken, reference, seed, recorded)
         if unpacked is None:
             return self._expected
         packed = self.function("pack")(self.case, self._expected.inputs, taken)
