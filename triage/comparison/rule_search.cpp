@@ -66,22 +66,25 @@ class RuleSearch {
     const Split& single = singles.front();
     const Separation perfect{none_.failures, none_.failures, 0, none_.passes};
     if (single.counts.errors() > 0 && perfect.is_beyond_chance(tests_ * tests_)) {
-      Rule pair = best_pair(singles);
-      // The best fit may take in a few passes too many, where a narrower rule could be stated.
-      const Separation counts = pair.last().counts;
-      if (!counts.is_sharp() && counts.is_beyond_chance(tests_ * tests_)) {
-        wants_sharp_ = true;
-        pair = best_pair(singles);
-      }
+      const Rule pair = best_pair(singles);
       // A second condition must gain more than picking it from all conditions would by luck.
       const double price = std::log(tests_) + (pair.last().counts.errors() == 0 ? 0 : 2);
       if (pair.last().gain > single.gain + price && holds(pair.last(), tests_ * tests_))
         return described(pair);
+      if (!holds(single, tests_) && pair.last().counts.is_beyond_chance(tests_ * tests_))
+        return narrower_pair(singles);
     }
     return holds(single, tests_) ? std::optional(described({{single}})) : std::nullopt;
   }
 
  private:
+  // The best fit may take in a few passes too many, where a narrower rule could be stated.
+  std::optional<Attribution> narrower_pair(const std::vector<Split>& singles) {
+    wants_sharp_ = true;
+    const Rule pair = best_pair(singles);
+    return holds(pair.last(), tests_ * tests_) ? std::optional(described(pair)) : std::nullopt;
+  }
+
   // The significance test allows for the number of tasks: each is another chance of a lucky rule.
   bool holds(const Split& split, double tests) const {
     return split.counts.is_sharp() && split.counts.is_beyond_chance(tests * tasks_);
