@@ -19,6 +19,14 @@ SCRIPT = "kernel_tuner_runs.py"
 FAULTY = 2  # the candidate with tile=4
 
 
+@pytest.fixture(autouse=True)
+def frugal_drivers(machine, stranger, tmp_path_factory):
+    """PoCL would compile each kernel anew in every home, and spin on all cores in a hang."""
+    cache = str(tmp_path_factory.getbasetemp() / "pocl")
+    for each in (machine, stranger):
+        each.env.update(POCL_CACHE_DIR=cache, POCL_MAX_PTHREAD_COUNT="1", OPENBLAS_NUM_THREADS="1")
+
+
 def tune(machine, *arguments, status=0, options=(), under=(), output="run.tvt"):
     command = [*under, "python", machine.copy_scripts(SCRIPT), *arguments]
     done = machine.run("capture", "-o", output, *options, "--", *command, status=status)
@@ -33,6 +41,12 @@ def causes(report):
 
 def counts(report):
     return report["candidates"]["total"], report["candidates"]["failed"]
+
+
+def replay(machine, bundle, *options):
+    """Of the faulty candidate, which must fail."""
+    words = ["replay", bundle, FAULTY, "--trust", "--no-save", "--format", "json", *options]
+    return outcome(json.loads(machine.run(*words, status=1).stdout))
 
 
 def installed_for(*names):
@@ -88,9 +102,7 @@ def test_a_failure_is_named_and_repeated_from_the_zip(machine, stranger, recipe)
 
     zipped = run.send_to(stranger, options=())
     assert gist(stranger.json("triage", zipped)) == gist(report)
-    replay = ["replay", zipped, FAULTY, "--trust", "--no-save", "--format", "json"]
-    replayed = json.loads(stranger.run(*replay, status=1).stdout)
-    assert outcome(replayed) == ("reproduced", cause, step)
+    assert replay(stranger, zipped) == ("reproduced", cause, step)
     packages = installed_for("kernel-tuner", *["pyopencl"] * ("opencl" in recipe))
     done = stranger.reproduce(FAULTY, only=packages)
     assert done.returncode == (status if status < 0 else 1), done.stderr
@@ -100,7 +112,7 @@ def test_a_failure_is_named_and_repeated_from_the_zip(machine, stranger, recipe)
 @pytest.mark.parametrize("backend", ["opencl", "c"])
 def test_a_hang_is_pinned_replayed_and_skipped(machine, stranger, backend):
     command = ["python", machine.copy_scripts(SCRIPT), backend, "hang"]
-    with machine.start("capture", "--stall", 8, "--fail-fast", "--", *command) as process:
+    with machine.start("capture", "--stall", 4, "--fail-fast", "--", *command) as process:
         process.wait()
     machine.end_all()
     run = Captured(machine, "", "")
@@ -108,12 +120,7 @@ def test_a_hang_is_pinned_replayed_and_skipped(machine, stranger, backend):
     assert (finding["cause"], finding["facts"]["candidate"]) == ("stalled", FAULTY)
     assert "--skip" in finding["advice"]
     zipped = run.send_to(stranger, options=())
-    replay = ["replay", zipped, FAULTY, "--trust", "--no-save", "--timeout", 6, "--format", "json"]
-    assert outcome(json.loads(stranger.run(*replay, status=1).stdout)) == (
-        "reproduced",
-        "run-timeout",
-        "run",
-    )
+    assert replay(stranger, zipped, "--timeout", 5) == ("reproduced", "run-timeout", "run")
     shutil.rmtree(machine.folder / "scripts")
     again = tune(machine, backend, "hang", options=["--skip", "run.tvt"], output="again.tvt")
     assert "finished" in again.stdout
@@ -221,7 +228,7 @@ def test_reduce_writes_a_script_that_fails_while_the_fault_is_there(machine, rec
 
 def test_a_config_whose_grid_comes_from_a_function_is_replayed(machine):
     run = tune(machine, "opencl", "overrun", "function", under=["oclgrind"])
-    assert outcome(run.replay(FAULTY, status=1)) == ("reproduced", "illegal-memory-access", "run")
+    assert replay(machine, run.bundle) == ("reproduced", "illegal-memory-access", "run")
     assert machine.json("reduce", run.bundle, FAULTY)["steps"] == []
 
 
@@ -282,4 +289,19 @@ def test_a_cache_that_is_cut_anywhere_keeps_its_whole_entries(machine):
 
 def test_lines_of_other_programs_are_not_taken_for_configs(machine):
     text = 'epoch=1, time=0.500ms\n"configuration": {"a": 1},\n{"invalidity": "none"}\n'
+    text += "Using: a GPU\nseed=1\n"
     assert machine.json("triage", "-", input=text)["status"] == "inconclusive"
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"), [("barred", "empty-search-space"), ("untyped", "argument-mismatch")]
+)
+def test_an_error_before_any_config_gets_its_cause(machine, option, cause):
+    run = tune(machine, "c", "none", option, status=1)
+    assert [each["cause"] for each in run.triage()["findings"]] == [cause]
+
+
+def test_a_damaged_cache_is_named(machine):
+    (machine.folder / "cache.json").write_text(older_cache()[:-20])
+    run = tune(machine, "c", "none", "cache", status=1)
+    assert [each["cause"] for each in run.triage()["findings"]] == ["compile-cache-broken"]

@@ -97,6 +97,8 @@ def tune(backend, fault, *options):
     Path("headers").mkdir(exist_ok=True)
     Path("headers/twice.h").write_text("#pragma once\n#define TWICE(x) (FACTOR * (x))\n")
     source = {"opencl": OPENCL, "c": C, "nvcc": CUDA + HOST, "cuda": CUDA}[backend]
+    if (backend, fault) == ("c", "hang"):
+        source = "int pause();\n" + source.replace("FAULT", "for (;;) pause();")
     floats = {"local": 1280, "huge-local": 4 << 20}.get(fault, 32)
     attribute = "__attribute__((reqd_work_group_size(32, 1, 1)))" if fault == "group" else ""
     source = source.replace("FAULT", FAULTS.get(fault, "")).replace("ATTRIBUTE", attribute)
@@ -114,9 +116,10 @@ def tune(backend, fault, *options):
         "staging" if backend == "cuda" else "scale",
         source.replace("FLOATS", str(floats)),
         SIZE,
-        [np.zeros_like(x), x, order, np.int32(SIZE)],
+        [np.zeros_like(x), x, order, SIZE if "untyped" in options else np.int32(SIZE)],
         tune_params,
         grid_div_x=[lambda p: p["block_size_x"]] if "function" in options else None,
+        restrictions=["tile > 4"] if "barred" in options else None,
         lang={"nvcc": "C", "cuda": "pycuda"}.get(backend, backend),
         compiler_options=["-Iheaders", "-DFACTOR=2"],
         answer=[2 * x, None, None, None] if "answer" in options else None,

@@ -19,7 +19,7 @@ Feature printed_feature(std::string name, const std::string& value) {
 // `failure` is left empty if the line has no time.
 std::optional<Trial> printed_trial(std::string_view text) {
   static const RE2 parameter(R"((\w+)=([^,=]+)(?:, |$))");
-  static const RE2 milliseconds(R"((\d+\.\d+)(?:ms)?)");
+  static const RE2 milliseconds(R"((\d+\.\d{3})\d*(?:ms)?)");
   re2::StringPiece rest(text.data(), text.size());
   Trial trial{.seconds = -1};
   for (std::string name, value; RE2::Consume(&rest, parameter, &name, &value);) {
@@ -35,12 +35,19 @@ std::optional<Trial> printed_trial(std::string_view text) {
   return rest.empty() ? std::optional(trial) : std::nullopt;
 }
 
+std::vector<std::string> names_of(const Trial& trial) {
+  std::vector<std::string> names;
+  names.reserve(trial.parameters.size());
+  for (const Feature& each : trial.parameters) names.push_back(each.name);
+  return names;
+}
+
 }  // namespace
 
 bool Console::take_line(const Line& line) {
   const std::string_view text = trim(line.text);
   if (text.starts_with("Using:")) {
-    add_skipped();
+    finish();
     is_in_run_ = true;
     is_in_summary_ = false;
     names_.clear();
@@ -61,16 +68,14 @@ bool Console::take_config(const Line& line) {
   std::optional<Trial> trial = printed_trial(trim(line.text));
   if (!trial || trial->parameters.empty()) return false;
   if (is_in_summary_) return true;
-  std::vector<std::string> names;
-  for (const Feature& each : trial->parameters) names.push_back(each.name);
-  const bool has_time = trial->seconds >= 0;
-  if (!has_time && trial->failure.empty()) {
-    if (names != names_ && !(names_.empty() && (is_in_run_ || skipped_))) return false;
-    trial->failure = "Kernel Tuner gave it no time";
-  }
-  if (names != names_) trials_.begin_task("");
-  names_ = std::move(names);
   trial->line = line.number;
+  const bool has_time = trial->seconds >= 0;
+  const bool is_bare = !has_time && trial->failure.empty();
+  if (is_bare) trial->failure = "Kernel Tuner gave it no time";
+  if (names_of(*trial) != names_) {
+    if (is_bare && !skipped_) return hold(std::move(*trial));
+    begin_task(names_of(*trial));
+  }
   if (skipped_ && !has_time) {
     skipped_->parameters = std::move(trial->parameters);
     trial = std::exchange(skipped_, std::nullopt);
@@ -78,6 +83,31 @@ bool Console::take_config(const Line& line) {
   add_skipped();
   trials_.add(*trial);
   return true;
+}
+
+bool Console::hold(Trial trial) {
+  constexpr std::size_t kMostHeld = 100'000;
+  if (is_in_run_ && names_.empty() && held_.size() < kMostHeld) held_.push_back(std::move(trial));
+  return false;
+}
+
+void Console::begin_task(std::vector<std::string> names) {
+  names_ = std::move(names);
+  trials_.begin_task("");
+  for (const Trial& each : std::exchange(held_, {})) {
+    if (names_of(each) == names_) trials_.add(each);
+  }
+}
+
+void Console::finish() {
+  // Every config has failed.
+  const auto first = std::find_if(held_.begin(), held_.end(), [](const Trial& each) {
+    const std::vector<std::string> names = names_of(each);
+    return std::find(names.begin(), names.end(), "block_size_x") != names.end();
+  });
+  if (first != held_.end()) begin_task(names_of(*first));
+  held_.clear();
+  add_skipped();
 }
 
 void Console::take_reason(const Line& line) {

@@ -15,10 +15,12 @@ class Console {
   explicit Console(Trials& trials) : trials_(trials) {}
 
   bool take_line(const Line& line);
-  void finish() { add_skipped(); }
+  void finish();
 
  private:
   bool take_config(const Line& line);
+  bool hold(Trial trial);
+  void begin_task(std::vector<std::string> names);
   void take_reason(const Line& line);
   void add_skipped();
 
@@ -26,7 +28,9 @@ class Console {
   bool is_in_run_ = false;
   bool is_in_summary_ = false;      // which repeats the best configs
   std::vector<std::string> names_;  // of this run's parameters
-  std::optional<Trial> skipped_;    // whose reason has been printed, and not yet its line
+  std::vector<Trial>
+      held_;  // lines with no time, until one with a time shows that they are configs
+  std::optional<Trial> skipped_;  // whose reason has been printed, and not yet its line
   std::string skipped_text_;
 };
 

@@ -44,7 +44,7 @@ std::optional<Trial> cache_trial(const Json& entry, std::string_view key,
       trial.failure = failure_marked_by(plain_text(value));
   }
   if (!trial.failure.empty()) return trial;
-  if (!entry.contains("time") && !entry.contains("__error__")) return std::nullopt;
+  if (!member(entry, "time").is_number() && !entry.contains("__error__")) return std::nullopt;
   const double time = number_member(entry, "time", kStandInTime);
   if (time >= kStandInTime) trial.failure = "Kernel Tuner gave it no time";
   trial.seconds = time * kMillisecond;

@@ -47,7 +47,7 @@ std::string failure_marked_by(std::string_view word) {
 }
 
 void Trials::begin_task(std::string name) {
-  task_name_ = std::move(name);
+  task_name_ = name.empty() ? kUnnamed : std::move(name);
   task_ = 0;
 }
 

@@ -29,10 +29,12 @@ class Trials {
   void finish();
 
  private:
+  static constexpr const char* kUnnamed = "the kernel";  // Only a cache file names it.
+
   LogResults& results_;
   Samples samples_{"line"};
   std::vector<Kind> kinds_;
-  std::string task_name_;
+  std::string task_name_ = kUnnamed;
   std::int64_t task_ = 0;  // 0 until the task has a trial
 };
 

@@ -18,6 +18,7 @@ __all__ = [
     "check_target",
     "example",
     "read_target",
+    "recorded_inputs",
     "reducer",
     "reference",
     "require_checkable",
@@ -77,6 +78,10 @@ def require_checkable(case: Case) -> None:
             "its only reference would be another config that passed Kernel Tuner's own check, and "
             "the run has none; that check needs `answer=` in tune_kernel"
         )
+
+
+def recorded_inputs(case: Case) -> dict[int, Any]:
+    return Call.of(case).recorded(case.program.arguments)
 
 
 def reference(case: Case, arguments: list[Argument], inputs: list[Any]) -> list[Any]:

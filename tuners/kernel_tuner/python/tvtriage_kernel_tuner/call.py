@@ -47,16 +47,23 @@ class Call:
             json.dump(dataclasses.asdict(self), file)
         return file.name
 
-    def inputs(self, arguments: list[Argument], given: list[Any] | None) -> list[Any]:
-        arrays = [each.copy() for each in given or seeded_inputs(arguments)]
-        for number, (argument, array) in enumerate(zip(arguments, arrays)):
-            if str(number) in self.values:
-                array[...] = np.reshape(self.values[str(number)], array.shape)
-            elif not is_comparable(argument):
-                arrays[number] = np.zeros(argument["shape"], argument["dtype"])
-            elif given is None and array.dtype.kind in "iu":
-                array[...] = 0  # It may hold indices, and 0 is the likeliest to be a valid one.
-        return arrays
+    def recorded(self, arguments: list[Argument]) -> dict[int, Any]:
+        return {
+            number: np.array(self.values[str(number)], each["dtype"]).reshape(each["shape"])
+            for number, each in enumerate(arguments)
+            if str(number) in self.values
+        }
+
+    def inputs(self, arguments: list[Argument]) -> list[Any]:
+        """An integer array may hold indices, of which 0 is the likeliest to be valid."""
+        recorded = self.recorded(arguments)
+        arrays = [
+            array
+            if is_comparable(each) and array.dtype.kind == "f"
+            else np.zeros(each["shape"], each["dtype"] if each["dtype"] != "bfloat16" else "uint16")
+            for each, array in zip(arguments, seeded_inputs(arguments))
+        ]
+        return [recorded.get(number, each) for number, each in enumerate(arrays)]
 
 
 def has_cuda_device(language: str = "CUDA") -> bool:

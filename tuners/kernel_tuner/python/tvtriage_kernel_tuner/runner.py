@@ -37,7 +37,8 @@ class ConfigRunner(Runner):
             raise NotRunError(compiled)
         if self._call.options["obstacle"]:
             raise NotRunError(f"it compiles, but {self._call.options['obstacle']}")
-        self._config.allocate(self._call.inputs(self.program.arguments, inputs))
+        arrays = self._call.inputs(self.program.arguments) if inputs is None else inputs
+        self._config.allocate([each.copy() for each in arrays])
 
     def launch(self) -> None:
         self._config.launch()
