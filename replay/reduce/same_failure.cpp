@@ -8,9 +8,10 @@ namespace tvtriage {
 
 std::string check_in(std::string_view message) {
   constexpr int kMostWords = 14;
-  // Code and values begin at an equals sign or a bracket, and names stand in quotes.
+  // Code and values begin at an equals sign or a bracket, and names stand in quotes. A path may
+  // be that of a temporary folder.
   static const RE2 values(
-      R"(`[^`]*`|\B'[^']*'|"[^"]*"|\([^()]* vs\. [^()]*\)|(?:\w=|\w?\[|T\.).*)");
+      R"(\B/\S+|`[^`]*`|\B'[^']*'|"[^"]*"|\([^()]* vs\. [^()]*\)|(?:\w=|\w?\[|T\.).*)");
   static const RE2 token(R"(([\w.]+))");
   static const RE2 word(R"([A-Za-z]{3,}\.?)");
   std::string text(message);
