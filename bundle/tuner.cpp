@@ -4,6 +4,7 @@
 #include <sstream>
 
 #include "base/toml_file.h"
+#include "bundle/tuner_base.h"
 
 namespace tvtriage {
 namespace {
@@ -20,8 +21,14 @@ void check_manifest(const toml::table& root, const TomlReader& reader) {
                            "compilers", "markers",    "doctor",
                            "conflicts", "targets",    "files",
                            "decisions", "tracebacks", "device_logs",
-                           "export",    "capture",    "replay"});
-  reader.allow_only(reader.table(root, "capture"), {"checks", "skips"});
+                           "export",    "capture",    "replay",
+                           "base"});
+  reader.allow_only(reader.table(root, "capture"), {"checks", "skips", "records"});
+  reader.flag(reader.table(root, "capture"), "records");
+  const toml::table& base = reader.table(root, "base");
+  reader.allow_only(base, {"tuner", "advice"});
+  reader.flag(base, "advice");
+  if (!base.empty()) reader.text(reader.required(base, "tuner"));
   reader.allow_only(reader.table(root, "replay"), {"from_source"});
   for (const char* key : {"variables", "packages", "locating_variables"}) reader.texts(root, key);
   if (const toml::node* adapter = root.get("adapter")) reader.text(*adapter);
@@ -150,14 +157,14 @@ const Tuner& tuner_named(std::string_view name) {
   throw Error("--tuner: tvtriage cannot run '{}'; it can run {}", name, ids);
 }
 
-const Tuner* tuner_of(const Task& task) {
-  return find_tuner([&](const Tuner& each) {
-    return std::find(each.names.begin(), each.names.end(), task.tuner) != each.names.end();
-  });
-}
+const Tuner* tuner_of(const Task& task) { return tuner_called(task.tuner); }
 
 const Tuner* tuner_of(const Run& run) {
-  return find_tuner([&](const Tuner& each) { return run.environment.contains(each.module); });
+  const auto took_part = [&](const Tuner& each) { return run.environment.contains(each.module); };
+  // One that has a base loads that too.
+  const Tuner* outer =
+      find_tuner([&](const Tuner& each) { return took_part(each) && base_of(&each) != nullptr; });
+  return outer != nullptr ? outer : find_tuner(took_part);
 }
 
 const FileRoles& roles_of(const Task& task) {

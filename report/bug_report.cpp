@@ -30,6 +30,11 @@ const Finding* reduced_finding(const Triage& triage) {
   return nullptr;
 }
 
+// Null if no finding shows it.
+const Tuner* tuner_of_findings(const Triage& triage) {
+  return triage.findings.empty() ? nullptr : triage.findings.front().diagnosis.context.tuner;
+}
+
 class BugReport {
  public:
   // Without `has_script`, it is assumed that an export has reproduce.py if the tuner has an
@@ -138,10 +143,11 @@ class BugReport {
   void add_environment() {
     add("### Environment\n\n");
     if (bundle_ == nullptr) {
+      const Tuner* tuner = tuner_of_findings(triage_);
       add(fmt::format(
           "This report is made from a log, which does not give the versions of {}, the system or "
           "the device.\n\n",
-          default_tuner().title));
+          tuner != nullptr ? tuner->title : "the tuner"));
       return;
     }
     const std::vector<Run> runs = bundle_->runs();
@@ -281,13 +287,12 @@ constexpr std::string_view kBundleRows =
 )";
 
 // Null if it is not known.
-const Tuner* tuner_of_report(const Bundle* bundle) {
-  const Tuner* tuner = &default_tuner();
+const Tuner* tuner_of_report(const Triage& triage, const Bundle* bundle) {
   if (bundle != nullptr) {
     const std::map<std::int64_t, Task> tasks = bundle->tasks();
-    if (!tasks.empty()) tuner = tuner_of(tasks.begin()->second);
+    if (!tasks.empty()) return tuner_of(tasks.begin()->second);
   }
-  return tuner;
+  return tuner_of_findings(triage);
 }
 
 }  // namespace
@@ -299,7 +304,7 @@ std::string bug_report(const Triage& triage, const Bundle* bundle, const TextFil
 std::string zip_readme(const Triage& triage, const Bundle* bundle,
                        const std::vector<std::string>& left_out, bool is_redacted,
                        bool has_script) {
-  const Tuner* tuner = tuner_of_report(bundle);
+  const Tuner* tuner = tuner_of_report(triage, bundle);
   std::string text = fmt::format("# A {}tuning run, exported by tvtriage\n\n",
                                  tuner != nullptr ? tuner->title + " " : "");
   text += bundle != nullptr

@@ -17,6 +17,11 @@ std::string_view situation_of(const ProcessEnd& ending) {
   return ending.exit_code ? "" : "stopped";
 }
 
+// Whether a run of this tuner with no candidates in its bundle really had none.
+bool records_candidates(const Tuner* tuner) {
+  return tuner == nullptr || member(member(tuner->manifest, "capture"), "records") != false;
+}
+
 }  // namespace
 
 RunContext Diagnoser::context_of_run(const Run& run) {
@@ -106,7 +111,8 @@ std::vector<Diagnosis> Diagnoser::diagnose(const Run& run) {
     failures.insert(failures.begin(), diagnose(run.stalls.back(), run));
   // What ends a run before its first candidate would end every run.
   for (Diagnosis& failure : failures) {
-    if (bundle_.last_number() == 0) failure.scope = Scope::kSetup;
+    if (bundle_.last_number() == 0 && records_candidates(context.tuner))
+      failure.scope = Scope::kSetup;
   }
   for (const std::string& gap : run.gaps) {
     const bool is_damage = gap.starts_with(kLostToDamage);

@@ -6,10 +6,21 @@
 #include <array>
 
 #include "base/text.h"
+#include "bundle/tuner_base.h"
 #include "triage/matching/fix_rules.h"
 
 namespace tvtriage {
 namespace {
+
+void take_tuner_from(std::string_view log_start, Diagnosis& diagnosis) {
+  if (!diagnosis.context.tuner_name.empty()) return;
+  RunContext shown;
+  diagnosis.cause->vocabulary->infer(log_start, shown);
+  const Tuner* tuner = tuner_called(shown.tuner_name);
+  if (tuner == nullptr || tuner == &default_tuner()) return;
+  diagnosis.context.tuner_name = shown.tuner_name;
+  advise(diagnosis);
+}
 
 // Points to capture only where the log lacks something that a bundle would have.
 std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome,
@@ -19,7 +30,7 @@ std::string advice_for_log(const Diagnosis& diagnosis, bool only_an_outcome,
                            (pattern != nullptr && !pattern->advice.empty());
   std::string own = is_specific ? diagnosis.advice : "";
   const auto general = [&](std::string_view situation) {
-    return catalogue.general_advice(situation, {}, {{"advice", own}});
+    return catalogue.general_advice(situation, diagnosis.context, {{"advice", own}});
   };
   if (diagnosis.cut_off) return general("log-cut-off");
   if (diagnosis.cause->symptom && !diagnosis.fix && diagnosis.situation.empty())
@@ -52,6 +63,7 @@ Diagnosis DiagnosedError::explain(std::string_view file, std::string_view subjec
         fmt::format("{}{}{}{}", subject, subject.empty() ? "" : ", ",
                     file.empty() ? "line " : std::string(file) + ":", block.line_of(evidence.text));
   }
+  if (log_start != nullptr) take_tuner_from(*log_start, diagnosis);
   add_fix(diagnosis, {}, message_diagnoser.catalogue());
   diagnosis.lacks_message = only_an_outcome || diagnosis.evidence.empty();
   diagnosis.advice =

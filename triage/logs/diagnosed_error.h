@@ -25,6 +25,7 @@ struct DiagnosedError {
 
   ErrorBlock block;
   MessageDiagnoser message_diagnoser;
+  const std::string* log_start = nullptr;  // shows the tuner, where the error does not
   bool only_an_outcome = false;  // the log has no message, and the text is our summary of it
 };
 

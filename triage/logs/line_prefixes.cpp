@@ -42,6 +42,24 @@ bool starts_with_glog_error(std::string_view line) {
          (is_digit(line[1]) || line[1] == ' ') && header.found_in(line);
 }
 
+// PyTorch puts "E0105 10:00:00.123000 123 file.py:12] [0/0] " before each line of a record, even
+// those of a traceback.
+bool skip_python_glog_columns(std::string_view& line, Prefixes& prefixes) {
+  static const Regex columns(R"(^[VDIWECF]\d{4} [\d:.]+ +\d+ \S+\.py:\d+\])");
+  static const Regex frame_id(R"(^\[[!\d]+/[-\d/_]+\])");
+  if (line.size() < 6 || !is_digit(line[1]) || line[5] != ' ' || !columns.found_in(line))
+    return false;
+  prefixes.has_error_level = contains("ECF", line.substr(0, 1));
+  ++prefixes.stamps;
+  const auto skip_bracket = [&] {
+    line.remove_prefix(line.find(']') + 1);
+    skip(line, " ");
+  };
+  skip_bracket();
+  if (frame_id.found_in(line)) skip_bracket();
+  return true;
+}
+
 bool skip_margin(std::string_view& line, Prefixes& prefixes) {
   const char first = line.front();
   if (is_digit(first) || first == '[') {
@@ -56,6 +74,7 @@ bool skip_margin(std::string_view& line, Prefixes& prefixes) {
     return true;
   }
   if (first == 'E' && skip(line, "E   ")) return true;
+  if (skip_python_glog_columns(line, prefixes)) return true;
   return line.size() > 1 && line[1] == '/' && skip_logcat_columns(line, prefixes);
 }
 

@@ -19,14 +19,14 @@ struct Prefixes {
 // The slow path of `strip_line_prefixes`.
 Prefixes strip_each_prefix(std::string_view& line);
 
-// Removes time stamps, logcat's columns, Markdown's quotes and fences and pytest's margin.
-// Keeps indentation.
+// Removes time stamps, logcat's and PyTorch's columns, Markdown's quotes and fences and pytest's
+// margin. Keeps indentation.
 inline Prefixes strip_line_prefixes(std::string_view& line) {
   // Most lines start with none of these.
   const bool may_have_any =
-      !line.empty() &&
-      (is_digit(line[0]) || line[0] == '[' || line[0] == '>' || line[0] == '`' || line[0] == 'E' ||
-       line[0] == 'F' || line.back() == '`' || (line.size() > 1 && line[1] == '/'));
+      !line.empty() && (is_digit(line[0]) || line[0] == '[' || line[0] == '>' || line[0] == '`' ||
+                        line[0] == 'E' || line[0] == 'F' || line.back() == '`' ||
+                        (line.size() > 1 && (line[1] == '/' || is_digit(line[1]))));
   return may_have_any ? strip_each_prefix(line) : Prefixes();
 }
 

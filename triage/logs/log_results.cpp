@@ -7,7 +7,9 @@
 namespace tvtriage {
 
 LogResults::LogResults(const Catalogue& catalogue, TriageBuilder& builder)
-    : catalogue_(catalogue), builder_(builder), unattributed_(catalogue), error_(catalogue) {}
+    : catalogue_(catalogue), builder_(builder), unattributed_(catalogue), error_(catalogue) {
+  error_.log_start = &unattributed_.log_start();
+}
 
 void LogResults::start_file(const std::string& name) {
   file_ = name;

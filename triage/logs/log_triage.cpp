@@ -54,12 +54,14 @@ bool LogTriage::read(Source bytes, const std::string& name, const fs::path& path
   bool damaged = false;
   const Source text = as_utf8(decompressed(std::move(bytes), damaged));
   if (damaged && text->peek(1).empty()) throw Error("the compressed data is cut off or damaged");
-  LineReader lines(*text, choose_wrapping(text->peek(kWrappingSample), catalogue_, finder_));
+  const std::string start(text->peek(kWrappingSample));
+  LineReader lines(*text, choose_wrapping(start, catalogue_, finder_));
   TracebackSplitter other_text(catalogue_, finder_, results_.unattributed());
   const LogFile file{name, path, lines, catalogue_, finder_, other_text};
   bool is_tuners = false;
   do {
     results_.start_file(name);
+    results_.unattributed().set_log_start(start);
     for (const auto& [format, reader] : readers_) reader->begin_file(file);
     for (Line line; lines.next(line);) is_tuners |= read_line(line, lines, other_text);
     for (const auto& [format, reader] : readers_) reader->end_file();

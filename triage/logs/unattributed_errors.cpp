@@ -41,9 +41,10 @@ void UnattributedErrors::add_load(std::string_view text) {
 }
 
 std::unique_ptr<DiagnosedError> UnattributedErrors::spare_error() {
-  if (spares_.empty()) return std::make_unique<DiagnosedError>(catalogue_);
+  if (spares_.empty()) spares_.push_back(std::make_unique<DiagnosedError>(catalogue_));
   std::unique_ptr<DiagnosedError> error = std::move(spares_.back());
   spares_.pop_back();
+  error->log_start = &log_start_;
   return error;
 }
 
@@ -63,6 +64,10 @@ bool UnattributedErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
                             stronger.error->block.last_line() <= weaker.error->block.first_line();
   if (is_aftermath) return true;
   if (!adjacent || (stronger.is_traceback && weaker.is_traceback)) return false;
+  // A logger prints the traceback right under its message, which may be all that a paste has kept.
+  if (!weak.known() && weaker.is_traceback && strong.known() &&
+      weaker.error->block.first_line() == stronger.error->block.first_line() + 1)
+    return weaker.error->message_diagnoser.explain().cut_off;
   if (!weak.known()) return !weaker.is_traceback && (strong.known() || stronger.is_traceback);
   if (weak.generic) return strong.known() && !strong.generic && !strong.cause->symptom;
   if (stronger.is_traceback == weaker.is_traceback || !strong.same_as(weak)) return false;

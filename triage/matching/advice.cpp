@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "base/text.h"
+#include "bundle/tuner_base.h"
 #include "triage/matching/facts.h"
 
 namespace tvtriage {
@@ -53,16 +54,15 @@ const std::string* best_advice(const std::vector<AdviceCase>& cases, std::string
     return std::tuple(!each.situations.empty(),
                       count(each.tuner_names, each.backends, each.steps, each.platforms,
                             each.runners, each.sources),
-                      each.owner != nullptr);
+                      each.owner != nullptr, each.owner == context.tuner);
   };
   const AdviceCase* best = nullptr;
   for (const AdviceCase& each : cases) {
-    const bool fits = (each.owner == nullptr || each.owner == context.tuner) &&
-                      allows(each.situations, situation) &&
-                      allows(each.tuner_names, context.tuner_name) &&
-                      allows(each.backends, context.backend) && allows(each.steps, context.step) &&
-                      allows(each.platforms, context.platform) &&
-                      allows(each.runners, context.runner) && allows(each.sources, context.source);
+    const bool fits =
+        allows(each.situations, situation) && takes_advice_from(context.tuner, each.owner) &&
+        allows(each.tuner_names, context.tuner_name) && allows(each.backends, context.backend) &&
+        allows(each.steps, context.step) && allows(each.platforms, context.platform) &&
+        allows(each.runners, context.runner) && allows(each.sources, context.source);
     if (fits && (best == nullptr || rank(each) > rank(*best))) best = &each;
   }
   return best == nullptr ? nullptr : &best->text;

@@ -4,12 +4,26 @@
 
 #include <algorithm>
 
+#include "bundle/tuner_base.h"
 #include "triage/matching/facts.h"
 #include "triage/matching/fingerprint.h"
 #include "triage/matching/message_diagnoser.h"
 #include "triage/matching/python_stack.h"
 
 namespace tvtriage {
+namespace {
+
+// A tuner's own message shows that it took part, unless the run is known to be that of a tuner
+// which prints such messages too. The default tuner has so many that any other may share one.
+const Tuner* tuner_to_advise(const RunContext& context, const Tuner* owner) {
+  const Tuner* named = context.tuner_is_assumed ? tuner_called(context.tuner_name) : nullptr;
+  const Tuner* shown = named != nullptr ? named : context.tuner;
+  const bool is_shared =
+      owner == nullptr || owner == base_of(shown) || (named != nullptr && owner->is_default);
+  return is_shared ? shown : owner;
+}
+
+}  // namespace
 
 int index_of(const Kind& kind, std::vector<Kind>& kinds) {
   auto found = std::find_if(kinds.begin(), kinds.end(),
@@ -55,12 +69,16 @@ Diagnosis proven(const Catalogue& catalogue, std::string_view proof, Json facts,
 
 void advise(Diagnosis& diagnosis, RunContext context) {
   const Pattern* pattern = diagnosis.pattern;
-  // A tuner's own message shows that it took part.
-  if (pattern != nullptr && pattern->owner != nullptr) context.tuner = pattern->owner;
   const Signature& cause = *diagnosis.cause;
   for (const auto field : {&RunContext::tuner_name, &RunContext::backend, &RunContext::platform,
                            &RunContext::runner}) {
     if ((context.*field).empty()) context.*field = diagnosis.context.*field;
+  }
+  const Tuner* owner = pattern != nullptr ? pattern->owner : nullptr;
+  context.tuner = tuner_to_advise(context, owner);
+  if (!takes_advice_from(context.tuner, owner)) {
+    pattern = diagnosis.pattern = nullptr;
+    diagnosis.situation.clear();
   }
   const bool pattern_has_it =
       pattern != nullptr && !pattern->advice.empty() && pattern->situation == diagnosis.situation;

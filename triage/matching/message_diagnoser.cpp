@@ -5,6 +5,7 @@
 
 #include "base/hashing.h"
 #include "base/text.h"
+#include "bundle/tuner_base.h"
 #include "triage/matching/facts.h"
 #include "triage/matching/fingerprint.h"
 
@@ -15,6 +16,8 @@ constexpr std::size_t kMaxEvidenceLength = 600;
 constexpr std::size_t kFinalLines = 5;
 constexpr std::size_t kMostTextForClues = 16384;
 constexpr std::string_view kDeviceLog = "device log";
+// The situation of a message that gives no reason, because a compiler has printed that.
+constexpr std::string_view kReasonInOutput = "reason-in-output";
 
 Evidence evidence_of(std::string_view where, std::string_view line) {
   return {std::string(where), clip(line, kMaxEvidenceLength)};
@@ -27,6 +30,18 @@ bool exceeds_products(const Pattern& pattern, const Json& facts) {
       product *= each.is_number() ? each.get<double>() : 0;
     return product > limit.second;
   });
+}
+
+bool applies_to(const RunContext& context, const Pattern& pattern) {
+  return context.admits(pattern.owner) || base_of(context.tuner) == pattern.owner;
+}
+
+// Only the whole error can show a tuner around another. Its message may be the inner one's.
+void infer_tuner(const AdviceVocabulary& vocabulary, std::string_view error, RunContext& context) {
+  if (!context.tuner_is_assumed || !context.tuner_name.empty()) return;
+  RunContext shown;
+  vocabulary.infer(error, shown);
+  if (tuner_called(shown.tuner_name) != &default_tuner()) context.tuner_name = shown.tuner_name;
 }
 
 bool raises(std::string_view source) {
@@ -73,7 +88,7 @@ void MessageDiagnoser::find_clues(const Lines& lines, std::string_view context,
     const Pattern& pattern = *hit.pattern;
     const auto& steps = pattern.steps;
     if (!steps.empty() && std::find(steps.begin(), steps.end(), step_) == steps.end()) continue;
-    if (context_ != nullptr && !context_->admits(pattern.owner)) continue;
+    if (context_ != nullptr && !applies_to(*context_, pattern)) continue;
     if (pattern.context && !pattern.context.found_in(context)) continue;
     if (pattern.unless_context && pattern.unless_context.found_in(context)) continue;
     const Clue clue{hit, where, context, pattern.confidence};
@@ -233,6 +248,9 @@ void MessageDiagnoser::match(const FailureText& failure) {
   }
   if (const Signature& seen = *deciding_clue().signature; seen.symptom && !failure.output.empty()) {
     add_final_output(failure.output, seen);
+  } else if (deciding_clue().pattern->situation == kReasonInOutput) {
+    parse_exception(failure.output, other_);
+    find_clues(other_.messages, failure.output, "output");
   }
   const Clue& best = deciding_clue();
   kind_ = {best.signature, best.pattern->scope, variant_of(best), best.pattern->generic,
@@ -251,6 +269,7 @@ void MessageDiagnoser::add_advice(Diagnosis& diagnosis, const Pattern* pattern) 
   if (pattern != nullptr) diagnosis.situation = pattern->situation;
   RunContext context = context_ != nullptr ? *context_ : RunContext();
   context.step = step_;
+  infer_tuner(*diagnosis.cause->vocabulary, first_.text.substr(0, kMostTextForClues), context);
   if (diagnosis.known()) {
     // Most trusted first. A build takes place on the host, whatever the target is for.
     const std::string_view target = step_ == Step::kBuild ? std::string_view() : context.target;

@@ -1,6 +1,7 @@
 #include "triage/matching/signature_set.h"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "base/error.h"
@@ -8,6 +9,7 @@
 #include "base/hashing.h"
 #include "base/scanning.h"
 #include "base/text.h"
+#include "bundle/tuner_base.h"
 
 namespace tvtriage {
 namespace {
@@ -48,6 +50,14 @@ std::string without_examples(std::string_view text) {
     in_list = opens ? line.ends_with('[') : in_list && line != "]";
   }
   return kept;
+}
+
+// Later clues and patterns win, and a tuner's errors also hold those of its base.
+std::vector<std::reference_wrapper<const Tuner>> bases_first() {
+  std::vector<std::reference_wrapper<const Tuner>> ordered(tuners().begin(), tuners().end());
+  std::stable_partition(ordered.begin(), ordered.end(),
+                        [](const Tuner& each) { return base_of(&each) == nullptr; });
+  return ordered;
 }
 
 class SignatureLoader {
@@ -127,7 +137,7 @@ SignatureSet read_signatures(const std::vector<std::string>& folders, Builtin bu
   SignatureLoader loader;
   for (const auto& [name, text] : builtin_signatures())
     loader.add(name, fmt::format("signatures/{}", name), text, nullptr, builtin);
-  for (const Tuner& tuner : tuners()) {
+  for (const Tuner& tuner : bases_first()) {
     for (const auto& [name, text] : tuner.files) {
       if (std::string_view path = name; skip(path, "signatures/") && path.ends_with(".toml"))
         loader.add(path, tuner.folder / name, text, &tuner,
