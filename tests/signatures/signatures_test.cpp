@@ -144,6 +144,28 @@ TEST(Signatures, AdviceNamesOnlyCommandsOfUseToItsReader) {
   }
 }
 
+// Whichever pattern decided, even one of TVM's, unless only TVM has that cause.
+TEST(Signatures, OtherTunersGetNoAdviceOfTvms) {
+  const Regex of_tvm(
+      "TVM|tvm[._]|USE_[A-Z]|config\\.cmake|[a-z]Builder|[A-Za-z]Runner|max_shared_memory_per|"
+      "mtriple|MetaSchedule|auto_scheduler|sch\\.");
+  const auto is_tvms = [](const Pattern& each) { return each.owner == &default_tuner(); };
+  for (const char* name : {"Triton", "Inductor", "Helion", "TileLang"}) {
+    std::set<std::string> wrong;
+    for (const Signature& cause : catalogue().signatures()) {
+      if (std::all_of(cause.patterns.begin(), cause.patterns.end(), is_tvms)) continue;
+      for (const Pattern& pattern : cause.patterns) {
+        Diagnosis diagnosis{{&cause}};
+        diagnosis.pattern = &pattern;
+        diagnosis.situation = pattern.situation;
+        advise(diagnosis, {.tuner_name = name});
+        if (of_tvm.found_in(diagnosis.advice)) wrong.insert(cause.id);
+      }
+    }
+    EXPECT_THAT(wrong, testing::IsEmpty()) << name;
+  }
+}
+
 TEST(Signatures, NearMissesDoNotGiveTheCause) {
   for (const Signature& signature : catalogue().signatures()) {
     EXPECT_TRUE(signature.is_unknown() || !signature.near_misses.empty()) << signature.id;
@@ -207,7 +229,8 @@ TEST(Signatures, EachSituationOfAPatternHasAdvice) {
   for (const Signature& cause : catalogue().signatures()) {
     for (const Pattern& pattern : cause.patterns) {
       if (pattern.situation.empty()) continue;
-      EXPECT_NE(cause.advice_for(pattern.situation, {}), cause.advice_for("", {}))
+      const RunContext context{pattern.owner != nullptr ? pattern.owner : &default_tuner()};
+      EXPECT_NE(cause.advice_for(pattern.situation, context), cause.advice_for("", context))
           << cause.id << ": " << pattern.situation;
     }
   }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "triage/matching/situations.h"
+
 namespace tvtriage {
 namespace {
 
@@ -46,9 +48,10 @@ void rank_findings(std::vector<Finding>& findings, bool run_has_pass, const Task
   for (Finding& finding : findings) {
     const Damage damage = damage_of(finding, run_has_pass, task);
     finding.safe_to_ignore = damage == Damage::kIgnorable;
-    // That a command failed, with nothing on why, says no more than an unknown error.
-    const bool is_known =
-        finding.diagnosis.known() && (finding.count > 0 || !finding.diagnosis.lacks_message);
+    // That a command or a pass failed, with nothing on why, says no more than an unknown error.
+    const bool is_known = finding.diagnosis.known() &&
+                          finding.diagnosis.situation != kReasonInOutput &&
+                          (finding.count > 0 || !finding.diagnosis.lacks_message);
     const Rank rank(damage, is_known, finding.count);
     ranked.emplace_back(rank, std::move(finding));
   }

@@ -60,10 +60,18 @@ bool skip_python_glog_columns(std::string_view& line, Prefixes& prefixes) {
   return true;
 }
 
+// "[61s] ", the time since a search began
+bool skip_elapsed_time(std::string_view& line) {
+  std::string_view rest = line;
+  if (!skip(rest, "[") || !skip_digits(rest) || !skip(rest, "s] ")) return false;
+  line = rest;
+  return true;
+}
+
 bool skip_margin(std::string_view& line, Prefixes& prefixes) {
   const char first = line.front();
   if (is_digit(first) || first == '[') {
-    if (!skip_time_stamp(line)) return false;
+    if (!skip_time_stamp(line) && !skip_elapsed_time(line)) return false;
     ++prefixes.stamps;
     if (!trim(line).empty()) skip_logcat_columns(line, prefixes);
     return true;

@@ -31,6 +31,12 @@ bool is_exception_line(std::string_view text, const FoundKeywords& keywords) {
   return contains(text, "Check failed") || contains_any(text, traceback_style().exception_words);
 }
 
+bool are_expected(const std::vector<Hit>& hits) {
+  return !hits.empty() && std::all_of(hits.begin(), hits.end(), [](const Hit& hit) {
+    return hit.pattern->scope == Scope::kExpected;
+  });
+}
+
 }  // namespace
 
 void TracebackSplitter::close() {
@@ -47,7 +53,7 @@ void TracebackSplitter::open(State state, const Line& line) {
   state_ = state;
   stamps_ = line.stamps;
   quiet_lines_ = 0;
-  has_python_frames_ = has_exception_ = is_whole_ = expects_more_ = false;
+  has_python_frames_ = has_exception_ = is_whole_ = is_skip_ = expects_more_ = false;
 }
 
 void TracebackSplitter::add(const Line& line) {
@@ -158,9 +164,10 @@ void TracebackSplitter::read_other(const Line& line, const FoundKeywords& keywor
     errors_.add_error_line(text, line.number);
   const bool is_exception = is_exception_line(text, keywords);
   if (is_exception || !hits_.empty()) {
-    const bool is_new = line.stamps > 0 || (is_exception && has_exception_);
+    const bool is_new = line.stamps > 0 || (is_exception && (has_exception_ || is_skip_));
     if (state_ != State::kMessages || (is_new && !expects_more_)) open(State::kMessages, line);
     has_exception_ = has_exception_ || is_exception;
+    is_skip_ = are_expected(hits_);
     quiet_lines_ = 0;
   } else if (state_ == State::kMessages && ++quiet_lines_ > kQuietAfterMessage) {
     close();

@@ -48,6 +48,7 @@ class TracebackSplitter {
   bool has_python_frames_ = false;
   bool has_exception_ = false;
   bool is_whole_ = false;      // the last exception's message is complete
+  bool is_skip_ = false;       // the message is only of a config that was left out on purpose
   bool expects_more_ = false;  // the last line announced more, as in "...RPC call:"
   std::string last_logged_;    // the last line of a C++ logger, which a native stack may follow
   std::int64_t last_logged_line_ = 0;

@@ -68,6 +68,8 @@ bool UnattributedErrors::absorb(Held& stronger, Held& weaker, bool adjacent) {
   if (!weak.known() && weaker.is_traceback && strong.known() &&
       weaker.error->block.first_line() == stronger.error->block.first_line() + 1)
     return weaker.error->message_diagnoser.explain().cut_off;
+  // A config that was left out on purpose accounts for no other error.
+  if (strong.scope == Scope::kExpected && !strong.same_as(weak)) return false;
   if (!weak.known()) return !weaker.is_traceback && (strong.known() || stronger.is_traceback);
   if (weak.generic) return strong.known() && !strong.generic && !strong.cause->symptom;
   if (stronger.is_traceback == weaker.is_traceback || !strong.same_as(weak)) return false;

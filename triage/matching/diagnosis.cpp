@@ -14,13 +14,13 @@ namespace tvtriage {
 namespace {
 
 // A tuner's own message shows that it took part, unless the run is known to be that of a tuner
-// which prints such messages too. The default tuner has so many that any other may share one.
+// which prints such messages too. The default tuner shares some with the others, so there a clue
+// decides.
 const Tuner* tuner_to_advise(const RunContext& context, const Tuner* owner) {
   const Tuner* named = context.tuner_is_assumed ? tuner_called(context.tuner_name) : nullptr;
   const Tuner* shown = named != nullptr ? named : context.tuner;
-  const bool is_shared =
-      owner == nullptr || owner == base_of(shown) || (named != nullptr && owner->is_default);
-  return is_shared ? shown : owner;
+  if (owner == nullptr || owner == base_of(shown)) return shown;
+  return named != nullptr && (owner->is_default || named->is_default) ? named : owner;
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "bundle/tuner_base.h"
 #include "triage/matching/facts.h"
 #include "triage/matching/fingerprint.h"
+#include "triage/matching/situations.h"
 
 namespace tvtriage {
 namespace {
@@ -16,8 +17,6 @@ constexpr std::size_t kMaxEvidenceLength = 600;
 constexpr std::size_t kFinalLines = 5;
 constexpr std::size_t kMostTextForClues = 16384;
 constexpr std::string_view kDeviceLog = "device log";
-// The situation of a message that gives no reason, because a compiler has printed that.
-constexpr std::string_view kReasonInOutput = "reason-in-output";
 
 Evidence evidence_of(std::string_view where, std::string_view line) {
   return {std::string(where), clip(line, kMaxEvidenceLength)};
