@@ -162,7 +162,6 @@ def capture_stand_in(machine, title, call, status=0):
         module.split(".")[0] + "/__init__.py": "",
         "tilelang/__init__.py": "from . import env\nimport tvm\n",
         "tilelang/env.py": "",
-        "tvm/__init__.py": "__version__ = '0.1'\n",
     }
     for name, text in files.items():
         (machine.folder / name).parent.mkdir(parents=True, exist_ok=True)
