@@ -122,10 +122,10 @@ def test_the_fixes_work(swallowed):
         ("ends range", 1, "kernel-language-error", "build"),
         ("ends huge", 1, "kernel-language-error", "build"),
         ("ends short_dot", 1, "kernel-language-error", "build"),
-        ("ends fp8", 1, "FP8", "build"),
+        ("ends fp8", 1, "kernel-language-error", "build"),
         ("ends warps", 1, "kernel-language-error", "build"),
-        ("ends clusters", 1, "CLUSTERS", "build"),
-        ("ends cast", 1, "CAST", "build"),
+        ("ends clusters", 1, "kernel-language-error", "build"),
+        ("ends cast", 1, "codegen-unsupported", "build"),
         ("ends odd_clusters", 1, "compiler-internal-error", "build"),
     ],
 )
