@@ -1,6 +1,7 @@
 """Times Triton with and without capture, in pairs: a tuning run, and the launch of a tuned kernel.
 
-The driver is the tests' stand-in, so no time goes on a GPU, which would flatter both ratios.
+The driver is the tests' stand-in, so no time goes on a GPU, which would flatter both ratios. The
+two runs of a pair go side by side, since a shared machine's speed varies by more than they differ.
 """
 
 from __future__ import annotations
@@ -12,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -52,13 +54,12 @@ def main() -> None:
     pairs = parser.parse_args().pairs
     for name, script in (("Tuning 50 configs", TUNE), ("A tuned launch", LAUNCH)):
         ratios = []
-        for pair in range(pairs):
-            seconds = {}
-            for is_captured in (pair % 2 == 0, pair % 2 == 1):
-                whole, printed = run(script, is_captured)
-                seconds[is_captured] = whole if script is TUNE else float(printed)
-            print(f"  plain {seconds[False]:.4g} s, captured {seconds[True]:.4g} s", flush=True)
-            ratios.append(seconds[True] / seconds[False])
+        for _ in range(pairs):
+            with ThreadPoolExecutor() as pool:
+                runs = list(pool.map(run, [script, script], [False, True]))
+            seconds = [whole if script is TUNE else float(printed) for whole, printed in runs]
+            print(f"  plain {seconds[0]:.4g} s, captured {seconds[1]:.4g} s", flush=True)
+            ratios.append(seconds[1] / seconds[0])
         print(f"{name}: {statistics.median(ratios):.3f} ({min(ratios):.3f} to {max(ratios):.3f})")
 
 

@@ -288,6 +288,9 @@ void Recorder::add_wait(const Event& event) {
 }
 
 void Recorder::add_task(const Event& event) {
+  // Several processes may work on one task, and each then announces it.
+  if (task_ids_.contains(event.task_key) && member(event.task.settings.json(), "shared") == true)
+    return;
   Task task = event.task;
   task.id = static_cast<std::int64_t>(tasks_.size()) + 1;
   task.run = run_.id;

@@ -128,7 +128,8 @@ class CommandLine {
     command->add_flag("--fail-fast", request->fail_fast,
                       "Stop the command at the first warning: everything fails, or it stalls");
     command->add_flag("--guard", request->guard,
-                      "Reject candidates that would end the run, or exceed the device's limits");
+                      "Keep out candidates that the compiler or cost model fails on, or that "
+                      "exceed the device's limits");
     command->add_flag("--check", request->check,
                       "Check the results: TVM's winners when the command ends, and Triton's "
                       "configs against each other");

@@ -75,4 +75,20 @@ void find_private_folders(std::string_view path,
   }
 }
 
+void find_own_folders(std::string_view path,
+                      const std::function<void(const PrivateMatch&)>& found) {
+  const KnownFolders& known = known_folders();
+  if (!path.starts_with('/')) return;
+  std::size_t end = std::min(path.find('/', 1), path.size());
+  if (!known.system_roots.contains(path.substr(1, end - 1))) return;
+  while (end + 1 < path.size()) {
+    const std::size_t start = end + 1;
+    end = std::min(path.find('/', start), path.size());
+    const std::string_view folder = path.substr(start, end - start);
+    if (folder.starts_with('.') || folder.ends_with("-packages")) return;
+    if (!folder.empty() && !groups_users(folder) && !known.software.contains(folder))
+      found({PrivateKind::kFolder, folder, path.substr(0, end)});
+  }
+}
+
 }  // namespace tvtriage

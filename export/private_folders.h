@@ -12,4 +12,8 @@ bool groups_users(std::string_view folder);
 void find_private_folders(std::string_view path,
                           const std::function<void(const PrivateMatch&)>& found);
 
+// The same for a folder that the user is known to work in, and that lies under a root of the
+// system's, such as /tmp.
+void find_own_folders(std::string_view path, const std::function<void(const PrivateMatch&)>& found);
+
 }  // namespace tvtriage

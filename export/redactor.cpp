@@ -6,6 +6,7 @@
 #include "base/scanning.h"
 #include "base/text.h"
 #include "bundle/tuner.h"
+#include "export/private_folders.h"
 
 namespace tvtriage {
 namespace {
@@ -194,9 +195,15 @@ void Redactor::collect_member(const std::string& key, const Json& value) {
   if (is_free_key(key)) collect(key);
   if (key == "host" && value.contains("user")) collect_host(value);
   if (key == "host" && value.contains("kernel")) add_host(text_member(value, "name"));
+  const auto note = [&](const PrivateMatch& seen) { add(seen.kind, seen.value, seen.context); };
+  if (key == "directory") find_own_folders(plain_text(value), note);
   if (key == "command" && value.is_array()) {
     std::string line;
-    for (const Json& word : value) line += plain_text(word) + " ";
+    for (const Json& each : value) {
+      const fs::path word = plain_text(each);
+      if (word.extension() == ".py") find_own_folders(word.parent_path().native(), note);
+      line += word.native() + " ";
+    }
     collect(line);
   }
   if (!value.is_string()) return;

@@ -116,7 +116,10 @@ std::string finding_text(const Finding& finding, const Triage& triage, std::stri
     text += row("Try it", fmt::format("tvtriage replay {} --fix --cause {}", shell_quote(input),
                                       diagnosis.cause->id));
   }
-  if (finding.count > 0 && triage.of_one_bundle) {
+  if (finding.count > 0 && triage.of_one_bundle && diagnosis.scope == Scope::kExpected) {
+    text += row("Look closer",
+                fmt::format("tvtriage show {} {}", shell_quote(input), finding.example()));
+  } else if (finding.count > 0 && triage.of_one_bundle) {
     text += row("Look closer", fmt::format("tvtriage show {0} {1}; tvtriage replay {0} {1}",
                                            shell_quote(input), finding.example()));
   }
@@ -213,7 +216,7 @@ std::string diagnosis_text(const Diagnosis& diagnosis) {
 
 std::string_view fix_status(const Fix& fix) {
   if (!fix.verified) return "Not tried yet. For the script:";
-  return *fix.verified ? "Verified: a candidate passed with it. For the script:"
+  return *fix.verified ? "Verified: with it, a candidate got past this failure. For the script:"
                        : "This was tried, and did not work:";
 }
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 import argparse
 import contextlib
 import faulthandler
+import gc
 import json
 import os
 import shutil
@@ -221,3 +222,5 @@ def main() -> int:
                     file=sys.stderr,
                 )
             return _NOT_TRIED
+        finally:
+            gc.collect()  # so that temporary files are closed while their folder is still there

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, Iterator
+from typing import Any
 
 from . import environment, tuners
-from .patching import observe, report_gap
+from .patching import Observation, observe, report_gap
 
 
 @functools.lru_cache(maxsize=None)
@@ -19,7 +19,7 @@ def _report(tuner: str) -> None:
 def report_calls(tuner: str, owner: Any, method: str) -> None:
     """`method` starts a search. Many programs import a tuner and never tune."""
 
-    def watch(_: Any) -> Iterator[None]:
+    def watch(_: Any) -> Observation:
         _report(tuner)
         yield
 

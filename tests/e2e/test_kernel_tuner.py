@@ -282,9 +282,17 @@ def test_a_cache_that_is_cut_anywhere_keeps_its_whole_entries(machine):
     first = text.index('"2,1"')
     for size in range(first, text.index('"2,3"'), 7):
         report = machine.json("triage", "-", input=text[:size])
-        is_within_entry = text[:size].count("{") - text[:size].count("}") > 2
         assert counts(report) == (text[:size].count("}"), 0)
-        assert report["status"] == ("inconclusive" if is_within_entry else "healthy")
+        assert report["status"] == "inconclusive"
+    closed = text[: text.index('"2,3"')].rstrip().rstrip(",") + "}\n}"
+    assert machine.json("triage", "-", input=closed)["status"] == "healthy"
+
+
+def test_output_that_ends_before_the_best_config_is_not_healthy(machine):
+    text = "Using: a GPU\nblock_size_x=32, time=0.003ms\n"
+    assert machine.json("triage", "-", input=text)["status"] == "inconclusive"
+    text += "best performing configuration:\nblock_size_x=32, time=0.003ms\n"
+    assert machine.json("triage", "-", input=text)["status"] == "healthy"
 
 
 def test_lines_of_other_programs_are_not_taken_for_configs(machine):

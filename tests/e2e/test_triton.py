@@ -73,7 +73,7 @@ def test_what_the_autotuner_swallows_is_named_and_replayed(swallowed, stranger):
     assert "TVM" not in json.dumps(report["findings"])
     for number, (cause, step) in expected.items():
         assert replay_from_zip(swallowed, stranger, number) == ("reproduced", cause, step)
-    assert "no GPU" in swallowed.replay(2, status=125)["attempts"][0]["reason"]
+    assert "no GPU" in swallowed.machine.run("replay", swallowed.bundle, 2, status=125).stderr
 
 
 @pytest.mark.xdist_group("triton")
@@ -100,6 +100,8 @@ def test_no_path_of_the_script_leaves_in_an_export(swallowed):
     path = swallowed.machine.json("export", swallowed.bundle, "--all", "-o", "all.zip")["path"]
     with zipfile.ZipFile(swallowed.machine.folder / path) as archive:
         assert [name for name in archive.namelist() if b"alice" in archive.read(name)] == []
+        folder = swallowed.machine.folder.parents[4].name.encode()  # pytest's own, under /tmp
+        assert [name for name in archive.namelist() if folder in archive.read(name)] == []
         assert "candidates/2/source/device.ptx" in archive.namelist()
 
 
@@ -234,6 +236,18 @@ def test_under_the_guard_a_wrong_config_cannot_win(machine, stranger):
 def test_two_configs_that_disagree_are_both_in_doubt(machine):
     (finding,) = interpreted(machine, "tie", options=["--check", "--guard"]).triage()["findings"]
     assert (finding["confidence"], finding["candidates"]) == ("possible", [1, 2])
+
+
+def test_a_majority_that_does_less_work_does_not_win(machine):
+    run = interpreted(machine, "one_block", options=["--check", "--guard"])
+    assert run.stdout.startswith("best: BLOCK: 128")
+    (finding,) = run.triage()["findings"]
+    assert (finding["confidence"], finding["count"]) == ("possible", 4)
+
+
+def test_a_loop_in_several_processes_is_one_task(machine):
+    (task,) = interpreted(machine, "forked_loop").triage()["tasks"]
+    assert (task["name"], task["passed"]) == ("copy(100)", 2)
 
 
 def test_a_crash_in_the_interpreter(machine, stranger):

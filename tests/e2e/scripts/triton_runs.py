@@ -1,5 +1,6 @@
 """Triton tuning runs with real failures. Usage: triton_runs.py SCENARIO [FAULT]"""
 
+import os
 import sys
 
 import numpy as np
@@ -142,6 +143,24 @@ def interpreted(*faults):
 
 def tie():
     tune_copy(None, block(32), block(64, "wrong"))
+
+
+def one_block():
+    """Only the first config covers all the elements."""
+    x, y = zeros(100), zeros(100)
+    x.array[:] = 1
+    tuned = autotune([block(128), block(16), block(32), block(32, num_warps=2)])(copy)
+    x.array[16:32] = 0  # so that the three others agree
+    tuned[(1,)](x, y, 100)
+    print("best:", tuned.best_config)
+
+
+def forked_loop():
+    for size in (32, 64):
+        if os.fork() == 0:
+            copy[(4,)](zeros(100), zeros(100), 100, BLOCK=size)
+            os._exit(0)
+        os.wait()
 
 
 def own_loop():

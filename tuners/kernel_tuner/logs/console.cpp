@@ -57,7 +57,8 @@ bool Console::take_line(const Line& line) {
     take_reason(line);
     return true;
   }
-  if (starts_with_any(text, {"best performing configuration", "BEST PERFORMING CONFIGURATION"})) {
+  if (starts_with_any(text, {"best performing configuration", "BEST PERFORMING CONFIGURATION",
+                             "no results to report"})) {
     is_in_summary_ = true;
     return false;
   }
@@ -108,6 +109,11 @@ void Console::finish() {
   if (first != held_.end()) begin_task(names_of(*first));
   held_.clear();
   add_skipped();
+  // A crash prints nothing.
+  if (is_in_run_ && !names_.empty() && !is_in_summary_)
+    trials_.note_unread(
+        "Kernel Tuner's output ends before its best config, so the run may have crashed or been "
+        "stopped.");
 }
 
 void Console::take_reason(const Line& line) {

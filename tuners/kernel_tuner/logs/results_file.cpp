@@ -86,6 +86,7 @@ void ResultsFile::begin(Part part) {
 
 void ResultsFile::end_part() {
   if (entry_.is_open() && is_certain_) ++unread_;
+  is_unfinished_ = is_unfinished_ || (std::exchange(lacks_end_, false) && is_certain_);
   entry_.abandon();
   part_ = Part::kNone;
 }
@@ -106,7 +107,12 @@ void ResultsFile::read(std::string_view rest, std::int64_t line) {
   if (part_ == Part::kHeader) read_header(rest);
   while (part_ == Part::kCache || part_ == Part::kT4) {
     if (!entry_.is_open()) {
-      if (!open_entry(rest)) return;
+      const bool has_end = contains(rest, part_ == Part::kCache ? "}" : "]");
+      if (!open_entry(rest)) {
+        lacks_end_ = lacks_end_ && !has_end;
+        return;
+      }
+      lacks_end_ = true;
       entry_line_ = line;
     }
     if (!entry_.read(rest)) return;
@@ -156,6 +162,11 @@ void ResultsFile::close_entry() {
 
 void ResultsFile::finish(std::string_view file) {
   end_part();
+  if (is_unfinished_ && unread_ == 0) {
+    results_.add_unread(
+        "The list of results is not closed, so its run has crashed, was stopped, or is still "
+        "going.");
+  }
   if (unread_ == 0) return;
   results_.add_unread(fmt::format("{} in {} {} cut off or damaged, and not counted.",
                                   counted(unread_, "result"), file.empty() ? "the file" : file,

@@ -34,6 +34,8 @@ class ResultsFile {
   LogResults& results_;
   Part part_ = Part::kNone;
   bool is_certain_ = false;  // that the JSON is a results file
+  bool lacks_end_ = false;   // Nothing has closed the list since its last entry.
+  bool is_unfinished_ = false;
   std::string kernel_;
   std::string header_;
   std::vector<std::string> names_;

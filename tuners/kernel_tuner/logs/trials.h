@@ -26,6 +26,7 @@ class Trials {
 
   void begin_task(std::string name);
   void add(const Trial& trial);
+  void note_unread(std::string note) { results_.add_unread(std::move(note)); }
   void finish();
 
  private:

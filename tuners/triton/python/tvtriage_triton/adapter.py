@@ -57,8 +57,8 @@ run = TritonRunner
 def require_checkable(case: Case) -> None:
     if not case.has("candidate/reference.json"):
         raise NotRunError(
-            "a Triton kernel has no reference but its other configs; `capture --check` compares "
-            "them, and records one that agrees with the rest"
+            "a Triton kernel has no reference but another config, and the bundle names one only if "
+            "the run had `capture --check` and most of its configs agreed"
         )
 
 

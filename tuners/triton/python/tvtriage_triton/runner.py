@@ -15,6 +15,7 @@ from . import compiler
 from .launch import Launch, LoadedLaunch
 
 _MOST_BYTES = 1 << 32
+_FILLER = 0x3C  # As a float of any size, this is a small number.
 
 
 class TritonRunner(Runner):
@@ -58,13 +59,14 @@ class TritonRunner(Runner):
         from .memory import elements_of
 
         launch = self._launch
-        contents = [np.zeros(each["bytes"], "uint8") for each in launch.storages]
+        # Not zeros, over which a stray store of zeros would not show.
+        contents = [np.full(each["bytes"], _FILLER, "uint8") for each in launch.storages]
         given = seeded_inputs(launch.tensors) if inputs is None else inputs
         for number, (tensor, array) in enumerate(zip(launch.tensors, given)):
             if str(number) in launch.values:
                 array = np.array(launch.values[str(number)], tensor["dtype"]).reshape(array.shape)
             elif inputs is None and array.dtype.kind in "iu" and "float" not in tensor["dtype"]:
-                continue  # It may hold indices, and 0 is the likeliest to be a valid one.
+                array = np.zeros_like(array)  # It may hold indices, and 0 is likeliest to be valid.
             elements = elements_of(contents[tensor["storage"]], tensor)
             elements[...] = array.view(elements.dtype)
         return contents

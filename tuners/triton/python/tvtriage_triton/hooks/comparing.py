@@ -132,7 +132,7 @@ class Comparison:
             if trial.uses_tf32:  # It has the precision of float16, and some configs may not use it.
                 self._tolerance = max(self._tolerance, tolerance_of(["float16"]))
             for results, output in zip(self._results, self._outputs):
-                results.add(len(self._tried), output, self._tolerance)
+                results.add(len(self._tried), str(config.kwargs), output, self._tolerance)
             self._tried.append((trial, config))
         except Exception as error:
             self._give_up(error)

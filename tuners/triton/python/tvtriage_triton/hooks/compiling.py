@@ -25,7 +25,7 @@ from .trial import Task, Trial, current, decision, is_interpreted, named_argumen
 _LAUNCH_CODE = inspect.unwrap(triton.JITFunction.run).__code__
 _MOST_FRAMES = 12
 
-_tasks: dict[tuple[str, str], Task] = {}
+_tasks: dict[str, Task] = {}
 # Launches that are not to become candidates again. An autotuner repeats its winner, even if that
 # is a failure, and the interpreter has no cache of its own.
 _recorded: set[str] = set()
@@ -80,9 +80,9 @@ class Call:
     def announce(self) -> Trial | None:
         if self.identity in _recorded:
             return None
-        key = (self._task_name, f"{self._kernel.fn.__module__} {self._types}")
+        key = f"{self._task_name} {self._kernel.fn.__code__.co_firstlineno} {self._types}"
         if key not in _tasks:
-            _tasks[key] = Task(self._kernel, self._task_name)
+            _tasks[key] = Task(self._kernel, self._task_name, key)
         _tasks[key].index_values = None
         trial = Trial(_tasks[key], self.decisions)
         trial.begin(self._kernel, self._args, self._kwargs)
@@ -141,7 +141,7 @@ def _watch_load(trial: Trial, compiled: Any, is_own: bool) -> Observation:
     if outcome.error is not None:
         trial.fail(outcome.error)
     elif is_launching:
-        launcher = "_run" if "_run" in vars(compiled) else "run"
+        launcher = "_run" if hasattr(compiled, "_run") else "run"
         observe_once(compiled, launcher, lambda _: _watch_end(trial))
     else:
         trial.succeed()

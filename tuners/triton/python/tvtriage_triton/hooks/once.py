@@ -10,17 +10,17 @@ from tvtriage.patching import Observer, observed
 
 def observe_once(owner: Any, name: str, observer: Observer) -> Callable[[], None]:
     """The observer gets `args` and `kwargs`. The result takes it off, if it has not been called."""
-    attributes = vars(owner)
-    had_own, original = name in attributes, attributes.get(name) or getattr(owner, name)
-    thread = threading.get_ident()
+    # Not through `vars`: once Python has made an object's dictionary, its attributes are slower.
+    original, thread = getattr(owner, name), threading.get_ident()
+    is_inherited = getattr(original, "__func__", False) is getattr(type(owner), name, None)
 
     def remove() -> None:
-        if attributes.get(name) is not stand_in:
+        if getattr(owner, name) is not stand_in:
             return
-        if had_own:
-            attributes[name] = original
+        if is_inherited:
+            delattr(owner, name)
         else:
-            del attributes[name]
+            setattr(owner, name, original)
 
     def call(*args: Any, **kwargs: Any) -> Any:
         return original(*args, **kwargs)
@@ -28,10 +28,10 @@ def observe_once(owner: Any, name: str, observer: Observer) -> Callable[[], None
     watched = observed(call, observer)
 
     def stand_in(*args: Any, **kwargs: Any) -> Any:
-        if threading.get_ident() != thread or attributes.get(name) is not stand_in:
+        if threading.get_ident() != thread or getattr(owner, name) is not stand_in:
             return original(*args, **kwargs)
         remove()
         return watched(*args, **kwargs)
 
-    attributes[name] = stand_in
+    setattr(owner, name, stand_in)
     return remove

@@ -16,7 +16,7 @@ _MOST_ROUNDED = 0.01  # the share of 8-bit elements that may be one step apart
 
 class Difference(NamedTuple):
     text: str
-    is_outvoted: bool  # false if no result is more common than all others
+    is_outvoted: bool  # false if no result can be taken for the right one
 
 
 def tolerance_of(dtypes: list[str]) -> float:
@@ -32,6 +32,7 @@ class Results:
         self.has_changed = False
         self._dtype, self._size = tensor["dtype"], item_size(tensor["dtype"])
         self._first = tensor["offset"] // self._size
+        self._parameters: dict[int, str] = {}  # by config
         self._groups: list[tuple[Any, list[int]]] = []  # a result, and the configs that gave it
 
     def _bits(self, contents: Any) -> Any:
@@ -61,7 +62,9 @@ class Results:
             is_close &= np.isfinite(two)
             return places[~(is_close | (np.isnan(one) & np.isnan(two)))]
 
-    def add(self, config: int, output: Any, tolerance: float) -> None:
+    def add(self, config: int, parameters: str, output: Any, tolerance: float) -> None:
+        """`parameters` are the kernel's own, without Triton's options such as `num_warps`."""
+        self._parameters[config] = parameters
         if np.array_equal(output, self.before):
             output = self.before
         else:
@@ -77,9 +80,27 @@ class Results:
             self._groups[kept_alone[0]] = None, self._groups[kept_alone[0]][1]
         self._groups.append((output, [config]))
 
+    def _ranked(self) -> list[tuple[Any, list[int]]]:
+        """Configs that differ only in Triton's options share their bugs, so they have one vote."""
+        return sorted(self._groups, key=lambda each: (-len(self._votes(each[1])), -len(each[1])))
+
+    def _votes(self, members: list[int]) -> set[str]:
+        return {self._parameters[each] for each in members}
+
+    def _outvotes(self, first: list[int], second: list[int]) -> bool:
+        ours, theirs = self._votes(first), self._votes(second)
+        return len(ours) > len(theirs) or (ours == theirs and len(first) > len(second))
+
+    def _does_less(self, output: Any, other: Any, tolerance: float) -> bool:
+        """Whether it differs from `other` only in elements that it has left as they were."""
+        if output is None or other is None:
+            return False
+        places = self._differing(output, other, tolerance)
+        return bool((self._bits(output)[places] == self._bits(self.before)[places]).all())
+
     def usual(self) -> Any:
         """The commonest result. None if it was not kept."""
-        return max(self._groups, key=lambda each: len(each[1]))[0]
+        return self._ranked()[0][0]
 
     def _where(self, output: Any, other: Any, tolerance: float) -> str:
         if output is None or other is None:
@@ -97,17 +118,21 @@ class Results:
         """By config. `strays` says whether a result has a write that belongs to no tensor."""
         if len(self._groups) < 2:
             return {}
-        groups = sorted(self._groups, key=lambda each: -len(each[1]))
+        groups = self._ranked()
         (usual, agreeing), runner_up = groups[0], groups[1]
-        has_winner = len(agreeing) > len(runner_up[1])
+        # Most configs may have blocks too small to cover the output, and only one do all the work.
+        has_winner = self._outvotes(agreeing, runner_up[1]) and not any(
+            self._does_less(usual, other, tolerance) and not strays(other)
+            for other, _ in groups[1:]
+        )
         found = {}
         for output, members in groups[1:] if has_winner else groups:
             where = self._where(output, runner_up[0] if members is agreeing else usual, tolerance)
             text = (
                 f"`{self.name}` differs from the result that {len(agreeing)} other configs share"
                 if has_winner
-                else f"the configs give {len(groups)} results for `{self.name}`, and none is the "
-                "commonest; this one differs from another"
+                else f"the configs give {len(groups)} results for `{self.name}`, and none is "
+                "clearly the right one; this one differs from another"
             )
             if has_winner and output is not None and strays(output):
                 text = f"the kernel writes outside `{self.name}`"

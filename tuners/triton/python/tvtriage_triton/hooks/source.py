@@ -97,8 +97,8 @@ class KernelSource:
     def _decorator(self, kernel: Any) -> str:
         if type(kernel).__name__ == "ConstexprFunction":
             return "@triton.constexpr_function"
-        given = getattr(kernel, "kwargs", None) or vars(kernel)
         names = ("do_not_specialize", "do_not_specialize_on_alignment", "debug", "noinline")
+        given = getattr(kernel, "kwargs", None) or {n: getattr(kernel, n, None) for n in names}
         options = ", ".join(f"{name}={given[name]!r}" for name in names if given.get(name))
         is_gluon = getattr(kernel, "is_gluon", bool)()
         module = sys.modules["triton.experimental.gluon"] if is_gluon else triton

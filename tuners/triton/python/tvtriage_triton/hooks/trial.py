@@ -91,9 +91,10 @@ def _begin_recording(_process: int) -> None:
 
 
 class Task:
-    def __init__(self, kernel: Any, name: str) -> None:
+    def __init__(self, kernel: Any, name: str, shared_key: str = "") -> None:
+        """With a `shared_key`, it is one task for all the processes that give that key."""
         _begin_recording(os.getpid())
-        self.kernel_name, self.name, self.key = kernel.fn.__name__, name, unique_name()
+        self.kernel_name, self.name = kernel.fn.__name__, name
         self.index_values: dict[str, Any] | None = None  # if they hold for all its configs
         settings = {**environment.settings("triton"), "builder": {"timeout_sec": _BUILD_SECONDS}}
         settings["import_variables"] = {"TRITON_INTERPRET": str(int(is_interpreted(kernel)))}
@@ -102,6 +103,8 @@ class Task:
             with contextlib.suppress(Exception):  # The launch is about to raise the same.
                 self.target = compiler.active_target()
                 settings["shared_memory_limit"] = compiler.shared_memory_limit()
+        self.key = f"{shared_key} {self.target}" if shared_key else unique_name()
+        settings["shared"] = bool(shared_key)
         self.device = compiler.describe_device(self.target)
         kind = self.device["type"] if self.device["type"] in ("cpu", "rocm") else "cuda"
         fields: dict[str, Any] = {"target": self.target, "device_type": kind, "settings": settings}
