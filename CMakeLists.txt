@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
 project(tvtriage VERSION 0.1.0
-        DESCRIPTION "Finds out why the candidates of an Apache TVM tuning run fail"
+        DESCRIPTION "Finds out why the candidates of a kernel tuning run fail"
         LANGUAGES CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -22,6 +22,7 @@ if(CCACHE_PROGRAM AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
       env "CCACHE_BASEDIR=${PROJECT_SOURCE_DIR}" "${CCACHE_PROGRAM}")
 endif()
 
+option(BUILD_TESTING "Build the unit tests" ON)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 add_subdirectory(base)
@@ -36,7 +37,6 @@ add_subdirectory(tuners)
 add_subdirectory(cli)
 include(cmake/Install.cmake)
 
-option(BUILD_TESTING "Build the unit tests" ON)
 option(BUILD_FUZZER "Link the libFuzzer target; needs Clang" OFF)
 if(BUILD_TESTING)
   enable_testing()

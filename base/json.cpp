@@ -42,8 +42,11 @@ std::string dump_json(const Json& value, int indent) {
 
 const Json& member(const Json& object, std::string_view key) {
   static const Json null;
-  const auto found = object.find(key);
-  return found == object.end() ? null : *found;
+  if (!object.is_object()) return null;
+  for (const auto& [name, value] : object.get_ref<const Json::object_t&>()) {
+    if (name == key) return value;
+  }
+  return null;
 }
 
 std::string text_member(const Json& object, std::string_view key, std::string_view fallback) {

@@ -1,6 +1,6 @@
 #include "bundle/attached_logs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

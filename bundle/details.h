@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <concepts>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -31,7 +32,11 @@ class Detail {
   void update(const Detail& other);
 
   friend void to_json(Json& json, const Detail& detail) { json = detail.json_; }
-  friend void from_json(const Json& json, Detail& detail) { detail.json_ = json; }
+  // As a template it matches each subclass exactly, which nlohmann 3.10 would take for a string.
+  template <std::derived_from<Detail> Kind>
+  friend void from_json(const Json& json, Kind& detail) {
+    detail = Kind(json);
+  }
 
  protected:
   std::string text(std::string_view key) const { return text_member(json_, key); }

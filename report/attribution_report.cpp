@@ -1,6 +1,6 @@
 #include "report/attribution_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

@@ -1,11 +1,10 @@
 #include "report/diff_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
-#include <dtl/dtl.hpp>
-#include <sstream>
 
+#include "base/edits.h"
 #include "base/text.h"
 
 namespace tvtriage {
@@ -28,14 +27,9 @@ std::optional<std::string> unified_diff(const Comparison& comparison) {
   const std::vector<std::string_view> second = split_lines(comparison.second.text);
   if (std::max(first.size(), second.size()) > kMaxLines) return std::nullopt;
   if (first == second) return "";
-  dtl::Diff<std::string_view> diff(first, second);
-  diff.compose();
-  diff.composeUnifiedHunks();
-  std::ostringstream out;
-  out << fmt::format("--- {1}/{0}\n+++ {2}/{0}\n", comparison.file,
-                     comparison.first.candidate.number, comparison.second.candidate.number);
-  diff.printUnifiedFormat(out);
-  return out.str();
+  return fmt::format("--- {1}/{0}\n+++ {2}/{0}\n{3}", comparison.file,
+                     comparison.first.candidate.number, comparison.second.candidate.number,
+                     unified_hunks(first, second));
 }
 
 std::string source_text(const Comparison& comparison, Style style) {

@@ -1,6 +1,6 @@
 #include "report/doctor_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "report/findings_report.h"

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 
@@ -41,15 +42,33 @@ def test_installed_by_pip_from_a_git_url_it_does_the_whole_job(machine, tmp_path
     assert run.triage()["findings"][0]["cause"] == "worker-crash"
     machine.run("export", run.bundle)
     assert machine.json("replay", "bug.zip", 1, status=1)["verdict"] == "reproduced"
+    code = "import tvtriage; print(tvtriage.triage('bug.zip').findings[0].cause)"
+    said = output_of(prefix / "bin/python", "-c", code, cwd=machine.folder, env={})
+    assert said == "worker-crash\n"
 
 
-def test_a_missing_library_is_named_with_its_command(tmp_path):
+@pytest.mark.parametrize(
+    ("installer", "command"),
+    [
+        ("apt-get", "sudo apt-get install libsimdjson-dev libsqlite3-dev"),
+        ("dnf", "sudo dnf install simdjson-devel sqlite-devel"),
+    ],
+)
+def test_a_missing_library_is_named_with_its_command(tmp_path, installer, command):
+    tools = tmp_path / "bin"
+    tools.mkdir()
+    for name in ("as", "c++", "cmake", "ld", "make", "pkg-config", "uname"):
+        (tools / name).symlink_to(shutil.which(name))
+    (tools / installer).symlink_to(shutil.which("false"))
     hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("SQLite3", "simdjson")]
     done = subprocess.run(
-        ["cmake", "-S", ROOT, "-B", tmp_path, *hidden], capture_output=True, text=True
+        ["cmake", "-S", ROOT, "-B", tmp_path / "build", *hidden],
+        env={"PATH": str(tools)},
+        capture_output=True,
+        text=True,
     )
     assert done.returncode != 0
-    assert "sudo apt-get install libsimdjson-dev libsqlite3-dev" in done.stderr
+    assert command in done.stderr
 
 
 def test_cmake_install_and_the_deb(tmp_path):

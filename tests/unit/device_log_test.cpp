@@ -1,5 +1,5 @@
 // Clocks, backlogs and timings that loopback does not have, drawn at random.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <random>

@@ -1,7 +1,7 @@
 // Logs in each tuner's format around a given error message, and ways to look at their triage.
 #pragma once
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <string_view>

@@ -11,11 +11,6 @@
 namespace tvtriage {
 namespace {
 
-// A non-numeric feature holds its value as JSON text.
-Json value_of(const Feature& feature) {
-  return feature.text.empty() ? Json(feature.number) : parse_json(feature.text);
-}
-
 std::vector<Contrast> side_by_side(const Features& first, const Features& second) {
   std::vector<Contrast> contrasts;
   std::map<std::string_view, std::size_t> indices;
@@ -81,6 +76,11 @@ std::string file_to_compare(const FileRoles& roles, const Candidate& first,
 }
 
 }  // namespace
+
+// A non-numeric feature holds its value as JSON text.
+Json value_of(const Feature& feature) {
+  return feature.text.empty() ? Json(feature.number) : parse_json(feature.text);
+}
 
 std::set<std::int64_t> nearest_passes(const Bundle& bundle, std::span<const Candidate> candidates,
                                       Diagnoser& diagnoser) {

@@ -38,6 +38,8 @@ Candidate nearest_pass(const Bundle& bundle, const Candidate& candidate, Diagnos
 std::set<std::int64_t> nearest_passes(const Bundle& bundle, std::span<const Candidate> candidates,
                                       Diagnoser& diagnoser);
 
+Json value_of(const Feature& feature);
+
 Comparison compare(const Bundle& bundle, const Candidate& first, const Candidate& second,
                    Diagnoser& diagnoser);
 

@@ -1,5 +1,5 @@
 // attach_log: stores a saved log among a run's files.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"

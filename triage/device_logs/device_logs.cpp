@@ -1,6 +1,6 @@
 #include "triage/device_logs/device_logs.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

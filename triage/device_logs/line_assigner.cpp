@@ -1,6 +1,6 @@
 #include "triage/device_logs/line_assigner.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

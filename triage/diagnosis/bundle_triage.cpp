@@ -1,6 +1,6 @@
 #include "triage/diagnosis/bundle_triage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // The Diagnoser's rules for failures of a run itself.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

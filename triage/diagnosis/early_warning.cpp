@@ -1,6 +1,6 @@
 #include "triage/diagnosis/early_warning.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

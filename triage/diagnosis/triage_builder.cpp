@@ -1,6 +1,6 @@
 #include "triage/diagnosis/triage_builder.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

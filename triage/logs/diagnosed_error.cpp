@@ -1,6 +1,6 @@
 #include "triage/logs/diagnosed_error.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

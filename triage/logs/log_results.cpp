@@ -1,6 +1,6 @@
 #include "triage/logs/log_results.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

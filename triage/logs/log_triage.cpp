@@ -1,6 +1,6 @@
 #include "triage/logs/log_triage.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/error.h"
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "triage/matching/diagnosis.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

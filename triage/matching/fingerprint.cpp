@@ -1,6 +1,6 @@
 #include "triage/matching/fingerprint.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 

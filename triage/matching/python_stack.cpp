@@ -1,6 +1,6 @@
 #include "triage/matching/python_stack.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

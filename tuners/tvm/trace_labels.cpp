@@ -1,6 +1,6 @@
 #include "tuners/tvm/trace_labels.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <set>

@@ -1,6 +1,6 @@
 #include "tuners/kernel_tuner/logs/entries.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

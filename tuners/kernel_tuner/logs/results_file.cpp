@@ -1,6 +1,6 @@
 #include "tuners/kernel_tuner/logs/results_file.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <re2/re2.h>
 
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "tuners/kernel_tuner/logs/trials.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "triage/comparison/attribute.h"

@@ -1,6 +1,7 @@
 #include "tuners/tvm/fixes/script_lines.h"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <re2/re2.h>
 
 #include "base/text.h"

@@ -1,6 +1,6 @@
 #include "tuners/tvm/logs/meta_schedule.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>

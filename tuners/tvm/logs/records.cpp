@@ -1,6 +1,6 @@
 #include "tuners/tvm/logs/records.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>
