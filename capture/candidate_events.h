@@ -2,7 +2,7 @@
 
 #include "capture/event.h"
 
-// How each kind of event updates a candidate's record. docs/events.md describes the events.
+// How each kind of event updates a candidate's record. docs/formats.md describes the events.
 namespace tvtriage {
 
 // `step_began` is the start time of the current step, or 0. The caller stores the event's files.

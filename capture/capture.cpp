@@ -39,6 +39,10 @@ CaptureResult capture(const CaptureOptions& options) {
   const OutputBundle::Notify& notify = options.recording.notify;
   WrappedCommand wrapped;
   Command command{.words = options.recording.command};
+  // This stands for the process: it tells it the spool, and then waits for its status.
+  if (options.recording.process != 0)
+    command.words = {"/bin/sh", "-c",
+                     R"(echo "$TVTRIAGE_SPOOL"; read -r status || exit 1; exit "$status")"};
   std::optional<OutputBundle> output;
   std::unique_ptr<Recording> recording;
   LogSources logs;

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "bundle/records.h"
 
-// One line of the journal. docs/events.md describes the format.
+// One line of the journal. docs/formats.md describes the format.
 namespace tvtriage {
 
 // A fault in one event, as against one in writing the bundle.

@@ -49,7 +49,7 @@ Recording::Recording(OutputBundle& output, const RecordingOptions& options)
 }
 
 void Recording::set_command(pid_t command) {
-  command_ = command;
+  command_ = command != 0 && options_.process != 0 ? options_.process : command;
   if (command != 0) spool_.add_owner(command);
 }
 

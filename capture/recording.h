@@ -17,6 +17,7 @@ namespace tvtriage {
 using BatchListener = std::function<bool(const Bundle&, const std::vector<std::int64_t>&)>;
 
 struct RecordingOptions {
+  pid_t process = 0;  // one that runs `command` already, and attaches the hooks itself
   std::vector<std::string> command;
   std::uint64_t max_size = 0;  // 0 for none
   OutputBundle::Notify notify;

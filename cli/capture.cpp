@@ -183,7 +183,8 @@ CaptureOptions options_of(const CaptureRequest& request) {
   CaptureOptions options{
       .output = request.output,
       .logs_output = request.log_output || is_tuners_server(request.command.front()),
-      .recording = {.command = request.command,
+      .recording = {.process = request.process,
+                    .command = request.command,
                     .max_size = request.max_size ? parse_size(*request.max_size) : 0,
                     .notify = warn}};
   if (request.device) remember_device(*request.device, options.recording.environment);

@@ -36,6 +36,7 @@ struct CaptureRequest : Request {
   bool fail_fast = false;
   bool guard = false;
   bool check = false;
+  int process = 0;
   std::vector<std::string> skip;  // bundles
   std::optional<double> stall;
   std::vector<std::string> remote_logs;
@@ -67,6 +68,7 @@ struct ListRequest : Request {
   std::string cause;
   std::optional<std::string> task;
   bool best = false;
+  bool decisions = false;
   std::string sort;
 };
 

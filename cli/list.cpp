@@ -9,6 +9,8 @@
 #include "cli/commands.h"
 #include "cli/terminal.h"
 #include "report/candidate_report.h"
+#include "triage/comparison/candidate_diff.h"
+#include "triage/comparison/decision_labels.h"
 #include "triage/diagnosis/bundle_triage.h"
 #include "triage/diagnosis/diagnoser.h"
 
@@ -132,13 +134,33 @@ class Lister {
       candidate.outcome = entry.outcome;
       CandidateView view{candidate, diagnoser_.task(candidate.task)};
       if (const std::optional<Kind> kind = diagnoser_.kind_of(entry)) view.diagnosis = {*kind};
-      text += request_.wants_json() ? json_row(view) : list_line(view, request_.sort == "build");
+      text += request_.wants_json() ? json_row(view) : text_row(view);
     });
     return text;
   }
 
+  // By the names that patterns and `diff` give them.
+  Json decisions_of(std::int64_t number) {
+    const Candidate candidate = bundle_.candidate(number);
+    const DecisionLabels labels = decision_labels(bundle_, candidate);
+    Json decisions = Json::object();
+    for (const Feature& each : decision_features(candidate.decisions)) {
+      const std::string label = label_of(each.name, labels);
+      decisions[decisions.contains(label) ? each.name : label] = value_of(each);
+    }
+    return decisions;
+  }
+
+  std::string text_row(const CandidateView& view) {
+    const std::string line = list_line(view, request_.sort == "build");
+    return request_.decisions ? line + paragraph(key_values(decisions_of(view.candidate.number)), 8)
+                              : line;
+  }
+
   std::string json_row(const CandidateView& view) {
-    return (std::exchange(has_rows_, true) ? ",\n    " : "\n    ") + dump_json(list_json(view));
+    Json row = list_json(view);
+    if (request_.decisions) row["decisions"] = decisions_of(view.candidate.number);
+    return (std::exchange(has_rows_, true) ? ",\n    " : "\n    ") + dump_json(row);
   }
 
   const ListRequest& request_;

@@ -50,7 +50,10 @@ FileTexts python_for_replay(const Tuner& tuner) {
   files.erase("sitecustomize.py");
   files.erase("tvtriage/import_hook.py");
   add_python_of(tuner, files);
-  std::erase_if(files, [](const auto& file) { return contains(file.first, "/hooks/"); });
+  files.erase("tvtriage/late_hooks.py");
+  std::erase_if(files, [](const auto& file) {
+    return contains(file.first, "/hooks/") || contains(file.first, "/client/");
+  });
   return files;
 }
 

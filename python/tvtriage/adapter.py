@@ -1,4 +1,4 @@
-"""What a tuner's adapter is given and gives back. docs/tuners.md lists the adapter's functions."""
+"""What a tuner's adapter is given and gives back. docs/extending.md lists its functions."""
 
 from __future__ import annotations
 

@@ -50,9 +50,8 @@ def uncaught_error() -> BaseException | None:
     return None if hasattr(sys, "ps1") else getattr(sys, "last_value", None)
 
 
-def offer_uncaught_error() -> None:
+def offer(error: BaseException | None) -> None:
     """For any Python of the run. Its error counts only if the whole command fails."""
-    error = uncaught_error()
     if getattr(error, _REPORTED, ""):
         emit("blame", candidate=getattr(error, _REPORTED))
     report_error(error, "uncaught")
@@ -65,6 +64,10 @@ def _report_uncaught_error() -> None:
         report_error(uncaught_error())
 
 
-def report_uncaught_error_at_exit() -> None:
+def report_nothing_at_exit() -> None:
     atexit.unregister(_report_uncaught_error)
+
+
+def report_uncaught_error_at_exit() -> None:
+    report_nothing_at_exit()
     atexit.register(_report_uncaught_error)

@@ -102,6 +102,8 @@ def _spool_has_room() -> bool:
 class _Outbox:
     """Sends one process's events in order, each as soon as the spool can take it."""
 
+    is_closed = False
+
     def __init__(self) -> None:
         self._lock = threading.RLock()
         self._held: list[tuple[dict[str, Any], dict[str, str | bytes]]] = []
@@ -136,7 +138,7 @@ class _Outbox:
 
     def send(self, record: dict[str, Any], files: Mapping[str, str | bytes | Path]) -> None:
         with self._lock:
-            if self.flush() and self._write(record, files):
+            if self.is_closed or (self.flush() and self._write(record, files)):
                 return
             if record["event"] not in _WORTH_HOLDING or self._held_bytes > _MOST_HELD_BYTES:
                 self._has_dropped = True
@@ -156,6 +158,13 @@ os.register_at_fork(after_in_child=_outbox.__init__)  # type: ignore[misc]
 
 def emit(event: str, files: Mapping[str, str | bytes | Path] | None = None, **fields: Any) -> None:
     _outbox.send({"event": event, "time": time.time(), **plain(fields)}, files or {})
+
+
+def close() -> None:
+    """For a process that goes on after its capture."""
+    _outbox.flush()
+    _outbox.is_closed = True
+    atexit.unregister(_outbox.flush)
 
 
 def log(source: str, lines: list[str], **fields: Any) -> None:

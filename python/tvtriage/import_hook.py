@@ -20,6 +20,7 @@ _UNUSUAL_DESCRIPTOR = 200
 
 # By module: each tuner that hooks it, and the dotted name of the function to call.
 _hooks: dict[str, list[tuple[str, str]]] = {}
+_stack_files: list[int] = []
 
 
 def _attach(module: Any) -> None:
@@ -65,7 +66,7 @@ class _Finder:
         return None
 
 
-def _offer_stack() -> None:
+def _offer_stack() -> int:
     """Lets capture ask where this process is, by a signal that is otherwise ignored."""
     import _signal  # type: ignore[import-not-found]  # `signal` itself would import `enum`
     import faulthandler
@@ -78,6 +79,7 @@ def _offer_stack() -> None:
         os.close(opened)
     # Reading the stacks of threads that are running can crash the process.
     faulthandler.register(_signal.SIGURG, descriptor, all_threads=False)
+    return descriptor
 
 
 def _save_uncaught_error() -> None:
@@ -86,7 +88,7 @@ def _save_uncaught_error() -> None:
         try:
             from . import errors
 
-            errors.offer_uncaught_error()
+            errors.offer(errors.uncaught_error())
         except Exception:  # The spool is gone: this process has outlived capture.
             pass
 
@@ -101,4 +103,22 @@ def install() -> None:
         sys.meta_path.insert(0, _Finder())
         os.close(os.open(os.path.join(SPOOL, "python-started"), os.O_CREAT | os.O_WRONLY, 0o600))
         atexit.register(_save_uncaught_error)
-        _offer_stack()
+        _stack_files.append(_offer_stack())
+
+
+def attach_to_imported() -> None:
+    """In the order in which their imports ended, as if the hooks had been there from the start."""
+    for name, module in list(sys.modules.items()):
+        if name in _hooks and getattr(module, "__name__", None) == name:
+            _attach(module)
+
+
+def uninstall() -> None:
+    import _signal
+    import faulthandler
+
+    sys.meta_path[:] = [each for each in sys.meta_path if not isinstance(each, _Finder)]
+    atexit.unregister(_save_uncaught_error)
+    while _stack_files:
+        faulthandler.unregister(_signal.SIGURG)
+        os.close(_stack_files.pop())

@@ -22,6 +22,17 @@ Arguments = Dict[str, Any]
 Observation = Generator[Any, Outcome, None]
 Observer = Callable[[Arguments], Observation]
 
+
+class Replacement(NamedTuple):
+    owner: Any
+    name: str
+    original: Any  # None if the owner only inherited it
+    replacement: Any
+
+
+replacements: list[Replacement] = []
+is_late = False  # The tuner was in use before its hooks were attached.
+_is_undone = False
 _reported: set[str] = set()
 
 
@@ -65,6 +76,8 @@ def observed(original: Callable[..., Any], observer: Observer) -> Callable[..., 
     # `wraps` keeps the name, by which a pool sends functions to its workers.
     @functools.wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
+        if _is_undone:  # Someone has kept this function.
+            return original(*args, **kwargs)
         observation = None
         with guarded(activity), contextlib.suppress(StopIteration):
             call = signature.bind(*args, **kwargs)
@@ -83,8 +96,27 @@ def observed(original: Callable[..., Any], observer: Observer) -> Callable[..., 
     return wrapper
 
 
+def replace(owner: Any, name: str, value: Any) -> None:
+    """Hooks change a tuner only through this, so that `with tvtriage.capture()` can undo it."""
+    replacements.append(Replacement(owner, name, vars(owner).get(name), value))
+    setattr(owner, name, value)
+
+
+def undo_all() -> None:
+    global _is_undone
+    _is_undone = True
+    while replacements:
+        owner, name, original, replacement = replacements.pop()
+        if vars(owner).get(name) is not replacement:
+            continue  # The script has put something of its own there since.
+        if original is None:
+            delattr(owner, name)
+        else:
+            setattr(owner, name, original)
+
+
 def observe(owner: Any, name: str, observer: Observer) -> None:
     with guarded(f"hooking {owner.__name__}.{name}"):
         wrapper = observed(getattr(owner, name), observer)
         is_static = isinstance(vars(owner).get(name), staticmethod)
-        setattr(owner, name, staticmethod(wrapper) if is_static else wrapper)
+        replace(owner, name, staticmethod(wrapper) if is_static else wrapper)

@@ -53,7 +53,7 @@ class Reducer:
         raise NotImplementedError
 
     def explain(self, path: str) -> dict[str, Any]:
-        """Called in a forked process. docs/tuners.md lists the keys."""
+        """Called in a forked process. docs/extending.md lists the keys."""
         return {}
 
     def candidate_files(self, path: str) -> dict[str, str]:

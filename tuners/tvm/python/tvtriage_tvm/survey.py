@@ -77,7 +77,7 @@ def _cpu_of(case: Case) -> Any:
 
 
 def survey_device(case: Case, server: Server | None) -> dict[str, Any]:
-    """docs/tuners.md lists the keys."""
+    """docs/extending.md lists the keys."""
     session, facts = connect(server), {}
     if server is None:
         triple = str(global_function("target.llvm_get_system_triple")())

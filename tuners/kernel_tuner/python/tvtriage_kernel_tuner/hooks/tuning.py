@@ -13,7 +13,7 @@ from typing import Any, Callable
 from kernel_tuner import core, util
 
 from tvtriage import guarding, skipping
-from tvtriage.patching import Arguments, Observation, guarded, observe, report_gap
+from tvtriage.patching import Arguments, Observation, guarded, observe, replace, report_gap
 
 from . import cache
 from .task import Task, begin_recording
@@ -159,9 +159,9 @@ def _guard_compiling(original: Callable[..., Any]) -> Callable[..., Any]:
 
 def attach() -> None:
     interface = core.DeviceInterface
-    interface.compile_and_benchmark = _follow_configs(interface.compile_and_benchmark)
+    replace(interface, "compile_and_benchmark", _follow_configs(interface.compile_and_benchmark))
     if guarding.settings() is not None:
-        interface.compile_kernel = _guard_compiling(interface.compile_kernel)
+        replace(interface, "compile_kernel", _guard_compiling(interface.compile_kernel))
     observe(core.KernelSource, "__init__", _watch_source)
     observe(util, "process_cache", cache.watch_loading)
     observe(interface, "create_kernel_instance", _watch_instance)

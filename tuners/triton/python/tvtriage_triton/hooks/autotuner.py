@@ -10,7 +10,7 @@ from typing import Any, Callable
 import triton
 
 from tvtriage import errors, guarding, skipping
-from tvtriage.patching import Arguments, Observation, guarded, observe
+from tvtriage.patching import Arguments, Observation, guarded, observe, replace
 
 from . import compiling
 from .once import observe_once
@@ -205,5 +205,5 @@ def attach() -> None:
             config, lambda each: original(self, *args, config=each, **meta), (args, meta)
         )
 
-    autotuner._bench = bench
+    replace(autotuner, "_bench", bench)
     observe(autotuner, "prune_configs", _watch_pruning)

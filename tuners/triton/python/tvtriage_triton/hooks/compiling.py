@@ -7,6 +7,7 @@ launch, the script's own loop may be, so it is a candidate too.
 from __future__ import annotations
 
 import functools
+import gc
 import inspect
 import sys
 from types import FrameType
@@ -14,8 +15,8 @@ from typing import Any
 
 import triton
 
-from tvtriage import skipping
-from tvtriage.patching import Arguments, Observation, guarded, observe, observed, report_gap
+from tvtriage import patching, skipping
+from tvtriage.patching import Arguments, Observation, guarded, observe, report_gap
 
 from .. import compiler
 from .once import observe_once
@@ -205,11 +206,15 @@ def _refuse_skipped(owner: Any, name: str) -> None:
             raise refusal
         return original(self, *args, **kwargs)
 
-    setattr(owner, name, wrapper)
+    patching.replace(owner, name, wrapper)
 
 
 def attach() -> None:
-    triton.compiler.compile = observed(triton.compiler.compile, _watch_compile)
+    observe(triton.compiler, "compile", _watch_compile)
+    # A kernel that has been launched before holds the function itself.
+    for each in gc.get_objects() if patching.is_late else ():
+        if issubclass(type(each), triton.JITFunction) and "compile" in vars(each):
+            patching.replace(each, "compile", triton.compiler.compile)
     for backend in compiler.backend_classes():
         observe(backend, "parse_options", _watch_options)
         observe(backend, "add_stages", _watch_stages)
