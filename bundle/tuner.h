@@ -12,7 +12,7 @@
 #include "bundle/file_roles.h"
 #include "bundle/records.h"
 
-// A tuner is a folder with a tuner.toml. docs/tuners.md describes it.
+// A tuner is a folder with a tuner.toml. docs/extending.md describes it.
 namespace tvtriage {
 
 std::span<const EmbeddedFile> builtin_tuner_files();

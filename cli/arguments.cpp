@@ -33,22 +33,29 @@ class CommandLine {
   explicit CommandLine(std::string invoked_as) : invoked_as_(std::move(invoked_as)) {
     app_.set_version_flag("--version", "tvtriage " TVTRIAGE_VERSION);
     app_.require_subcommand(0, 1);
+    group_ = "Record a run";
+    add_doctor();
     add_capture();
+    add_attach();
+    add_merge();
+    group_ = "Find out what went wrong";
     add_triage();
     add_list();
     add_show();
     add_diff();
     add_inspect();
+    add_explain();
+    group_ = "Try a fix, or check the results";
     add_replay();
     add_verify();
+    group_ = "Report a bug";
     add_reduce();
-    add_doctor();
     add_export();
-    add_attach();
-    add_merge();
-    add_explain();
+    group_ = "Set up the shell";
     add_generate();
-    app_.footer("Example: tvtriage capture -- python tune.py");
+    app_.footer(
+        "Start with:  tvtriage capture -- python tune.py\nFor a run that is over:  tvtriage triage "
+        "tune.log");
   }
 
   int dispatch(int argc, char** argv) {
@@ -91,7 +98,7 @@ class CommandLine {
   std::pair<CLI::App*, std::shared_ptr<Type>> add(const std::string& name, const std::string& help,
                                                   const std::string& example) {
     auto request = std::make_shared<Type>();
-    CLI::App* command = app_.add_subcommand(name, help);
+    CLI::App* command = app_.add_subcommand(name, help)->group(group_);
     command->footer("Example: tvtriage " + name + " " + example);
     std::vector<std::string> formats = {"text", "json"};
     if (name == "triage" || name == "explain") formats.emplace_back("markdown");
@@ -154,6 +161,10 @@ class CommandLine {
         ->add_option("--max-size", request->max_size,
                      "Drop files to stay under it, those of passing candidates first")
         ->type_name("SIZE");
+    // For `with tvtriage.capture()`.
+    command->add_option("--process", request->process)
+        ->group("")
+        ->excludes("--fail-fast", "--log-output");
     command->parse_complete_callback(
         [this, request = request] { request->command = captured_command_; });
   }
@@ -193,6 +204,7 @@ class CommandLine {
     command->add_option("--task", request->task, "Only those of this task")->type_name("NAME");
     command->add_flag("--best", request->best, "Only the fastest of each task")
         ->excludes("--failed", "--cause");
+    command->add_flag("--decisions", request->decisions, "With the parameters of each");
     command->add_option("--sort", request->sort, "The fastest kernel first, or the slowest build")
         ->check(CLI::IsMember({"time", "build"}));
   }
@@ -408,7 +420,8 @@ class CommandLine {
 
   void add_generate() {
     CLI::App* command =
-        app_.add_subcommand("generate", "Print the man page, or a shell's completion");
+        app_.add_subcommand("generate", "Print the man page, or a shell's completion")
+            ->group(group_);
     command->footer("Example: tvtriage generate bash");
     command->add_option("WHAT", generated_, "What to print")
         ->required()
@@ -419,6 +432,15 @@ class CommandLine {
         return 0;
       };
     });
+  }
+
+  static OptionHelp describe_option(const CLI::Option& option) {
+    OptionHelp help{
+        {}, option.get_expected_max() > 0 ? option.get_type_name() : "", option.get_description()};
+    for (const std::string& name : option.get_snames()) help.names.push_back("-" + name);
+    for (const std::string& name : option.get_lnames()) help.names.push_back("--" + name);
+    if (help.names.empty()) help.names.push_back(option.get_name());
+    return help;
   }
 
   std::vector<CommandHelp> describe_commands() const {
@@ -433,13 +455,8 @@ class CommandLine {
         }
       }
       for (const CLI::Option* option : options) {
-        OptionHelp& each = help.options.emplace_back(
-            OptionHelp{{},
-                       option->get_expected_max() > 0 ? option->get_type_name() : "",
-                       option->get_description()});
-        for (const std::string& name : option->get_snames()) each.names.push_back("-" + name);
-        for (const std::string& name : option->get_lnames()) each.names.push_back("--" + name);
-        if (each.names.empty()) each.names.push_back(option->get_name());
+        if (!option->get_group().empty())
+          help.options.push_back(describe_option(*option));  // Else it is hidden.
       }
     }
     return commands;
@@ -469,6 +486,7 @@ class CommandLine {
   }
 
   std::string invoked_as_;
+  std::string group_;  // in --help, of the commands that are being added
   std::string generated_;
   CLI::App app_{
       "Finds out why the candidates of a kernel tuning run fail: Apache TVM, Triton or Kernel "

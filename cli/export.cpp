@@ -89,7 +89,10 @@ void print_export(const ExportRequest& request, const ExportResult& result, cons
       text += fmt::format("{:>13}  {}\n", with_commas(static_cast<std::int64_t>(bytes)),
                           printable_line(name));
   }
-  text += row("With files", number_ranges(result.kept));
+  if (!result.kept.empty()) {
+    text += row("Kept", fmt::format("the files of candidate{} {}",
+                                    result.kept.size() > 1 ? "s" : "", number_ranges(result.kept)));
+  }
   for (const std::string& line : result.left_out) text += prose_row("Left out", line);
   text += request.no_redact ? row("Redacted", "nothing, as you asked")
                             : redaction_text(result, request.dry_run);

@@ -112,6 +112,16 @@ class Exporter {
     }
   }
 
+  void add_reduced_scripts(std::vector<ZipPage>& pages) const {
+    int scripts = 0;
+    for (const Finding& finding : result_.triage.findings) {
+      if (!finding.diagnosis.reduction) continue;
+      const std::string suffix = ++scripts == 1 ? "" : fmt::format("_{}", scripts);
+      pages.push_back({fmt::format("{}{}.py", fs::path(kReducedScript).stem().native(), suffix),
+                       finding.diagnosis.reduction->script});
+    }
+  }
+
   void write(const fs::path& zip) {
     const std::optional<Sealer> sealer = Sealer::load();
     Bundle copy = Bundle::create_temporary(bundle_.label());
@@ -143,13 +153,7 @@ class Exporter {
         {"summary.txt", export_summary(copy, result_.triage, "bug.zip")}};
     if (!contents_.examples().empty())
       pages.push_back({"examples.json", dump_json(contents_.examples()) + "\n"});
-    int scripts = 0;
-    for (const Finding& finding : result_.triage.findings) {
-      if (!finding.diagnosis.reduction) continue;
-      const std::string suffix = ++scripts == 1 ? "" : fmt::format("_{}", scripts);
-      pages.push_back({fmt::format("{}{}.py", fs::path(kReducedScript).stem().native(), suffix),
-                       finding.diagnosis.reduction->script});
-    }
+    add_reduced_scripts(pages);
     for (const auto& [name, text] : kit) pages.push_back({name, text});
     result_.members = write_zip(copy, pages, zip);
   }

@@ -12,7 +12,7 @@ Json plan_for(const Tuner& tuner, const Task& task) {
   const StepLimits limits = StepLimits::of(task);
   for (const Step step : {Step::kBuild, Step::kConnect, Step::kUpload, Step::kLoad, Step::kAllocate,
                           Step::kRun, Step::kCheck, Step::kTime, Step::kCostModel})
-    plan["limits"][name_of(step)] = limits[step];
+    plan["limits"][std::string(name_of(step))] = limits[step];
   return plan;
 }
 

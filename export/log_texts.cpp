@@ -68,7 +68,8 @@ void LogText::keep_ends(std::size_t size, const std::vector<std::string>& wanted
   for (const std::string& line : wanted) places.push_back(text.find(line));
   std::erase(places, std::string::npos);
   // The start of a traceback and the tuner's line before it matter as much as the deciding line.
-  const std::size_t around = places.empty() ? 0 : std::min(size / 4 / places.size(), 32 * kKiB);
+  const std::size_t around =
+      places.empty() ? 0 : std::min<std::size_t>(size / 4 / places.size(), 32 * kKiB);
   const std::size_t end = size / 2 - around * places.size();
   std::vector<std::pair<std::size_t, std::size_t>> kept = {{0, end},
                                                            {text.size() - end, text.size()}};

@@ -17,6 +17,7 @@ struct PythonChoice {
 };
 
 // `Reply` in python/tvtriage/child.py. Each request fills in only some of it.
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null Json cannot throw
 struct PythonReply : ChildStatus {
   std::string version;  // of the tuner
   std::string llvm;

@@ -108,7 +108,7 @@ std::string candidate_text(const CandidateView& view, const Run& run, Style styl
     text += row("Origin", fmt::format("candidate {} of {}", candidate.origin->number,
                                       candidate.origin->bundle));
   }
-  text += row("Target", dump_json(task.target));
+  text += prose_row("Target", target_text(task.target));
   auto label = labels.begin();
   text += prose_row("Decisions", listed(candidate.decisions.items(), [&](const Decision& each) {
                       return *label++ + "=" + dump_json(each.value);

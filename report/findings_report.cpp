@@ -1,11 +1,10 @@
 #include "report/findings_report.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <span>
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include "base/text.h"
 #include "report/attribution_report.h"
 #include "report/recurrence_report.h"
@@ -59,13 +58,12 @@ std::string heading(const Finding& finding, const Triage& triage, Style style) {
   const Diagnosis& diagnosis = finding.diagnosis;
   const std::string& id = diagnosis.cause->id;
   return fmt::format(
-      "{}: {} ({}, {}{})",
+      "{}: {}{}",
       diagnosis.scope == Scope::kExpected || finding.safe_to_ignore ? style.strong(id)
                                                                     : style.bad(id),
       finding.count == 0 ? "the run itself"
                          : counted(finding.count, triage.counts_errors ? "error" : "candidate"),
-      name_of(diagnosis.scope), name_of(diagnosis.confidence),
-      finding.safe_to_ignore ? ", safe to ignore" : "");
+      qualifiers_text(finding));
 }
 
 std::string tasks_text(const std::vector<std::string>& tasks) {
@@ -143,6 +141,19 @@ std::string brief_text(std::span<const Finding> findings, const Triage& triage, 
 std::size_t lines_in(std::string_view text) { return std::count(text.begin(), text.end(), '\n'); }
 
 }  // namespace
+
+std::string qualifiers_text(const Finding& finding) {
+  const Diagnosis& diagnosis = finding.diagnosis;
+  std::vector<std::string_view> parts;
+  if (diagnosis.scope == Scope::kSetup) parts.emplace_back("a fault of the set-up");
+  if (diagnosis.scope == Scope::kExpected) parts.emplace_back("normal in a search");
+  if (diagnosis.known() && diagnosis.confidence != Confidence::kCertain) {
+    parts.emplace_back(diagnosis.confidence == Confidence::kLikely ? "the likely cause"
+                                                                   : "one possible cause");
+  }
+  if (finding.safe_to_ignore) parts.emplace_back("safe to ignore");
+  return parts.empty() ? "" : fmt::format(" ({})", fmt::join(parts, "; "));
+}
 
 Json findings_json(const std::vector<Finding>& findings) {
   Json json = Json::array();

@@ -8,6 +8,8 @@
 
 namespace tvtriage {
 
+// " (a fault of the set-up; the likely cause)". Empty for a certain fault of some candidates.
+std::string qualifiers_text(const Finding& finding);
 Json findings_json(const std::vector<Finding>& findings);
 Json counts_json(const Counts& counts);
 // The first finding's title, or a sentence on why there is no finding.

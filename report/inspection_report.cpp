@@ -121,8 +121,7 @@ std::string inspection_text(std::string_view name, const Artifact& artifact,
   text += kernels_text(artifact.kernels);
   for (const Finding& finding : findings) {
     const Diagnosis& diagnosis = finding.diagnosis;
-    text += fmt::format("\n{} ({}, {})\n{}{}", style.bad(diagnosis.cause->id),
-                        name_of(diagnosis.scope), name_of(diagnosis.confidence),
+    text += fmt::format("\n{}{}\n{}{}", style.bad(diagnosis.cause->id), qualifiers_text(finding),
                         paragraph(diagnosis.cause->title + ".", 2), diagnosis_text(diagnosis));
   }
   return text;

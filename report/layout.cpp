@@ -1,6 +1,6 @@
 #include "report/layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
@@ -97,6 +97,29 @@ Json new_report() {
   Json report;
   report["schema"] = 1;
   return report;
+}
+
+std::string target_text(const Target& target) {
+  constexpr std::size_t kMostShown = 6;
+  if (target.kind().empty()) return target.empty() ? "" : clip(plain_text(target.json()), 200);
+  Json shown = Json::object();
+  std::int64_t more = 0;
+  for (const auto& each : target.json().items()) {
+    const Json& value = each.value();
+    const bool is_blank = value.empty() || (value.is_string() && plain_text(value).empty());
+    if (is_blank || each.key() == "kind" || each.key() == "host" || each.key() == "keys") continue;
+    if (shown.size() < kMostShown) {
+      shown[each.key()] = value;
+    } else {
+      ++more;
+    }
+  }
+  std::string text = target.kind() + (shown.empty() ? "" : ": " + key_values(shown));
+  if (more > 0) text += fmt::format(", and {} that --format json shows", counted(more, "more key"));
+  const Json& host = member(target.json(), "host");
+  if (!host.is_object()) return text;
+  return fmt::format("{}; its host is {} {}", text, text_member(host, "kind"),
+                     text_member(host, "mtriple"));
 }
 
 }  // namespace tvtriage

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/json.h"
+#include "bundle/details.h"
 
 // Helpers for text reports. All of them escape control characters in the text they are given.
 namespace tvtriage {
@@ -39,5 +40,7 @@ std::string key_values(const Json& object);
 
 // A JSON report, with its schema number.
 Json new_report();
+// "llvm: mtriple = aarch64-linux-gnu, num-cores = 4", without the keys that say little.
+std::string target_text(const Target& target);
 
 }  // namespace tvtriage

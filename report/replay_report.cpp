@@ -18,17 +18,21 @@ constexpr std::size_t kMostLogLines = 40;
 
 std::string verdict_detail(const Attempt& attempt) {
   if (!attempt.ran()) return attempt.reason;
-  const std::string before = attempt.recorded ? "the run recorded " + attempt.recorded->cause->id
-                                              : "the run recorded no failure";
+  const std::string before =
+      attempt.recorded
+          ? (attempt.recorded->known() ? "the run recorded " + attempt.recorded->cause->id
+                                       : "the run recorded an error whose cause is unknown")
+          : "the run recorded no failure";
   if (attempt.diagnosis) {
-    const std::string& cause = attempt.diagnosis->cause->id;
+    const std::string cause = attempt.diagnosis->known() ? attempt.diagnosis->cause->id
+                                                         : "an error whose cause is unknown";
     if (attempt.verdict == Verdict::kReproduced && !attempt.recorded)
       return cause + "; it did not finish in the run either";
     const bool same = attempt.verdict == Verdict::kReproduced &&
                       attempt.diagnosis->cause == attempt.recorded->cause;
     return same ? cause : fmt::format("{}; {}", cause, before);
   }
-  std::string time = attempt.run_seconds.empty() ? "nothing was run"
+  std::string time = attempt.run_seconds.empty() ? "it was built without error, and not run"
                                                  : duration(mean(attempt.run_seconds)) + " per run";
   if (attempt.recorded) return fmt::format("{}; {}", time, before);
   if (attempt.recorded_seconds.empty()) return time;
@@ -66,21 +70,46 @@ std::string driver_text(const Attempt& attempt) {
   return text;
 }
 
+// Only the keys that differ, since a whole target is long.
+std::string change_of_target(const Json& before, const Json& after) {
+  std::vector<std::string> parts;
+  Json both = before;
+  both.update(after);
+  const auto shown = [](const Json& target, const std::string& key) {
+    const std::string text = member(target, key).is_null() ? "" : plain_text(member(target, key));
+    return text.empty() ? "not set" : clip(text, 80);
+  };
+  for (const auto& each : both.items()) {
+    const std::string then = shown(before, each.key());
+    const std::string now = shown(after, each.key());
+    if (then != now) parts.push_back(fmt::format("{} was {}, now {}", each.key(), then, now));
+  }
+  return fmt::format("target: {}", fmt::join(parts, "; "));
+}
+
+std::string change_text(const Difference& difference) {
+  const auto object_in = [](const std::string& text) { return Json::parse(text, nullptr, false); };
+  const Json before = object_in(difference.recorded);
+  const Json after = object_in(difference.now);
+  if (before.is_object() && after.is_object()) return change_of_target(before, after);
+  return fmt::format("{}: was {}, now {}", difference.what, difference.recorded, difference.now);
+}
+
 std::string differences_text(const std::vector<Difference>& differences) {
   std::string text;
   std::vector<std::string> unknown;
-  for (const auto& [what, recorded, now, is_certain] : differences) {
-    if (!is_certain) {
-      unknown.push_back(what);
+  for (const Difference& each : differences) {
+    if (each.is_certain) {
+      text += row(text.empty() ? "Differs" : "", change_text(each));
     } else {
-      text += row(text.empty() ? "Differs" : "",
-                  fmt::format("{}: was {}, now {}", what, recorded, now));
+      unknown.push_back(each.what);
     }
   }
-  if (text.empty())
-    text = row("Differs", unknown.empty() ? "in nothing" : "in nothing that is known");
-  return unknown.empty() ? text
-                         : text + row("May differ", fmt::format("{}", fmt::join(unknown, ", ")));
+  if (text.empty() && unknown.empty()) return row("Set-up", "The same as in the run.");
+  if (unknown.empty()) return text;
+  return text + prose_row("Set-up", fmt::format("{}Could not be compared with the run: {}.",
+                                                text.empty() ? "No difference was found. " : "",
+                                                fmt::join(unknown, ", ")));
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "report/run_report.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "base/text.h"
 #include "bundle/tuner.h"
@@ -40,7 +40,7 @@ std::string export_summary(const Bundle& bundle, const Triage& triage, std::stri
   }
   for (const auto& [id, task] : bundle.tasks()) {
     text += fmt::format("\nTask {}: {}\n{}", id, printable_line(task.name),
-                        row("Target", dump_json(task.target)));
+                        prose_row("Target", target_text(task.target)));
   }
   return text;
 }

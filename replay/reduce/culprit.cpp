@@ -46,7 +46,7 @@ std::vector<Json> blame_passes(Trials& trials, const Variant& variant, const Fai
   reduction.source_line = source_line_in(text_member(facts, "error"));
   if (reduction.source_line.empty()) reduction.source_line = mark.source_line;
   reduction.malformed = clip(text_member(facts, "malformed"), 200);
-  reduction.is_well_formed = member(facts, "malformed") == "";
+  reduction.is_well_formed = member(facts, "malformed").is_string() && reduction.malformed.empty();
   reduction.bad_since = text_member(facts, "bad_since");
   std::vector<Json> fixes;
   // A flaky failure would seem to be cured by any of them.

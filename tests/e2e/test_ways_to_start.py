@@ -114,7 +114,7 @@ def test_a_seeded_run_proposes_the_same_candidates_and_times_them_with_no_hook(m
 
 def test_any_tuner_can_write_events_as_the_manual_shows(machine):
     example = ROOT / "examples/own_tuner.py"
-    (shown,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/events.md").read_text(), re.S)
+    (shown,) = re.findall(r"```python\n(.*?)```", (ROOT / "docs/formats.md").read_text(), re.S)
     assert shown == example.read_text()
     machine.run("capture", "--", sys.executable, "-I", example)
     report = machine.json("triage", "run.tvt")

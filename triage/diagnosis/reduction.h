@@ -9,6 +9,7 @@
 namespace tvtriage {
 
 // What `reduce` made of a candidate, and what it found to be at fault.
+// NOLINTNEXTLINE(bugprone-exception-escape): making a null Json cannot throw
 struct Reduction {
   std::string title;
   std::string script;

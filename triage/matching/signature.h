@@ -12,7 +12,7 @@
 #include "triage/matching/advice.h"
 #include "triage/matching/regex.h"
 
-// One cause of failure and the messages that show it. docs/signatures.md describes the fields.
+// One cause of failure and the messages that show it. docs/extending.md describes the fields.
 namespace tvtriage {
 
 constexpr std::string_view kUnknownCause = "unknown";

@@ -11,7 +11,7 @@ namespace tvtriage {
 
 constexpr std::string_view kTracebackHeader = "Traceback (most recent call last)";
 
-// What the tuners' manifests say under [tracebacks]; docs/tuners.md describes each list.
+// What the tuners' manifests say under [tracebacks]; docs/extending.md describes each list.
 struct TracebackStyle {
   std::vector<std::string> exception_keywords;
   std::vector<std::string> exception_words;

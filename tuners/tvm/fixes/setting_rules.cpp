@@ -2,8 +2,8 @@
 #include <re2/re2.h>
 
 #include <cmath>
-#include <dtl/dtl.hpp>
 
+#include "base/edits.h"
 #include "base/text.h"
 #include "triage/inspection/proofs.h"
 #include "tuners/tvm/fixes/cure.h"
@@ -46,14 +46,11 @@ Json limits_to_lower(const Cure& cure) {
 
 // The one key that is a slip of the fingers away, or the only one that there is.
 std::string meant_key(const std::string& asked, const std::vector<std::string>& keys) {
-  constexpr long long kMostEdits = 2;  // NOLINT(google-runtime-int): dtl's type
+  constexpr std::size_t kMostEdits = 2;
   std::vector<std::string> close;
   for (const std::string& key : keys) {
     if (key == asked) return "";
-    dtl::Diff<char, std::string> diff(asked, key);
-    diff.onOnlyEditDistance();
-    diff.compose();
-    if (diff.getEditDistance() <= kMostEdits) close.push_back(key);
+    if (edit_distance(clip(asked, 200), clip(key, 200)) <= kMostEdits) close.push_back(key);
   }
   return close.size() == 1 ? close.front() : keys.size() == 1 ? keys.front() : "";
 }

@@ -111,8 +111,8 @@ void AutoSchedulerReader::add_trials(Outcome outcome, std::int64_t count, std::i
 
 void AutoSchedulerReader::finish_batch() {
   const Batch batch = std::exchange(batch_, {});
-  const std::int64_t marked =
-      std::max(std::ssize(batch.builds), std::ssize(batch.runs) + batch.failed_builds);
+  const std::int64_t marked = std::max<std::int64_t>(std::ssize(batch.builds),
+                                                     std::ssize(batch.runs) + batch.failed_builds);
   const std::int64_t size = batch.announced > 0 ? batch.announced : marked;
   // Other output may have added dots. Dropping those keeps every failed build in the count.
   std::int64_t spare_dots = std::ssize(batch.builds) - size;
