@@ -14,14 +14,14 @@ struct Rules {
   std::int64_t errors = 0;  // failures that they miss, and passes that they match
 };
 
-Rules find_rules(const Samples& samples, const Trials& trials, int outcome,
+Rules find_rules(const Samples& samples, const ComparedRows& compared, int outcome,
                  const std::vector<Stretch>& left_out) {
   Rules rules;
-  for (const Row& row : trials.rows) {
+  for (const Row& row : compared.rows) {
     if (any_holds(left_out, row) == (row.outcome == Row::kPassed)) ++rules.errors;
   }
-  for (std::size_t task = 0; task < trials.by_task.size(); ++task) {
-    if (trials.by_task[task].failures == 0) continue;
+  for (std::size_t task = 0; task < compared.by_task.size(); ++task) {
+    if (compared.by_task[task].failures == 0) continue;
     const std::optional<Attribution> rule =
         find_rule(samples, samples.tasks()[task], outcome, left_out);
     if (!rule) continue;
@@ -36,21 +36,21 @@ Rules find_rules(const Samples& samples, const Trials& trials, int outcome,
 }
 
 std::vector<Attribution> attribute_outcome(const Samples& samples, int outcome) {
-  const Trials trials(samples, outcome);
-  Rules rules = find_rules(samples, trials, outcome, {});
-  if (const std::optional<Attribution> device = find_device(samples, trials)) {
+  const ComparedRows compared(samples, outcome);
+  Rules rules = find_rules(samples, compared, outcome, {});
+  if (const std::optional<Attribution> device = find_device(samples, compared)) {
     if (rules.found.empty() || device->counts.errors() < rules.errors) return {*device};
   }
   std::vector<Stretch> stretches;
   std::vector<Attribution> moments;
   std::int64_t failures_in_them = 0;
-  for (const Outage& outage : find_outages(samples, trials)) {
+  for (const Outage& outage : find_outages(samples, compared)) {
     stretches.push_back(outage.stretch);
     moments.push_back(outage.attribution);
     failures_in_them += outage.attribution.counts.failures_matching;
   }
   if (moments.empty()) return rules.found;
-  const Rules outside = find_rules(samples, trials, outcome, stretches);
+  const Rules outside = find_rules(samples, compared, outcome, stretches);
   // A sweep can hit many bad configs in a row, so outages must explain clearly more than config
   // rules alone.
   if (10 * (rules.errors - outside.errors) >= failures_in_them) {

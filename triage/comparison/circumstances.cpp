@@ -19,10 +19,11 @@ void count_match(const Row& row, Separation& counts) {
 // Counts only tasks with both passes and failures. Otherwise a task that always fails would put the
 // blame on the device or period that it ran in.
 template <typename Matches>
-bool is_beyond_chance(const Trials& trials, Matches matches, double tests) {
+bool is_beyond_chance(const ComparedRows& compared, Matches matches, double tests) {
   Separation counts;
-  for (const Row& row : trials.rows) {
-    if (trials.by_task[row.task].passes == 0 || trials.by_task[row.task].failures == 0) continue;
+  for (const Row& row : compared.rows) {
+    if (compared.by_task[row.task].passes == 0 || compared.by_task[row.task].failures == 0)
+      continue;
     ++(row.outcome == Row::kPassed ? counts.passes : counts.failures);
     if (matches(row)) count_match(row, counts);
   }
@@ -50,7 +51,7 @@ std::span<const Row> worst_stretch(std::span<const Row> rows, const std::vector<
 
 }  // namespace
 
-Trials::Trials(const Samples& samples, int outcome) : by_task(samples.tasks().size()) {
+ComparedRows::ComparedRows(const Samples& samples, int outcome) : by_task(samples.tasks().size()) {
   for (const Row& row : samples.rows()) {
     if (row.outcome != outcome && row.outcome != Row::kPassed) continue;
     rows.push_back(row);
@@ -59,9 +60,9 @@ Trials::Trials(const Samples& samples, int outcome) : by_task(samples.tasks().si
   }
 }
 
-std::optional<Attribution> find_device(const Samples& samples, const Trials& trials) {
-  std::vector<Separation> by_device(samples.devices().size(), trials.none);
-  for (const Row& row : trials.rows) count_match(row, by_device[row.device]);
+std::optional<Attribution> find_device(const Samples& samples, const ComparedRows& compared) {
+  std::vector<Separation> by_device(samples.devices().size(), compared.none);
+  for (const Row& row : compared.rows) count_match(row, by_device[row.device]);
   const auto worst = std::max_element(
       by_device.begin(), by_device.end(),
       [](const Separation& a, const Separation& b) { return a.gain() < b.gain(); });
@@ -70,30 +71,30 @@ std::optional<Attribution> find_device(const Samples& samples, const Trials& tri
   // A faulty device may also pass some candidates.
   const bool is_clear = 5 * worst->failures_matching >= 4 * worst->failures;
   if (device == 0 || !is_clear ||
-      !is_beyond_chance(trials, matches, static_cast<double>(by_device.size() - 1)))
+      !is_beyond_chance(compared, matches, static_cast<double>(by_device.size() - 1)))
     return std::nullopt;
   return Attribution{
       .basis = Attribution::Basis::kDevice, .counts = *worst, .device = samples.devices()[device]};
 }
 
-std::vector<Outage> find_outages(const Samples& samples, const Trials& trials) {
+std::vector<Outage> find_outages(const Samples& samples, const ComparedRows& compared) {
   std::vector<Outage> outages;
-  const auto size = static_cast<double>(trials.rows.size());
+  const auto size = static_cast<double>(compared.rows.size());
   while (outages.size() < kMaxOutages) {
-    const std::span<const Row> rows = worst_stretch(trials.rows, outages);
+    const std::span<const Row> rows = worst_stretch(compared.rows, outages);
     if (rows.empty()) break;
     const Stretch stretch{rows.front().position, rows.back().position};
-    Separation counts = trials.none;
+    Separation counts = compared.none;
     std::set<std::uint32_t> tasks;
     for (const Row& row : rows) {
       count_match(row, counts);
       tasks.insert(row.task);
     }
-    const bool lasts = stretch.last == trials.rows.back().position;
+    const bool lasts = stretch.last == compared.rows.back().position;
     const bool ends_several_tasks = lasts && tasks.size() > 1 && counts.is_beyond_chance(size);
     const auto matches = [&](const Row& row) { return stretch.holds(row); };
     if (!counts.is_sharp() && counts.failures_matching < kLeastAmongOthers) break;
-    if (!ends_several_tasks && !is_beyond_chance(trials, matches, lasts ? size : size * size / 2))
+    if (!ends_several_tasks && !is_beyond_chance(compared, matches, lasts ? size : size * size / 2))
       break;
     outages.push_back({stretch,
                        {.basis = Attribution::Basis::kMoment,

@@ -9,15 +9,15 @@
 namespace tvtriage {
 
 // The rows that passed, and those that failed with one given outcome.
-struct Trials {
-  Trials(const Samples& samples, int outcome);
+struct ComparedRows {
+  ComparedRows(const Samples& samples, int outcome);
 
   std::vector<Row> rows;
   std::vector<Separation> by_task;
   Separation none;  // the totals, with no matches counted
 };
 
-std::optional<Attribution> find_device(const Samples& samples, const Trials& trials);
+std::optional<Attribution> find_device(const Samples& samples, const ComparedRows& compared);
 
 struct Outage {
   Stretch stretch;
@@ -25,6 +25,6 @@ struct Outage {
 };
 
 // The few stretches in which nearly everything failed, for longer than chance allows.
-std::vector<Outage> find_outages(const Samples& samples, const Trials& trials);
+std::vector<Outage> find_outages(const Samples& samples, const ComparedRows& compared);
 
 }  // namespace tvtriage
