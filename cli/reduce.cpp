@@ -170,7 +170,7 @@ class ReduceCommand {
     }
     if (path_.empty()) {
       best_->reduction->notes.push_back(fmt::format(
-          "No script is written: this failure of a {} config has no steps to take away.{}",
+          "No script is written, because this {} config has no steps to take away.{}",
           bundle_.task(candidate_.task).tuner,
           nearest ? "" : " No candidate of its task passed, so there is none to compare it with."));
     }

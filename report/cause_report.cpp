@@ -64,7 +64,8 @@ std::string cause_text(const Signature& cause, Style style) {
 std::string causes_markdown(const std::vector<const Signature*>& causes) {
   std::string text =
       "# Causes\n\n`tvtriage explain --format markdown` generates this page from the "
-      "[signatures](signatures.md).\n\n| Cause | Scope | Meaning |\n|---|---|---|\n";
+      "[signatures](extending.md#writing-a-signature).\n\n| Cause | Scope | Meaning "
+      "|\n|---|---|---|\n";
   for (const Signature* cause : causes) {
     text += fmt::format("| [{0}](#{0}) | {1}{2} | {3} |\n", cause->id, name_of(cause->scope),
                         cause->symptom ? ", a symptom" : "", markdown::escaped(cause->title));

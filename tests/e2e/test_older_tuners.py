@@ -188,7 +188,7 @@ def test_reduce_gives_the_nearest_config_that_passes(live):
     assert (report["file"], report["culprit"]["step"]) == (None, None)
     assert report["culprit"]["pass"]
     assert "tile_rows" in str(report["nearest_pass"])
-    assert "shrinks no further" in report["notes"][0]
+    assert "no steps to take away" in report["notes"][0]
 
 
 def test_reduce_writes_a_script_in_the_older_tvms_spelling(live):

@@ -6,6 +6,7 @@ import shutil
 import socket
 import sqlite3
 import subprocess
+import venv
 from contextlib import closing
 
 from harness import eventually
@@ -47,10 +48,12 @@ def test_the_prompt_takes_only_yes(healthy, stranger):
         os.close(theirs)
 
 
-def test_without_tvm_nothing_is_tried(healthy):
-    line = healthy.machine.refuses(
-        "replay", healthy.bundle, 1, "--python", "/nonexistent/python", status=125
-    )
+def test_without_tvm_nothing_is_tried(healthy, tmp_path):
+    words = ("replay", healthy.bundle, 1, "--python")
+    line = healthy.machine.refuses(*words, "/nonexistent/python", status=125)
+    assert line.endswith("there is no file /nonexistent/python")
+    venv.create(tmp_path / "bare")
+    line = healthy.machine.refuses(*words, tmp_path / "bare/bin/python", status=125)
     assert "no Python with TVM" in line
 
 

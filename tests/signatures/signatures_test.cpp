@@ -20,11 +20,16 @@ const Catalogue& catalogue() {
   return loaded;
 }
 
+std::vector<Finding> findings_in(std::string_view log) {
+  static const KeywordFinder finder(catalogue());
+  return triage_log(log, catalogue(), finder).findings;
+}
+
 void check_example(const Signature& signature, const Pattern& pattern, const Example& example) {
   SCOPED_TRACE(signature.id + ": " + example.text);
   EXPECT_TRUE(pattern.regex.found_in(example.text) || contains(example.text, "\n"));
   if (pattern.harmless) {
-    EXPECT_TRUE(triage_log(example.text, catalogue()).findings.empty());
+    EXPECT_TRUE(findings_in(example.text).empty());
     return;
   }
   const Diagnosis diagnosis = diagnose({.step = example.step, .error = example.text}, catalogue());
@@ -171,7 +176,7 @@ TEST(Signatures, NearMissesDoNotGiveTheCause) {
     EXPECT_TRUE(signature.is_unknown() || !signature.near_misses.empty()) << signature.id;
     for (const std::string& text : signature.near_misses) {
       EXPECT_NE(diagnose({.error = text}, catalogue()).cause->id, signature.id) << text;
-      for (const Finding& finding : triage_log(text, catalogue()).findings) {
+      for (const Finding& finding : findings_in(text)) {
         EXPECT_NE(finding.diagnosis.cause->id, signature.id) << text;
       }
     }

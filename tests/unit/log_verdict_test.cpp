@@ -159,6 +159,11 @@ TEST(Launchers, APrefixOnEveryLineChangesNothing) {
   }
 }
 
+TEST(Launchers, AnExceptionAfterATimeStampIsNoHostOfAJournal) {
+  EXPECT_THAT(causes_in("2026-01-05T10:00:00.123Z ValueError: rows[3]: the plan is void\n"),
+              ElementsAre("unknown 1"));
+}
+
 TEST(Launchers, DockersJsonIsDecodedAndItsPartsAreJoined) {
   EXPECT_THAT(causes_in(R"({"log":"OSError: libm.so.7: cannot open sha","stream":"stderr"})"
                         "\n"

@@ -12,7 +12,10 @@
 
 namespace tvtriage {
 
-inline Triage triage_of_log(std::string_view log) { return triage_log(log, Catalogue::builtin()); }
+inline Triage triage_of_log(std::string_view log) {
+  static const KeywordFinder finder(Catalogue::builtin());
+  return triage_log(log, Catalogue::builtin(), finder);
+}
 
 // "cause count" for each finding.
 inline std::vector<std::string> causes_in(std::string_view log) {

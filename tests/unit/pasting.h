@@ -58,6 +58,7 @@ inline std::string around_a_word(const std::string& text, Random& random, const 
     const std::size_t indent = line.find_first_not_of(" \t");
     if (random() % 2 == 0) return line.insert(indent, before) + after;
     const std::size_t start = std::max(indent, line.rfind(' ', random() % line.size()) + 1);
+    if (start == line.size() || line[start] == ' ') return line;  // no word is there
     line.insert(std::min(line.find(' ', start), line.size()), after);
     return line.insert(start, before);
   });

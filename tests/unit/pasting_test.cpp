@@ -33,7 +33,16 @@ std::string cause_in(const std::string& log) {
   return triage.findings.empty() ? "none" : triage.findings.front().diagnosis.cause->id;
 }
 
-std::vector<Sample> samples(Random& random) {
+// Each text has draws of its own, so that a new example does not change those of the others.
+// TVTRIAGE_SEED=N tries other draws.
+Random seeded_by(std::string_view text) {
+  const char* seed = std::getenv("TVTRIAGE_SEED");
+  const std::string all = fmt::format("{} {}", seed == nullptr ? "1" : seed, text);
+  std::seed_seq sequence(all.begin(), all.end());
+  return Random(sequence);
+}
+
+std::vector<Sample> samples() {
   std::vector<Sample> all;
   for (std::size_t format = 0; format < 4; ++format) {
     all.push_back({in_a_log("the table has no row 'a'", format), "unknown"});
@@ -48,22 +57,16 @@ std::vector<Sample> samples(Random& random) {
             contains(example.text, "File \"")) {
           continue;  // a log already
         }
-        all.push_back({in_a_log(example.text, random()), signature.id});
+        all.push_back({in_a_log(example.text, seeded_by(example.text)()), signature.id});
       }
     }
   }
   return all;
 }
 
-// TVTRIAGE_SEED=N tries another draw.
-Random seeded() {
-  const char* seed = std::getenv("TVTRIAGE_SEED");
-  return Random(seed == nullptr ? 1 : std::stoul(seed));
-}
-
 TEST(Pasting, NoSingleChangeAltersTheCause) {
-  Random random = seeded();
-  for (const Sample& sample : samples(random)) {
+  for (const Sample& sample : samples()) {
+    Random random = seeded_by(sample.log);
     EXPECT_EQ(cause_in(sample.log), sample.cause) << sample.log;
     for (const std::vector<Change>& stage : pasting::stages()) {
       for (const Change& change : stage) {
@@ -75,8 +78,8 @@ TEST(Pasting, NoSingleChangeAltersTheCause) {
 }
 
 TEST(Pasting, NoMixOfChangesAltersTheCause) {
-  Random random = seeded();
-  for (const Sample& sample : samples(random)) {
+  for (const Sample& sample : samples()) {
+    Random random = seeded_by(sample.log);
     for (int round = 0; round < 8; ++round) {
       std::string pasted = sample.log;
       std::string names;

@@ -44,7 +44,8 @@ const std::vector<LauncherForm>& launcher_forms() {
         // The files under /var/log/pods
         {Regex("^" + stamp + R"( std(?:out|err) ()(?:F|(P)) ?)")},
         // journalctl, with its short and its ISO time stamps
-        {Regex(R"(^(?:[A-Z][a-z]{2} [ \d]\d [\d:.]{8,}|)" + stamp + R"() \S+ [^\s\[]+\[\d+\]: ?)")},
+        {Regex(R"(^(?:[A-Z][a-z]{2} [ \d]\d [\d:.]{8,}|)" + stamp +
+               R"() [\w.-]+ [^\s\[]+\[\d+\]: ?)")},
         // gh run view --log
         {Regex(R"(^([^\t]+)\t[^\t]+\t(?:\xEF\xBB\xBF)?)" + stamp + " ?")},
         // docker build

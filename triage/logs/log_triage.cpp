@@ -83,9 +83,8 @@ Triage LogTriage::finish() {
   return triage;
 }
 
-Triage triage_log(std::string_view bytes, const Catalogue& catalogue) {
+Triage triage_log(std::string_view bytes, const Catalogue& catalogue, const KeywordFinder& finder) {
   TriageBuilder builder;
-  const KeywordFinder finder(catalogue);
   LogTriage logs(catalogue, finder, builder);
   logs.read(source_of_memory(bytes), "", "");
   return logs.finish();

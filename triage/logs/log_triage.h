@@ -30,6 +30,6 @@ class LogTriage {
   std::vector<std::pair<const LogFormat*, std::unique_ptr<LogReader>>> readers_;
 };
 
-Triage triage_log(std::string_view bytes, const Catalogue& catalogue);
+Triage triage_log(std::string_view bytes, const Catalogue& catalogue, const KeywordFinder& finder);
 
 }  // namespace tvtriage

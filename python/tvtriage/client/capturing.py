@@ -51,7 +51,7 @@ def _bundle_of(spool: str) -> Path:
 
 
 def emit(event: str, files: Mapping[str, str | bytes | Path] | None = None, **fields: Any) -> None:
-    """Writes an event of docs/events.md. It does nothing unless the process is being captured."""
+    """Writes an event of docs/formats.md. It does nothing unless the process is being captured."""
     if _spool():
         importlib.import_module(f"{_PACKAGE}.events").emit(event, files, **fields)
 

@@ -125,7 +125,8 @@ def staged_sum():
 def run_autotvm_for_a_phone():
     autotvm.template("staged_sum")(staged_sum)
     task = autotvm.task.create("staged_sum", (), "metal")
-    option = autotvm.measure_option(autotvm.LocalBuilder(timeout=120, n_parallel=TRIALS), Phone())
+    builder = autotvm.LocalBuilder(timeout=120, n_parallel=TRIALS, do_fork=True)
+    option = autotvm.measure_option(builder, Phone())
     autotvm.tuner.GridSearchTuner(task).tune(TRIALS, option)
 
 
