@@ -8,7 +8,7 @@ namespace tvtriage {
 namespace {
 
 constexpr std::size_t kLinesRemembered = 500'000;
-constexpr double kBurstSeconds = 2;
+constexpr double kBacklogSeconds = 2;
 constexpr int kBannerLines = 3;
 constexpr int kMissesThatEndIt = 200;
 
@@ -40,7 +40,7 @@ bool BacklogFilter::is_new(std::string_view line, double now) {
     // A time-stamped line is unique, so a repeat is old. Other lines can really recur, so they
     // count as old only in the burst after the restart, and in their original order.
     const std::optional<TimeStamp> stamp = leading_time_stamp(line);
-    const bool may_be_old = stamp || now - last_repeat_ < kBurstSeconds;
+    const bool may_be_old = stamp || now - last_repeat_ < kBacklogSeconds;
     if (may_be_old && was_stored(hash, repeats_ < kBannerLines || (stamp && misses_ == 0))) {
       ++repeats_;
       misses_ = 0;

@@ -1,4 +1,5 @@
 import json
+import os
 import signal
 import subprocess
 import sys
@@ -10,6 +11,11 @@ from harness import SCRIPTS, Machine
 # A background job starts with Ctrl-C ignored, and would pass that on to the commands under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+
+# The tests start thousands of Pythons, and idle threads that spin in each add minutes.
+os.environ.update(
+    OPENBLAS_NUM_THREADS="1", OMP_WAIT_POLICY="passive", TVM_THREAD_POOL_SPIN_COUNT="0"
+)
 
 
 @pytest.fixture

@@ -21,6 +21,13 @@ TOOL = str(Path(os.environ.get("TVTRIAGE", ROOT / "build/tvtriage")).resolve())
 OLD_PYTHON = os.environ.get("TVTRIAGE_OLD_PYTHON", str(ROOT / ".venv-older-tvm/bin/python"))
 SCRIPTS = Path(__file__).parent / "scripts"
 TVM_PACKAGES = ("tvm", "apache_tvm", "ml_dtypes", "typing_extensions")
+UNUSUAL_VARIABLES = (
+    "NO_COLOR",
+    "PYTHONDONTWRITEBYTECODE",
+    "PYTHONPATH",
+    "PYTHONUNBUFFERED",
+    "XDG_STATE_HOME",
+)
 # With any other option, a replay does what reproduce.py cannot be asked to.
 PLAIN_REPLAY_OPTIONS = {"--trust", "--no-save", "--check", "--cause", "--failed"}
 
@@ -39,7 +46,7 @@ class Machine:
             "TMPDIR": str(self.tmp),
             "TOPHUB_LOCATION": "NONE",
         }
-        for name in ("XDG_STATE_HOME", "PYTHONPATH", "PYTHONUNBUFFERED", "NO_COLOR"):
+        for name in UNUSUAL_VARIABLES:
             self.env.pop(name, None)
 
     def start(self, *words, **options):
