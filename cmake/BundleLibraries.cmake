@@ -1,6 +1,15 @@
 # Copies the libraries that `program` needs into the wheel's `data`, but for those that every system
 # has. Each one's licence goes along, from its Debian or conda package.
 cmake_policy(SET CMP0057 NEW)
+if(NOT APPLE)
+  # CMake pads the program's search path with colons, and can then miss the folders after them.
+  file(READ_ELF "${program}" RPATH folders)
+  list(FILTER folders INCLUDE REGEX ".")
+  list(JOIN folders ":" folders)
+  file(COPY_FILE "${program}" "${program}-unpadded")
+  string(APPEND program "-unpadded")
+  file(RPATH_SET FILE "${program}" NEW_RPATH "${folders}")
+endif()
 file(GET_RUNTIME_DEPENDENCIES
   EXECUTABLES "${program}"
   RESOLVED_DEPENDENCIES_VAR libraries

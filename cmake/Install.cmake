@@ -19,7 +19,7 @@ if(SKBUILD)
   # pip puts scripts in PREFIX/bin and data in PREFIX, so the program itself can be on the path,
   # with no Python launcher to change a captured command's signals. Unlike RUNPATH, RPATH also
   # holds for the libraries' own libraries.
-    if(APPLE)
+  if(APPLE)
     set(rpath "@loader_path/../lib/tvtriage")
   else()
     # The second is where the libraries lie within the wheel, for auditwheel.
