@@ -12,6 +12,11 @@ bool is_taken(const fs::path& path) {
   return fs::exists(fs::symlink_status(path, ignored));
 }
 
+bool is_plain_name(const fs::path& path) {
+  constexpr std::size_t kLongest = 100;
+  return path.extension() == ".tvt" && path.filename().native().size() <= kLongest;
+}
+
 }  // namespace
 
 OutputBundle::OutputBundle(fs::path wanted, Notify notify, WriteLock::Purpose purpose)
@@ -54,7 +59,8 @@ void OutputBundle::write_at_free_name(const std::function<void(const fs::path& d
     if (path_ != wanted_)
       notify_(fmt::format("{} exists; writing {}", wanted_.native(), path_.native()));
   } catch (const std::exception& error) {
-    write_near(temporary_root() / "run.tvt");
+    // The name may be what was wrong with the path.
+    write_near(temporary_root() / (is_plain_name(wanted_) ? wanted_.filename() : "run.tvt"));
     notify_(fmt::format("{}; writing {}", error.what(), path_.native()));
   }
 }

@@ -74,7 +74,8 @@ void Recording::finish(ExitStatus status) {
     } else {
       recorder.finish();
       is_left_to_keeper = has_writers;
-      if (has_writers)
+      // A process that goes on keeps its idle workers, which is no news.
+      if (has_writers && options_.process == 0)
         options_.notify("the command has left processes running; if they tune, that is added");
     }
   } catch (const std::exception& error) {

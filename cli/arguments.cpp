@@ -74,8 +74,9 @@ class CommandLine {
     } catch (const CLI::ParseError& error) {
       const std::vector<CLI::App*> chosen = app_.get_subcommands();
       const std::string name = chosen.empty() ? "" : chosen.front()->get_name() + " ";
+      const bool lacks_dashes = name == "capture " && captured_command_.empty();
       throw Error("{}; {}see `tvtriage {}--help`", error.what(),
-                  name == "capture " ? "put -- before the command; " : "", name);
+                  lacks_dashes ? "put -- before the command; " : "", name);
     }
     if (!action_) throw Error("no command given; see `tvtriage --help`");
     for (const std::string& folder : tuner_folders_) add_tuners(folder);
@@ -162,9 +163,7 @@ class CommandLine {
                      "Drop files to stay under it, those of passing candidates first")
         ->type_name("SIZE");
     // For `with tvtriage.capture()`.
-    command->add_option("--process", request->process)
-        ->group("")
-        ->excludes("--fail-fast", "--log-output");
+    command->add_option("--process", request->process)->group("");
     command->parse_complete_callback(
         [this, request = request] { request->command = captured_command_; });
   }
@@ -394,8 +393,8 @@ class CommandLine {
   }
 
   void add_export() {
-    auto [command, request] = add<ExportRequest>(
-        "export", "Write a zip that is safe to attach to a bug report", "run.tvt -o bug.zip");
+    auto [command, request] =
+        add<ExportRequest>("export", "Write a redacted zip for a bug report", "run.tvt -o bug.zip");
     command
         ->add_option("INPUT", request->input,
                      "A bundle, a log or a folder of logs; - for standard input")

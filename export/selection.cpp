@@ -37,6 +37,13 @@ void add_unfinished(const Bundle& bundle, Selection& selection, Diagnoser& diagn
   }
 }
 
+// With no failure to show, the question is whether the winners are right.
+void add_winners(const Triage& triage, Selection& selection) {
+  for (const TaskSummary& task : triage.tasks) {
+    if (task.best.candidate != 0) selection.examples.push_back(task.best.candidate);
+  }
+}
+
 void add_neighbours(const Bundle& bundle, Selection& selection, Diagnoser& diagnoser) {
   std::vector<Candidate> failures;
   for (const std::int64_t number : selection.examples) {
@@ -84,6 +91,7 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
     add_unlisted(finding, example, selection, diagnoser);
   }
   add_unfinished(bundle, selection, diagnoser);
+  if (selection.examples.empty()) add_winners(triage, selection);
   if (selection.examples.empty() && bundle.last_number() > 0) selection.examples.push_back(1);
   add_neighbours(bundle, selection, diagnoser);
   return selection;

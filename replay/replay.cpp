@@ -157,7 +157,9 @@ void Replayer::prepare(Preparation& shared) {
   const ReplayCase& replay_case = shared.replay_case;
   if (!has_code(replay_case.candidate) && !options_.python.resample)
     throw NotRun(
-        "the bundle has neither its artifact nor its IR; export it by number to keep them");
+        "the bundle has neither its artifact nor its IR; `tvtriage export run.tvt {}` on the whole "
+        "run keeps them",
+        replay_case.candidate.number);
   if (!options_.refusal.empty()) throw NotRun("{}", options_.refusal);
   shared.backend =
       options_.driver ? options_.driver.get() : options_.servers.find(replay_case.tuner);

@@ -104,7 +104,7 @@ std::string verify_table(std::vector<TaskVerdict> verdicts, Style style) {
   };
   const auto time = [](double seconds) { return seconds > 0 ? duration(seconds) : "-"; };
   std::string text =
-      style.strong(line("Task", "Winner", "Checked", "Best right", "Recorded", "Now", "")) + "\n";
+      style.strong(line("Task", "Winner", "Checked", "Use number", "Recorded", "Now", "")) + "\n";
   std::map<std::string, std::vector<std::string>> tasks_by_reason;
   for (const TaskVerdict& each : verdicts) {
     text += line(each.name, kWinnerWords.at(static_cast<std::size_t>(each.winner)), each.checked,

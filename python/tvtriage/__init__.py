@@ -8,8 +8,9 @@ import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from .client.capturing import Capture, capture, emit
+    from .client.capturing import Capture, capture
     from .client.commands import candidates, export, reduce, replay, triage, verify
+    from .client.emitting import emit
     from .client.program import Error
 
 __all__ = [
@@ -39,9 +40,9 @@ if not TYPE_CHECKING:
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from .client import capturing, commands, program
+        from .client import capturing, commands, emitting, program
 
-        for module in (capturing, commands, program):
+        for module in (capturing, commands, emitting, program):
             globals().update({each: getattr(module, each) for each in module.__all__})
         return globals()[name]
 

@@ -44,6 +44,14 @@ def _variables_for_workers() -> Iterator[None]:
             del os.environ["PYTHONPATH"]
 
 
+def _without_own_frames(error: Exception) -> Exception:
+    """Raising an error into a context manager puts the manager's frames first."""
+    frames = error.__traceback__
+    while frames and frames.tb_frame.f_globals.get("__name__", "").startswith("tvtriage."):
+        frames = frames.tb_next
+    return error.with_traceback(frames)
+
+
 @contextlib.contextmanager
 def attached() -> Iterator[None]:
     with _variables_for_workers():
@@ -56,7 +64,7 @@ def attached() -> Iterator[None]:
             yield
         except Exception as error:
             with patching.guarded("saving the block's error"):
-                errors.offer(error)
+                errors.offer(_without_own_frames(error))
             raise
         finally:
             import_hook.uninstall()

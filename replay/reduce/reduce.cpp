@@ -248,7 +248,10 @@ Reduced reduce(const ReplayCase& replay_case, const ReplayOptions& options, doub
                RecordedRun& run, const Catalogue& catalogue, const ReduceListeners& listeners) {
   if (!options.refusal.empty()) throw NotRun("{}", options.refusal);
   if (!has_code(replay_case.candidate))
-    throw NotRun("the bundle does not have its files; export it by number to keep them");
+    throw NotRun(
+        "the bundle does not have its files; `tvtriage export run.tvt {}` on the whole run keeps "
+        "them",
+        replay_case.candidate.number);
   if (replay_case.tuner == nullptr) throw NotRun("its task names no known tuner");
   return Reducer(replay_case, options, run, catalogue, listeners).reduce(budget_seconds);
 }

@@ -1,6 +1,7 @@
 """`import tvtriage`, from a script and from a notebook."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -119,6 +120,43 @@ def test_events_go_to_whichever_capture_is_running(user):
     assert (passed["seconds"], passed["decision_step"], failed["cause"]) == (2, 16, "out-of-memory")
 
 
+def test_what_a_tuner_would_naturally_pass_to_emit_is_not_lost(user):
+    code = """
+import numpy as np, tvtriage
+results = [
+    dict(run_seconds=np.array([1, 3], "float32")),
+    dict(run_seconds=np.float32(4), eror="misspelt"),
+    dict(error="CUDA_ERROR_OUT_OF_MEMORY"),
+    dict(error=MemoryError("std::bad_alloc")),
+    dict(run_seconds=[np.inf]),
+]
+with tvtriage.capture() as run:
+    tvtriage.emit("task", task_key=1)
+    for number, result in zip(np.arange(5), results):
+        tvtriage.emit("candidate", candidate=number, task_key=1)
+        tvtriage.emit("result", candidate=number, **result)
+print(*(each["cause"] or each["seconds"] for each in tvtriage.candidates(run)))
+"""
+    done = python(user, code)
+    assert done.stdout.split() == ["2.0", "4.0", "out-of-memory", "out-of-memory", "unknown"]
+    assert "`eror`" in done.stderr
+
+
+def test_emit_knows_the_keys_that_the_manual_lists(user):
+    tables = re.search(r"(?s)\| `event` \|.*?## Bundles", (ROOT / "docs/formats.md").read_text())[0]
+    rows = [line.split("|")[1:-1] for line in tables.splitlines() if line.startswith("| `")]
+    cells = [cell for row in rows for cell in (row[2:] if len(row) == 4 else row[:1])]
+    listed = set(re.findall(r"`(\w+)`", " ".join(cells))) - {"files"}
+    known = python(user, "from tvtriage.client.emitting import KEYS; print(*KEYS)").stdout
+    assert set(known.split()) == listed | {"time"}
+
+
+def test_a_blocks_traceback_starts_in_the_users_code(user):
+    python(user, "import tvtriage\nwith tvtriage.capture():\n    1 / 0", status=1)
+    page = user.run("triage", "run.tvt", "--format", "markdown").stdout
+    assert "ZeroDivisionError" in page and "late_hooks" not in page and "capturing" not in page
+
+
 @pytest.mark.parametrize(
     ("ending", "status", "causes"),
     [
@@ -153,11 +191,19 @@ assert tvtriage.replay(bundle, 1).exit_status == 125
 assert tvtriage.verify(bundle, trust=True, no_save=True).tasks[0].winner == "right"
 assert "right" in tvtriage.reduce(bundle, 1, trust=True).reason
 assert tvtriage.triage(tvtriage.export(bundle, "-o.zip").path).candidates == report.candidates
-for call in (lambda: tvtriage.triage("none.tvt"), tvtriage.capture(stall="soon").__enter__):
+assert tvtriage.verify(tvtriage.export(bundle).path, trust=True).tasks[0].winner == "right"
+assert tvtriage.export(bundle, numbers=2, dry_run=True).exit_status == 0
+for call in (
+    lambda: tvtriage.triage("none.tvt"),
+    tvtriage.capture(stall="soon").__enter__,
+    tvtriage.capture(fail_fast=True).__enter__,
+    lambda: tvtriage.triage(bundle, format="html"),
+):
     try:
         call()
     except tvtriage.Error as error:
         print(error)
 """
-    missing, refused = python(user, code).stdout.splitlines()
-    assert ("none.tvt" in missing, "--stall" in refused) == (True, True)
+    missing, refused, unfit, form = python(user, code).stdout.splitlines()
+    assert "none.tvt" in missing and "fail_fast" in unfit and "html()" in form
+    assert "--stall" in refused and "before the command" not in refused

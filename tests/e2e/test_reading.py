@@ -41,7 +41,7 @@ def test_export_by_number_keeps_every_record_but_only_those_files(healthy, machi
     assert shown["candidate"]["measures"].pop("outline")  # kept for those that lose their files
     assert shown == healthy.show(3)
     assert machine.json("show", "one.zip", 2)["candidate"]["files"] == {}
-    assert "export it by number" in machine.refuses("replay", "one.zip", 2, "--trust", status=125)
+    assert "export run.tvt 2" in machine.refuses("replay", "one.zip", 2, "--trust", status=125)
 
 
 def test_export_never_overwrites(healthy, machine):

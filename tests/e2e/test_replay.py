@@ -147,7 +147,7 @@ def test_the_runs_toolchain_variables_and_only_the_values_that_its_code_names(ma
 
 def test_a_candidate_left_out_of_an_export_needs_no_trust_to_say_so(healthy, machine):
     machine.run("export", healthy.bundle, 1, "-o", "one.zip")
-    assert "export it by number" in machine.refuses("replay", "one.zip", 2, status=125)
+    assert "export run.tvt 2" in machine.refuses("replay", "one.zip", 2, status=125)
 
 
 def test_another_thread_count_or_temporary_folder_is_a_difference(healthy, stranger):

@@ -169,9 +169,9 @@ def test_an_existing_bundle_is_never_overwritten(machine):
 
 
 def test_an_output_that_cannot_be_made_does_not_stop_the_run(machine):
-    done = machine.run("capture", "-o", "no/such/run.tvt", "--", "echo", "ran")
+    done = machine.run("capture", "-o", "no/such/mine.tvt", "--", "echo", "ran")
     assert done.stdout == "ran\n"
-    assert f"No such file or directory; writing {machine.tmp}/run.tvt" in done.stderr
+    assert f"No such file or directory; writing {machine.tmp}/mine.tvt" in done.stderr
 
 
 def test_a_bundle_that_cannot_be_written_does_not_stop_the_run(machine):

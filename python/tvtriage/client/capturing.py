@@ -15,12 +15,12 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
-from typing import IO, Any, Iterator, Mapping
+from typing import IO, Any, Iterator
 
 from . import commands, program
 from .reports import Triage
 
-__all__ = ["Capture", "capture", "emit"]
+__all__ = ["Capture", "capture"]
 
 _PACKAGE = "tvtriage"
 
@@ -41,19 +41,13 @@ class Capture:
         return commands.triage(self.path, **options)
 
 
-def _spool() -> str:
+def current_spool() -> str:
     """Of whichever copy of the package is in place."""
     return str(getattr(sys.modules.get(_PACKAGE), "SPOOL", ""))
 
 
 def _bundle_of(spool: str) -> Path:
     return Path(os.fsdecode(Path(spool, "claim").read_bytes().partition(b"\n")[2]))
-
-
-def emit(event: str, files: Mapping[str, str | bytes | Path] | None = None, **fields: Any) -> None:
-    """Writes an event of docs/formats.md. It does nothing unless the process is being captured."""
-    if _spool():
-        importlib.import_module(f"{_PACKAGE}.events").emit(event, files, **fields)
 
 
 def _take_package() -> dict[str, Any]:
@@ -127,10 +121,13 @@ def capture(path: commands.Path = "run.tvt", **options: Any) -> Iterator[Capture
 
     A keyword is the option of that name, such as `guard=True`.
     """
-    if _spool():
+    if current_spool():
         print("tvtriage: this process is being captured already, into one bundle", file=sys.stderr)
-        yield Capture(_bundle_of(_spool()))
+        yield Capture(_bundle_of(current_spool()))
         return
+    for name in ("fail_fast", "log_output"):
+        if options.get(name):
+            raise program.Error(f"{name} works only for a script under `tvtriage capture`")
     flags = program.as_flags({"output": path, "process": os.getpid(), **options})
     with _recording(["capture", *flags, "--", sys.executable, *sys.argv]) as spool:
         if not spool:

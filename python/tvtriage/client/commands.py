@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import os
-from typing import Any, Sequence, TypeVar, Union
+from typing import Any, Iterable, Sequence, TypeVar, Union
 
 from . import program
 from .reports import Export, Finding, Record, Reduction, Replay, Report, Triage, Verification
@@ -17,6 +17,8 @@ Kind = TypeVar("Kind", bound=Report)
 
 
 def _words(command: str, form: str, operands: Sequence[Any], options: dict[str, Any]) -> list[str]:
+    if "format" in options:
+        raise program.Error("a result is always JSON; that of triage has html() and markdown() too")
     texts = [os.fspath(each) if isinstance(each, os.PathLike) else str(each) for each in operands]
     # The program would take such a name for an option, or for its standard input.
     texts = [os.path.join(".", each) if each.startswith("-") else each for each in texts]
@@ -77,7 +79,8 @@ def reduce(bundle: Path, number: int, output: Path | None = None, **options: Any
 
 
 def export(
-    source: Path, output: Path | None = None, *, numbers: Sequence[int] = (), **options: Any
+    source: Path, output: Path | None = None, *, numbers: int | Iterable[int] = (), **options: Any
 ) -> Export:
     """Writes a redacted zip for a bug report. `numbers` chooses its examples."""
-    return _ask(Export, "export", [source, *numbers], {"output": output, **options})
+    chosen = numbers if isinstance(numbers, Iterable) else [numbers]
+    return _ask(Export, "export", [source, *chosen], {"output": output, **options})
