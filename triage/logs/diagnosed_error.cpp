@@ -12,13 +12,12 @@
 namespace tvtriage {
 namespace {
 
-void take_tuner_from(std::string_view log_start, Diagnosis& diagnosis) {
+void take_tuner_from(const LogStart& log_start, Diagnosis& diagnosis) {
   if (!diagnosis.context.tuner_name.empty()) return;
-  RunContext shown;
-  diagnosis.cause->vocabulary->infer(log_start, shown);
-  const Tuner* tuner = tuner_called(shown.tuner_name);
+  const std::string& shown = log_start.tuner_name(*diagnosis.cause->vocabulary);
+  const Tuner* tuner = tuner_called(shown);
   if (tuner == nullptr || tuner == &default_tuner()) return;
-  diagnosis.context.tuner_name = shown.tuner_name;
+  diagnosis.context.tuner_name = shown;
   advise(diagnosis);
 }
 

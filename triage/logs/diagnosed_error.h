@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -7,6 +8,22 @@
 #include "triage/matching/message_diagnoser.h"
 
 namespace tvtriage {
+
+// The first part of a file, which may show whose log it is.
+class LogStart {
+ public:
+  explicit LogStart(std::string_view text = {}) : text_(text) {}
+
+  // Searches only once, since a log may have thousands of findings.
+  const std::string& tuner_name(const AdviceVocabulary& vocabulary) const {
+    if (!tuner_name_) tuner_name_ = vocabulary.tuner_shown_by(text_);
+    return *tuner_name_;
+  }
+
+ private:
+  std::string text_;
+  mutable std::optional<std::string> tuner_name_;
+};
 
 // An error from a log, with its diagnosis. The diagnoser holds views into `block`.
 struct DiagnosedError {
@@ -25,8 +42,8 @@ struct DiagnosedError {
 
   ErrorBlock block;
   MessageDiagnoser message_diagnoser;
-  const std::string* log_start = nullptr;  // shows the tuner, where the error does not
-  bool only_an_outcome = false;  // the log has no message, and the text is our summary of it
+  const LogStart* log_start = nullptr;  // shows the tuner, where the error does not
+  bool only_an_outcome = false;         // the log has no message, and the text is our summary of it
 };
 
 }  // namespace tvtriage

@@ -19,9 +19,8 @@ class UnattributedErrors {
   explicit UnattributedErrors(const Catalogue& catalogue) : catalogue_(catalogue) {}
 
   void start_file(std::string name);
-  // The first part of that file, which may show whose log it is.
-  void set_log_start(std::string_view text) { log_start_ = text; }
-  const std::string& log_start() const { return log_start_; }
+  void set_log_start(std::string_view text) { log_start_ = LogStart(text); }
+  const LogStart& log_start() const { return log_start_; }
   // Notes that a server loads a module. `text` begins with the module's path.
   void add_load(std::string_view text);
   // Takes the text, and leaves `block` empty.
@@ -63,7 +62,7 @@ class UnattributedErrors {
 
   const Catalogue& catalogue_;
   std::string file_;
-  std::string log_start_;
+  LogStart log_start_;
   std::deque<Held> held_;
   std::deque<Held> error_lines_;    // that a later error may still cover
   std::int64_t covered_until_ = 0;  // the last line that is near an earlier error

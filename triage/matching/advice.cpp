@@ -71,9 +71,15 @@ const std::string* best_advice(const std::vector<AdviceCase>& cases, std::string
 void AdviceVocabulary::infer(std::string_view text, RunContext& context) const {
   for (const ContextClue& clue : clues) {
     std::string& known = context.*clue.field;
-    if (known.empty() && clue.regex.found_in(text) && !(clue.unless && clue.unless.found_in(text)))
-      known = clue.value;
+    if (known.empty() && clue.is_in(text)) known = clue.value;
   }
+}
+
+std::string AdviceVocabulary::tuner_shown_by(std::string_view text) const {
+  for (const ContextClue& clue : clues) {
+    if (clue.field == &RunContext::tuner_name && clue.is_in(text)) return clue.value;
+  }
+  return "";
 }
 
 std::string AdviceVocabulary::write(std::string_view advice, Json facts,

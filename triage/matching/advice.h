@@ -59,6 +59,10 @@ struct ContextClue {
   std::string value;
   Regex regex;
   Regex unless;
+
+  bool is_in(std::string_view text) const {
+    return regex.found_in(text) && !(unless && unless.found_in(text));
+  }
 };
 
 // What the advice of all causes shares.
@@ -68,6 +72,8 @@ struct AdviceVocabulary {
 
   // Fills in those fields of `context` that are empty and that `text` shows.
   void infer(std::string_view text, RunContext& context) const;
+  // The name of the tuner that `text` shows, or empty text.
+  std::string tuner_shown_by(std::string_view text) const;
   // Fills in the placeholders. Leaves out each sentence for which a value is lacking.
   std::string write(std::string_view advice, Json facts, const RunContext& context) const;
 };

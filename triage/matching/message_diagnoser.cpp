@@ -38,9 +38,8 @@ bool applies_to(const RunContext& context, const Pattern& pattern) {
 // Only the whole error can show a tuner around another. Its message may be the inner one's.
 void infer_tuner(const AdviceVocabulary& vocabulary, std::string_view error, RunContext& context) {
   if (!context.tuner_is_assumed || !context.tuner_name.empty()) return;
-  RunContext shown;
-  vocabulary.infer(error, shown);
-  if (tuner_called(shown.tuner_name) != &default_tuner()) context.tuner_name = shown.tuner_name;
+  const std::string shown = vocabulary.tuner_shown_by(error);
+  if (tuner_called(shown) != &default_tuner()) context.tuner_name = shown;
 }
 
 bool raises(std::string_view source) {
