@@ -224,6 +224,13 @@ TEST(CutOff, IsSaidWithTheCommandThatGetsTheRest) {
   }
 }
 
+TEST(CutOff, IsNotSaidOfACompilerThatFailedWithoutAWord) {
+  const std::string command = "Command line: my-cc -shared -o a.so lib0.o";
+  const Diagnosis diagnosis = first_in(traceback("RuntimeError: Compilation error:\n\n" + command));
+  EXPECT_FALSE(diagnosis.cut_off);
+  EXPECT_EQ(diagnosis.evidence.at(0).text, command);
+}
+
 TEST(Unknown, ThousandsOfOneKindAreOneFindingAndAnotherBugIsAnother) {
   std::string log;
   for (int i = 0; i < 7200; ++i) {
