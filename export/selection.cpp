@@ -40,7 +40,8 @@ void add_unfinished(const Bundle& bundle, Selection& selection, Diagnoser& diagn
 // With no failure to show, the question is whether the winners are right.
 void add_winners(const Triage& triage, Selection& selection) {
   for (const TaskSummary& task : triage.tasks) {
-    if (task.best.candidate != 0) selection.examples.push_back(task.best.candidate);
+    const std::int64_t winner = task.best.candidate;
+    if (winner != 0 && !selection.is_example(winner)) selection.examples.push_back(winner);
   }
 }
 
@@ -91,8 +92,10 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
     add_unlisted(finding, example, selection, diagnoser);
   }
   add_unfinished(bundle, selection, diagnoser);
-  if (selection.examples.empty()) add_winners(triage, selection);
-  if (selection.examples.empty() && bundle.last_number() > 0) selection.examples.push_back(1);
+  if (selection.examples.empty() && bundle.last_number() > 0) {
+    selection.examples.push_back(1);  // Scripts count on it being there.
+    add_winners(triage, selection);
+  }
   add_neighbours(bundle, selection, diagnoser);
   return selection;
 }

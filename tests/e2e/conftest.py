@@ -8,9 +8,10 @@ from types import SimpleNamespace
 import pytest
 from harness import SCRIPTS, Machine
 
-# A background job starts with Ctrl-C ignored, and would pass that on to the commands under test.
+# A background job or nohup ignores these, and would pass that on to the commands under test.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 # The tests start thousands of Pythons, and idle threads that spin in each add minutes.
 os.environ.update(

@@ -106,6 +106,17 @@ def test_one_example_of_each_cause_stands_for_the_others(machine):
     assert machine.json("show", "both.tvt", 13)["candidate"]["like"] == 15
 
 
+def test_a_healthy_run_keeps_its_first_candidate_and_each_winner(machine):
+    events = [{"event": "task", "task_key": task} for task in (1, 2)]
+    for name, (task, seconds) in enumerate([(1, 3), (1, 2), (1, 1), (2, 1), (2, 2)]):
+        events += [
+            {"event": "candidate", "candidate": str(name), "task_key": task, "files": {"a": "b"}},
+            {"event": "result", "candidate": str(name), "run_seconds": [seconds]},
+        ]
+    machine.capture_events(events)
+    assert machine.json("export", "run.tvt")["kept"] == [1, 3, 4]
+
+
 def test_the_same_input_gives_the_same_bytes_and_a_dry_run_writes_nothing(machine, stranger):
     listing = machine.run("export", EXAMPLE, "--dry-run").stdout
     assert list(machine.folder.rglob("*")) == [machine.tmp]
