@@ -33,15 +33,14 @@ void add_unfinished(const Bundle& bundle, Selection& selection, Diagnoser& diagn
   for (const Run& run : bundle.runs()) {
     const bool was_cut_short = run.failed() || (!run.stalls.empty() && !run.stalls.back().ended);
     const auto entry = was_cut_short ? diagnoser.furthest_unfinished(run) : std::nullopt;
-    if (entry && !selection.is_example(entry->number)) selection.examples.push_back(entry->number);
+    if (entry) selection.add_example(entry->number);
   }
 }
 
 // With no failure to show, the question is whether the winners are right.
 void add_winners(const Triage& triage, Selection& selection) {
   for (const TaskSummary& task : triage.tasks) {
-    const std::int64_t winner = task.best.candidate;
-    if (winner != 0 && !selection.is_example(winner)) selection.examples.push_back(winner);
+    if (task.best.candidate != 0) selection.add_example(task.best.candidate);
   }
 }
 
@@ -77,7 +76,7 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
       throw Error("an earlier export left out the files of candidate {}; it failed like {}", number,
                   *named.like);
     }
-    if (!selection.is_example(number)) selection.examples.push_back(number);
+    selection.add_example(number);
   }
   for (const Finding& finding : triage.findings) {
     if (finding.candidates.empty()) continue;
@@ -93,7 +92,8 @@ Selection select_examples(const Bundle& bundle, const Triage& triage,
   }
   add_unfinished(bundle, selection, diagnoser);
   if (selection.examples.empty() && bundle.last_number() > 0) {
-    selection.examples.push_back(1);  // Scripts count on it being there.
+    // For compatibility: users' scripts may replay candidate 1 from the zip of a healthy run.
+    selection.add_example(1);
     add_winners(triage, selection);
   }
   add_neighbours(bundle, selection, diagnoser);

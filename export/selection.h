@@ -18,6 +18,9 @@ struct Selection {
   bool is_example(std::int64_t number) const {
     return std::find(examples.begin(), examples.end(), number) != examples.end();
   }
+  void add_example(std::int64_t number) {
+    if (!is_example(number)) examples.push_back(number);
+  }
   bool keeps(std::int64_t number) const {
     return is_example(number) || neighbours.contains(number);
   }

@@ -8,7 +8,8 @@ from types import SimpleNamespace
 import pytest
 from harness import SCRIPTS, Machine
 
-# A background job or nohup ignores these, and would pass that on to the commands under test.
+# Under nohup or in a background job these signals are ignored, and the commands under test
+# would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGQUIT, signal.SIG_DFL)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)

@@ -158,10 +158,10 @@ class ExceptionParser {
   bool in_notebook_ = false;
 };
 
-bool is_command(std::string_view line) { return line.starts_with("Command line: "); }
+bool is_command_line(std::string_view line) { return line.starts_with("Command line: "); }
 
 bool is_wrapper(std::string_view line) {
-  if (line.starts_with("The above exception was") || is_command(line) ||
+  if (line.starts_with("The above exception was") || is_command_line(line) ||
       line.starts_with("terminate called after") || line.ends_with("recent call last):") ||
       line.ends_with("recent call last)") || line.find_first_not_of("-=") == kNone) {
     return true;
@@ -234,8 +234,8 @@ std::string_view innermost_message(const Lines& lines) {
     }
     if (other.empty()) other = line;
   }
-  // A tool that fails without a word leaves only its command.
-  if (other.empty() && lines.size() > 1 && is_command(lines.back())) return lines.back();
+  // If a compiler fails and prints nothing, the error holds only its command line.
+  if (other.empty() && lines.size() > 1 && is_command_line(lines.back())) return lines.back();
   return exception.empty() ? other : exception;
 }
 
